@@ -1,0 +1,1 @@
+"""The public functions: source, then moments, then analysis."""

@@ -1,0 +1,1 @@
+"""Canonical correlation analysis from a summary."""

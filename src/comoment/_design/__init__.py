@@ -1,0 +1,1 @@
+"""A batch of rows as numeric columns."""

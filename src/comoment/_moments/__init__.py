@@ -1,0 +1,1 @@
+"""The summary: accumulate, merge, select and save."""

@@ -1,0 +1,1 @@
+"""Double-double arithmetic, the cross-product kernel and the factorization."""

@@ -1,0 +1,48 @@
+"""Keep users' text as text in each output format, and align it in a terminal."""
+
+import re
+import unicodedata
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+} | {sign: "\\" + sign for sign in "&%$#_{}"}
+
+
+def terminal(text: str) -> str:
+    """Spell out control characters, which a terminal would otherwise obey."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", terminal(text))
+
+
+def latex(text: str) -> str:
+    return terminal(text).translate(str.maketrans(_LATEX))
+
+
+def width(text: str) -> int:
+    """The terminal cells that `text` takes: two for a Japanese character, none for an accent."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+
+
+def aligned(rows: list[list[str]], labels: int = 1) -> list[str]:
+    """Lines of a table whose first `labels` columns are flush left, and the rest flush right."""
+    widths = [max(map(width, column)) for column in zip(*rows)]
+
+    def padded(column: int, cell: str) -> str:
+        gap = " " * (widths[column] - width(cell))
+        return cell + gap if column < labels else gap + cell
+
+    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]

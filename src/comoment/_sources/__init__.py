@@ -1,0 +1,1 @@
+"""Rows from any source, as batches of named columns."""

@@ -1,0 +1,1 @@
+"""Printed figures as `SummaryStats`."""
