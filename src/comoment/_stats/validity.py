@@ -1,0 +1,153 @@
+"""Refuse figures that no data could have produced."""
+
+import bisect
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import NDArray
+
+from comoment._errors import ComomentError, listed
+from comoment._stats.summary import Matrix, SummaryStats
+
+Floats = NDArray[np.float64]
+
+NOISE = 2.0**-42
+"""How far float64 arithmetic may have moved a correlation."""
+_LARGEST_PRUNED = 40
+_RECHECK = "Check these figures for a typing slip or a lost minus sign"
+
+
+def checked(stats: SummaryStats) -> SummaryStats:
+    """`stats` if some data could give them, with a note if only their rounding makes that so."""
+    _check_labels(stats)
+    _check_cells(stats)
+    matrix, scale = unit_scaled(stats.matrix)
+    exact = np.zeros_like(matrix)
+    if not _impossible(matrix, exact):
+        return stats
+    digits = _decimals(stats.matrix) if stats.rounding is None else None
+    if stats.rounding is not None:
+        slack = as_floats(stats.rounding.matrix)
+    elif digits:
+        slack = 0.5 * 10.0**-digits * (1 - stats.is_correlation * np.eye(len(matrix)))
+    else:
+        slack = exact
+    slack = slack / np.outer(scale, scale)
+    explained = not _impossible(matrix, slack)
+    involved = listed(stats.names[i] for i in _culprits(matrix, exact if explained else slack))
+    figures = f"The {'correlations' if stats.is_correlation else 'covariances'} of {involved}"
+    if explained and stats.rounding is not None:
+        note = (
+            f"{figures} are impossible as printed, but rounding could explain it: one of these variables "
+            "is almost a combination of the others. A model that holds them all needs more digits."
+        )
+        return replace(stats, notes=(*stats.notes, note))
+    if explained:
+        advice = (
+            f"Rounding to {digits} decimal{'s' * (digits != 1)} could explain it. Give more digits, leave "
+            "one of these variables out, or read the figures as a printed table (read_stats, --stats)."
+        )
+    else:
+        advice = (
+            f"Rounding cannot explain it. {_RECHECK}; if they are right, they were probably computed "
+            "on different rows (pairwise deletion), so leave one of these variables out."
+        )
+    raise ComomentError(
+        f"{figures} are impossible together: a combination of these variables would have a negative "
+        f"variance (the matrix is not positive semidefinite). {advice}"
+    )
+
+
+def as_floats(figures: object) -> Floats:
+    """Exact figures as an array of the same shape."""
+    try:
+        return np.array(figures, dtype=np.float64)
+    except OverflowError:
+        raise ComomentError("A figure is larger than 1e308. State the variable in larger units.") from None
+
+
+def unit_scaled(figures: Matrix) -> tuple[Floats, Floats]:
+    """A matrix divided by the roots of its diagonal, and those roots (1 in place of 0)."""
+    matrix = as_floats(figures)
+    scale = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
+    with np.errstate(over="ignore"):
+        # Far beyond ±1 the size no longer matters, and must not overflow.
+        return np.clip(matrix / scale / scale[:, None], -1e6, 1e6), scale
+
+
+def _check_labels(stats: SummaryStats) -> None:
+    if not stats.names:
+        raise ComomentError("The matrix is empty. Give at least one variance.")
+    if repeated := [name for name, count in Counter(stats.names).items() if count > 1]:
+        raise ComomentError(
+            f"More than one variable is called {listed(repeated)}. Give each its own name (names=, --names)."
+        )
+    n: object = stats.n
+    if n is not None and not (isinstance(n, Integral) and max(1, stats.ddof) < int(n) < 2**63):
+        raise ComomentError(
+            f"n is {n!r}, but it is the number of observations: give a whole number, "
+            f"at least {max(1, stats.ddof) + 1} and below 2⁶³."
+        )
+
+
+def _check_cells(stats: SummaryStats) -> None:
+    for i, (name, row) in enumerate(zip(stats.names, stats.matrix)):
+        if row[i] < 0 or (stats.variances is not None and stats.variances[i] < 0):
+            raise ComomentError(
+                f'The variance of "{name}" is negative, which rounding cannot explain. Correct that figure.'
+            )
+    if not stats.is_correlation:
+        return
+    matrix = as_floats(stats.matrix)
+    for (i,) in np.argwhere(abs(matrix.diagonal() - 1) > NOISE)[:1]:
+        raise ComomentError(
+            f'The correlation of "{stats.names[i]}" with itself is {matrix[i, i]:.15g}, not 1. '
+            "Correct it or, if these are covariances, give them as such (cov=, --cov)."
+        )
+    for i, j in np.argwhere(abs(matrix) > 1 + NOISE)[:1]:
+        raise ComomentError(
+            f"The correlation of {listed([stats.names[i], stats.names[j]])} is {matrix[i, j]:.15g}, which is "
+            "impossible: a correlation lies between −1 and 1, and rounding cannot explain one outside. "
+            "Correct that figure."
+        )
+
+
+def _decimals(matrix: Matrix) -> int | None:
+    """The number of decimals that the figures seem to have been typed with."""
+    denominators = {cell.denominator for row in matrix for cell in row}
+    return next((d for d in range(9) if all(10**d % each == 0 for each in denominators)), None)
+
+
+def _impossible(matrix: Floats, slack: Floats) -> bool:
+    """Whether every matrix within `slack` of this one provably has a negative eigenvalue."""
+    trial = matrix
+    # Project in turn onto the valid matrices and onto the box of those that print alike.
+    for _ in range(200 if len(matrix) <= _LARGEST_PRUNED else 10):
+        values, vectors = np.linalg.eigh(trial)
+        if values[0] >= -NOISE * len(matrix):
+            return False
+        deficit = (vectors * np.maximum(-values, 0)) @ vectors.T
+        # A valid S has ⟨W, S⟩ ≥ 0 for any valid W. For W = vvᵀ this is the bound Σ|vᵢvⱼ|hᵢⱼ on a pivot.
+        for witness in (np.outer(vectors[:, 0], vectors[:, 0]), deficit / deficit.trace()):
+            if np.sum(witness * matrix + abs(witness) * slack) < -NOISE * len(matrix):
+                return True
+        trial = np.clip(trial + 1.9 * deficit, matrix - slack, matrix + slack)
+    return False
+
+
+def _culprits(matrix: Floats, slack: Floats) -> list[int]:
+    """Variables that are impossible together, none of which can be spared."""
+    order = np.argsort(-abs(np.linalg.eigh(matrix)[1][:, 0])).tolist()
+    return _pruned(order, lambda kept: _impossible(matrix[np.ix_(kept, kept)], slack[np.ix_(kept, kept)]))
+
+
+def _pruned(order: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
+    kept = order[: 1 + bisect.bisect_left(range(1, len(order)), True, key=lambda size: fails(order[:size]))]
+    if len(kept) <= _LARGEST_PRUNED:
+        for spare in kept[::-1]:
+            if (rest := [i for i in kept if i != spare]) and fails(rest):
+                kept = rest
+    return sorted(kept)
