@@ -1,0 +1,70 @@
+"""One typed figure as an exact fraction: 0.1 is 1/10."""
+
+import numbers
+import re
+import unicodedata
+from decimal import Decimal
+from fractions import Fraction
+
+from comoment._errors import ComomentError
+
+MOST_CHARACTERS = 100
+LARGEST_EXPONENT = 400  # past float64's range, yet 10 ** exponent stays cheap
+
+_SIGNS = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("⁄∕", "/"))
+_DECIMAL = r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
+_FIGURE = re.compile(rf"({_DECIMAL})(?: */ *({_DECIMAL}))?", re.ASCII)
+# Folding these would turn 10² into 102, and 1½ into 11/2.
+_MISREAD = re.compile(r"[⁰¹²³⁴-⁹₀-₉]|\d[¼-¾⅐-⅞]")
+
+
+def plain(text: str) -> str:
+    """Text with ASCII digits, signs and spaces in place of full-width and typographic ones."""
+    if text.isascii():
+        return text
+    kept = re.split(r"([⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞])", text)
+    kept[::2] = [unicodedata.normalize("NFKC", part) for part in kept[::2]]
+    return "".join(kept).translate(_SIGNS)
+
+
+def parse(text: str) -> tuple[Fraction, Fraction] | None:
+    """A figure's value and half of its last digit (zero for a ratio such as 7/27), or None for other text."""
+    text = text.strip()
+    if len(text) > MOST_CHARACTERS or _MISREAD.search(text):
+        return None
+    match = _FIGURE.fullmatch(unicodedata.normalize("NFKC", text).translate(_SIGNS))
+    if not match or re.search(r"[eE][+-]?0*[1-9]\d{3}", match[0]):
+        return None
+    parts = [Decimal(part.replace(",", "")) for part in match.groups() if part]
+    if any(abs(part.adjusted()) > LARGEST_EXPONENT for part in parts):
+        return None
+    if len(parts) == 2:
+        return (Fraction(parts[0]) / Fraction(parts[1]), Fraction(0)) if parts[1] else None
+    return Fraction(parts[0]), Fraction(10) ** int(parts[0].as_tuple().exponent) / 2
+
+
+def figure(value: object, where: str) -> Fraction:
+    """A number or its text, exactly. A float stands for the shortest decimal that prints it."""
+    if type(value) is float and value - value == 0:
+        return Fraction(*Decimal(repr(value)).as_integer_ratio())
+    if isinstance(value, numbers.Rational):
+        exact = Fraction(int(value.numerator), int(value.denominator))
+        if max(abs(exact.numerator), exact.denominator).bit_length() > 4 * LARGEST_EXPONENT:
+            raise ComomentError(f"{where} has over {LARGEST_EXPONENT} digits. Round or rescale it.")
+        return exact
+    text = str(value)
+    if parsed := parse(text):
+        return parsed[0]
+    shown = text if len(text) <= 40 else text[:40] + "…"
+    raise ComomentError(
+        f"{where} is {shown!r}, which is not a figure. Write it as 12, -0.35, 1.2e-3 or 7/27, "
+        f"in at most {MOST_CHARACTERS} characters and with an exponent within ±{LARGEST_EXPONENT}."
+    )
+
+
+def whole(value: object, where: str, least: int, most: int) -> int:
+    """A figure that must be a whole number in a range."""
+    exact = figure(value, where)
+    if exact.denominator != 1 or not least <= exact <= most:
+        raise ComomentError(f"{where} is {value}. Give a whole number from {least:,} to {most:,}.")
+    return int(exact)

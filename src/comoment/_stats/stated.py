@@ -1,0 +1,287 @@
+"""Figures as a textbook or a paper states them, as `SummaryStats`."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from comoment._errors import ComomentError, counted, listed
+from comoment._names import resolve
+from comoment._stats.arguments import Grid, cells, grid, labelled, name_list, squared, symmetric, vector
+from comoment._stats.figures import figure, parse, plain, whole
+from comoment._stats.summary import Figures, Matrix, Rounding, SummaryStats
+from comoment._stats.validity import checked
+
+# Entries of `details`. A worked solution reads them to start where the exercise does.
+SUMS = ("Stated as", "sums")
+SQUARES = ("Stated as", "centred sums of squares and products")
+X_BLOCK = "Variables in the x block"
+
+_FORMS = "cov, corr, sums, the sums of squares (sxx, sxz, szz) or the blocks (cov_xx, cov_xy, cov_yy)"
+
+
+def from_stats(
+    *,
+    cov: Any = None,
+    corr: Any = None,
+    sds: Any = None,
+    variances: Any = None,
+    means: Any = None,
+    names: Any = None,
+    n: int | str | None = None,
+    ddof: int | str = 1,
+    decimals: int | str | None = None,
+    sums: Any = None,
+    sxx: Any = None,
+    sxy: Any = None,
+    syy: Any = None,
+    sxz: Any = None,
+    szz: Any = None,
+    cov_xx: Any = None,
+    cov_xy: Any = None,
+    cov_yy: Any = None,
+) -> SummaryStats:
+    """Hold stated figures exactly, for any analysis. Every argument may be text, as typed on a command line.
+
+    Give one of these:
+
+    - `cov` or `corr`: a matrix, a triangle, or one figure for two variables. `sds` or `variances` give
+      the units of correlations, and the diagonal of covariances that come without one.
+    - `sums` with `n`: raw sums, as in `"x=15, z=20, x^2=55, xz=66, z^2=86"`.
+    - `sxx`, `sxz`, `szz` (or `sxy`, `syy`): sums of squares and products about the means.
+    - `cov_xx`, `cov_xy`, `cov_yy`: the blocks of a covariance matrix.
+
+    Variances and covariances have the divisor n − `ddof`. `decimals` says that the figures were rounded to
+    that many places; without it they are exact.
+    """
+    count = None if n is None else whole(n, "n", 2, 2**63)
+    lost = whole(ddof, "ddof", 0, 1)
+    known = None if names is None else name_list(names)
+    squares = _given(sxx=sxx, sxy=sxy, syy=syy, sxz=sxz, szz=szz)
+    blocks = _given(cov_xx=cov_xx, cov_xy=cov_xy, cov_yy=cov_yy)
+    spread = _given(sds=sds, variances=variances)
+    forms = [*_given(cov=cov, corr=corr, sums=sums), *list(squares)[:1], *list(blocks)[:1]]
+    if len(forms) != 1:
+        found = f"{listed(forms)} were given together" if forms else "No figures relate the variables"
+        raise ComomentError(f"{found}. Give one of {_FORMS}.")
+    if len(spread) > (cov is not None or corr is not None):
+        raise ComomentError(
+            f"{listed([*forms, *spread])} state the spreads twice. Leave out {[*spread][-1]}."
+        )
+    if decimals is not None and (squares or sums is not None):
+        raise ComomentError("decimals applies to covariances and correlations, not to sums. Leave it out.")
+
+    if sums is not None:
+        if means is not None:
+            raise ComomentError("sums and means state the means twice. Leave out means.")
+        stats = _from_sums(sums, known, count, lost)
+    elif squares:
+        stats = _from_squares(squares, known, count, lost)
+    elif blocks:
+        stats = _from_blocks(blocks, ["cov_xx", "cov_xy", "cov_yy"], known)
+    else:
+        entries = (labelled(value, key) for key, value in (spread | _given(means=means)).items())
+        hint = next((list(entry) for entry in entries if entry), None)
+        stats = _from_matrix(forms[0], corr if cov is None else cov, spread, known, hint)
+    stats = replace(stats, n=stats.n or count, ddof=lost)
+    if means is not None:
+        stats = replace(stats, means=vector(means, stats.names, "means"))
+    if decimals is not None:
+        half = Fraction(1, 2 * 10 ** whole(decimals, "decimals", 0, 20))
+        stats = replace(stats, rounding=_rounding(stats, half, sds is not None))
+    return checked(stats)
+
+
+def _given(**arguments: Any) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if value is not None}
+
+
+def _frozen(rows: Sequence[Sequence[Fraction]]) -> Matrix:
+    return tuple(map(tuple, rows))
+
+
+def _from_matrix(
+    form: str, value: Any, spread: dict[str, Any], names: list[str] | None, hint: list[str] | None
+) -> SummaryStats:
+    table = grid(value, form)
+    rows, size = table.rows, len(table.rows)
+    if not size:
+        raise ComomentError(f'{form} is empty. Give a matrix, as in "4 2; 2 9".')
+    labels = table.columns or table.index
+    if labels:
+        rows, names = _aligned(table, names, form)
+    expected = names or hint or [cell for figures in spread.values() for cell in cells(figures)]
+    # A triangle has no diagonal when it is one row short of the variables, or visibly lacks the 1s.
+    ends = [row[-1 if len(rows[0]) == 1 else 0] for row in rows if row]
+    lacks_ones = form == "corr" and any((parse(str(cell)) or [0])[0] != 1 for cell in ends)
+    triangle = not labels and sum(map(len, rows)) == size * (size + 1) // 2
+    bare = triangle and (len(expected) == size + 1 if expected else lacks_ones or size == 1)
+    if bare and form == "cov" and not spread:
+        raise ComomentError("cov has no diagonal. Add it, or give variances or sds.")
+    rows = squared(rows, [1] * (size + 1) if bare else None, form)
+    size = len(rows)
+    names = names or hint or (["x", "y"] if bare and size == 2 else [f"x{i}" for i in range(size)])
+    _check_count(names, size, form)
+    variances = _variances(spread, names)
+    if form == "corr":
+        return SummaryStats(tuple(names), _correlations(rows, names), True, variances)
+    matrix = symmetric(rows, names, form)
+    for i, variance in enumerate(variances or ()):
+        if not bare and abs(matrix[i][i] - variance) > variance / 10**12:
+            raise ComomentError(f'cov and {min(spread)} disagree on "{names[i]}". Leave out {min(spread)}.')
+        matrix[i][i] = variance
+    return SummaryStats(tuple(names), _frozen(matrix), False)
+
+
+def _aligned(table: Grid, names: list[str] | None, form: str) -> tuple[list[list[Any]], list[str]]:
+    """A labelled matrix with its rows in the order of its columns. `names` picks from them, or renames."""
+    labels = table.columns or table.index or []
+    index = table.index or labels
+    if len(table.rows) != len(labels) or set(index) != set(labels) or len(table.rows[0]) != len(labels):
+        raise ComomentError(
+            f"The rows of {form} do not match its columns, {listed(labels)}. Give a square matrix; "
+            "pass rows of data straight to regress or cca."
+        )
+    renamed = names is not None and not set(names) & set(labels)
+    order = labels if renamed or not names else [resolve(name, labels, form) for name in names]
+    by_label, columns = dict(zip(index, table.rows)), [labels.index(name) for name in order]
+    return [[by_label[name][j] for j in columns] for name in order], names or labels
+
+
+def _check_count(names: list[str], size: int, form: str) -> None:
+    if len(names) != size:
+        raise ComomentError(
+            f"{form} holds {counted(size, 'variable')}, but the names are {listed(names)}. Give one for each."
+        )
+
+
+def _variances(spread: dict[str, Any], names: list[str]) -> Figures | None:
+    for key, value in spread.items():
+        figures = vector(value, names, key)
+        if negative := [name for name, cell in zip(names, figures) if cell < 0]:
+            raise ComomentError(f"{key} is negative for {listed(negative)}. Correct the sign.")
+        return tuple(cell**2 for cell in figures) if key == "sds" else figures
+    return None
+
+
+def _correlations(rows: list[list[Any]], names: list[str]) -> Matrix:
+    noise = 1e-5 if getattr(rows[0][0], "dtype", None) == "float32" else 1e-12
+    matrix = symmetric(rows, names, "corr")
+    for i, row in enumerate(matrix):
+        if abs(row[i] - 1) > noise:
+            raise ComomentError(
+                f'The diagonal of corr is {rows[i][i]} at "{names[i]}", not 1. Give covariances as cov.'
+            )
+        row[i] = Fraction(1)
+        for j, r in enumerate(row):
+            if abs(r.numerator) > r.denominator and abs(r) - 1 <= noise:
+                row[j] = Fraction(round(r))
+    return _frozen(matrix)
+
+
+def _from_blocks(given: dict[str, Any], keys: list[str], names: list[str] | None) -> SummaryStats:
+    if sorted(given) != sorted(keys):
+        raise ComomentError(f"Found {listed(given)}. Give all three of {listed(keys)}.")
+    xx, xy, yy = (grid(given[key], key) for key in keys)
+    sets = []
+    for block, key, letter in (xx, keys[0], "x"), (yy, keys[2], keys[2][-1]):
+        size = len(block.rows)
+        default = [letter] if size == 1 else [f"{letter}{i + 1}" for i in range(size)]
+        rows, labels = _aligned(block, None, key) if block.columns else (block.rows, default)
+        sets.append((squared(rows, None, key), labels))
+    (top, x), (bottom, y) = sets
+    cross, p, q = xy.rows, len(x), len(y)
+    if xy.index and xy.columns and xx.columns and yy.columns:
+        picked = [xy.columns.index(resolve(name, xy.columns, keys[1])) for name in y]
+        cross = [[cross[xy.index.index(resolve(name, xy.index, keys[1]))][j] for j in picked] for name in x]
+    elif q == 1 and len(cross) == 1:
+        cross = [[cell] for cell in cross[0]]
+    if not p * q or [len(row) for row in cross] != [q] * p:
+        raise ComomentError(
+            f"{keys[1]} does not fit the other blocks. Give it {counted(p, 'row')} (one for each x) "
+            f"of {counted(q, 'figure')}."
+        )
+    names = names or name_list(x + y)
+    _check_count(names, p + q, "The set of blocks")
+    rows = [[*left, *right] for left, right in zip(top, cross)] + [[None] * p + row for row in bottom]
+    matrix = symmetric(rows, names, "the blocks")
+    return SummaryStats(tuple(names), _frozen(matrix), False, details=((X_BLOCK, str(p)),))
+
+
+def _from_squares(given: dict[str, Any], names: list[str] | None, n: int | None, ddof: int) -> SummaryStats:
+    keys = ["sxx", "sxz", "szz"] if given.keys() & {"sxz", "szz"} else ["sxx", "sxy", "syy"]
+    stats = _from_blocks(given, keys, names)
+    stats = replace(stats, details=(SQUARES, *stats.details))
+    if n is None:
+        note = (
+            "Without n, the sums of squares stand in for variances. Slopes and correlations do not depend "
+            "on the divisor; SDs and unstandardized canonical weights do. Give n for those."
+        )
+        return replace(stats, notes=(note,))
+    return replace(stats, matrix=_frozen([[cell / (n - ddof) for cell in row] for row in stats.matrix]))
+
+
+def _from_sums(sums: Any, names: list[str] | None, n: int | None, ddof: int) -> SummaryStats:
+    example = 'as in "x=15, z=20, x^2=55, xz=66, z^2=86"'
+    entries = labelled(sums, "sums")
+    if not entries:
+        raise ComomentError(f"sums must say what each figure is the sum of, {example}.")
+    totals = {_term(key): figure(cell, f'The sum "{key}"') for key, cell in entries.items()}
+    if "n" in totals and "n*n" not in totals:
+        inner = whole(totals.pop("n"), "n", 2, 2**63)
+        if n not in (None, inner):
+            raise ComomentError(f"n is given as both {n} and {inner}. Give it once.")
+        n = inner
+    if n is None:
+        raise ComomentError("Sums give means and variances only with the number of rows. Give n.")
+    letters = [key for key in totals if "*" not in key]
+    letters = [key for key in letters if not any(key == a + b for a in letters for b in letters)]
+    if not letters:
+        raise ComomentError(f"sums lacks the sum of each variable. Give them too, {example}.")
+    order = names if names and set(names) == set(letters) else letters
+    _check_count(names or order, len(order), "sums")
+    unread = set(totals) - set(order)
+
+    def centred(a: str, b: str) -> Fraction:
+        spellings = totals.keys() & {a + b, b + a, f"{a}*{b}", f"{b}*{a}"}
+        if len({totals[key] for key in spellings}) != 1:
+            term = f"{a}^2" if a == b else f"{a}*{b}"
+            raise ComomentError(
+                f'sums needs one figure for "{term}". Give every square and product, {example}.'
+            )
+        unread.difference_update(spellings)
+        return totals[min(spellings)] - totals[a] * totals[b] / n
+
+    matrix = _frozen([[centred(a, b) / (n - ddof) for b in order] for a in order])
+    if unread:
+        raise ComomentError(
+            f"sums has {listed(sorted(unread))}, but not the sum of each variable in it. Add it."
+        )
+    means = tuple(totals[name] / n for name in order)
+    return SummaryStats(tuple(names or order), matrix, False, means=means, n=n, details=(SUMS,))
+
+
+def _term(key: str) -> str:
+    """A sum's label in one spelling: Σx², x^2 and x**2 are all x*x."""
+    key = re.sub(r"^(?:[Σ∑]|sum[_ (])|[()\s]", "", plain(key))
+    return re.sub(r"^(.+?)(?:²|\^2|\*\*2)$", r"\1*\1", re.sub("[×·]", "*", key))
+
+
+def _rounding(stats: SummaryStats, half: Fraction, sds_stated: bool) -> Rounding:
+    def half_of_sd(variance: Fraction) -> Fraction:
+        return half if sds_stated else Fraction(math.sqrt(variance + half) - math.sqrt(variance))
+
+    size = len(stats.names)
+    matrix = [[half] * size for _ in range(size)]
+    for i, row in enumerate(matrix):
+        if stats.is_correlation:
+            row[i] = Fraction(0)
+        elif sds_stated:
+            row[i] = half * (2 * Fraction(math.sqrt(stats.matrix[i][i])) + half)
+    return Rounding(
+        _frozen(matrix),
+        None if stats.variances is None else tuple(map(half_of_sd, stats.variances)),
+        None if stats.means is None else (half,) * size,
+    )
