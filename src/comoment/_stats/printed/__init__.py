@@ -1,0 +1,1 @@
+"""Read a printed table: markup → lines of tokens → blocks → one grid → `SummaryStats`."""

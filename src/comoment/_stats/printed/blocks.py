@@ -1,0 +1,209 @@
+"""Group lines into blocks: a line of headings and the rows under it. Titles and notes are set aside."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from comoment._names import folded
+from comoment._stats.figures import plain
+from comoment._stats.printed.tokens import Line, Token
+from comoment._stats.printed.words import CAPTION, STUB, TITLE, TYPE_COLUMN, Role, numbered, role_of
+
+_LONGEST_HEADING = 12  # words
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    cells: list[Token]
+    line: Line
+
+
+@dataclass
+class Block:
+    headings: list[Token]
+    """Empty for figures that have no line of headings."""
+    section: Role | None = None
+    """Set under a title such as `P`, whose figures are not correlations."""
+    rows: list[Row] = field(default_factory=list)
+
+
+def split_blocks(lines: list[Line]) -> tuple[list[Block], str]:
+    """The blocks that hold figures, and all the words around those figures."""
+    rows = [_row(line) for line in lines if any(token.kind != "mark" for token in line.tokens)]
+    # Among whole numbers alone, the row "2 3" is not a pair of column numbers.
+    numbering = any(c.is_decimal for row in rows for c in row.cells) or any(_index(row) for row in rows)
+    rows = _with_numeric_endings(rows) if numbering else rows
+    labelled = [row for row in rows if row.label and _holds_figures(row, numbering)]
+    known = {name for row in labelled for name in _names_in(row.label)}
+    margin = max((row.line.tokens[0].start for row in labelled), default=-1)
+    blocks, section, last_number = [Block([])], None, None
+    for k, row in enumerate(rows):
+        headings = _headings(row.line, known) if _may_be_header(row, numbering) else []
+        numbers = [abs(int(h.figure.rstrip("."))) for h in headings if h.kind == "figure"]
+        if numbers and numbering and _counts_columns(numbers, last_number, headings):
+            blocks.append(Block(_spanning(blocks[-1], headings) + headings, section))
+            last_number = numbers[-1]
+        elif not numbers and _names_columns(headings, known, margin, blocks, rows[k + 1 : k + 2]):
+            blocks.append(Block(headings, section))
+        elif not row.cells and _section_role(row, known):
+            section = _section_role(row, known)
+            blocks.append(Block([], section))
+        else:
+            section = None if not row.cells and TITLE.search(row.label) else section
+            blocks[-1].rows.append(row)
+    words = "\n".join(plain(row.label if row.cells else row.line.text) for row in rows)
+    return [block for block in blocks if any(row.cells for row in block.rows)], words
+
+
+def _row(line: Line) -> Row:
+    """Part a line into its label and its cells."""
+    tokens = [token for token in line.tokens if token.kind != "mark"]
+    is_cell = [token.kind != "word" for token in tokens]
+    first = int(len(tokens) > 1 and tokens[0].whole is not None and tokens[0].text.endswith("."))
+    if tokens[first].text == "NA" and "NA" not in [token.text for token in tokens[first + 1 : first + 2]]:
+        is_cell[first] = False  # negative affect
+    # A lone number or dash between words belongs to the label, as in "Time 1 anxiety".
+    starts = (
+        k
+        for k, token in enumerate(tokens)
+        if is_cell[k] and (k + 1 == len(tokens) or is_cell[k + 1] or (token.apart and k > 0))
+    )
+    start = next(starts, len(tokens))
+    cells = tokens[start:]
+    before = line.tokens[: line.tokens.index(cells[0])] if cells else line.tokens
+    label = " ".join(token.text for token in before) if start else ""
+    return Row(line.text, [], line) if cells and _is_prose(label, cells, line) else Row(label, cells, line)
+
+
+def _is_prose(label: str, cells: list[Token], line: Line) -> bool:
+    if CAPTION.match(plain(line.text)) and sum(cell.is_decimal for cell in cells) < 2 + 9 * (":" in label):
+        return True
+    if sum(cell.kind == "word" for cell in cells) > sum(cell.kind == "figure" for cell in cells):
+        return not any(cell.is_decimal and cell.apart for cell in cells)
+    last = cells[-1]
+    sentence = len(cells) == 1 and len(label.split()) > 2 and not last.apart and not role_of(label)
+    return sentence and not last.suits_diagonal and not last.is_decimal
+
+
+def _index(row: Row) -> bool:
+    number, name = numbered(row.label)
+    return number is not None and bool(name)
+
+
+def _holds_figures(row: Row, numbering: bool) -> bool:
+    return any(not numbering or cell.is_decimal or cell.suits_diagonal for cell in row.cells[-3:]) or any(
+        cell.is_decimal for cell in row.cells
+    )
+
+
+def _with_numeric_endings(rows: list[Row]) -> list[Row]:
+    """Give the labels "Item 1" and "Wave 2" their numbers back."""
+
+    def ending(row: Row) -> bool:
+        loose = len(row.cells) > 1 and row.cells[0].figure.isdecimal() and not row.cells[0].apart
+        return loose and bool(row.label) and not role_of(row.label) and _holds_figures(row, True)
+
+    endings = defaultdict(set)
+    for row in filter(ending, rows):
+        endings[numbered(row.label)[1]].add(row.cells[0].figure)
+    # In a table set in columns, a true cell ends no further left than the others begin.
+    edge = min(
+        (row.cells[0].start for row in rows if row.label and row.cells and row.cells[0].apart), default=0
+    )
+    return [
+        replace(row, label=f"{row.label} {row.cells[0].text}", cells=row.cells[1:])
+        if ending(row)
+        and (len(endings[numbered(row.label)[1]]) > 1 or (row.cells[1].apart and row.cells[0].end < edge))
+        else row
+        for row in rows
+    ]
+
+
+def _names_in(label: str) -> set[str]:
+    """The ways in which a heading may repeat a row's label, which may also name a statistic."""
+    name = numbered(label)[1]
+    words = name.split()
+    names = {label, name}
+    for size in (1, 2, 3):
+        if len(words) > size and role_of(" ".join(words[-size:])) == "corr":
+            names.add(" ".join(words[:-size]))
+        if len(words) > size and role_of(" ".join(words[:size])) in ("corr", "cov"):
+            names.add(" ".join(words[size:]))
+    return {folded(each) for each in names}
+
+
+def _may_be_header(row: Row, numbering: bool) -> bool:
+    figures = (token.figure for token in row.line.tokens if token.kind == "figure")
+    return (
+        all(re.fullmatch(r"-?\d{1,4}\.?", figure) for figure in figures)
+        and (numbering or not row.cells)
+        and not CAPTION.match(plain(row.line.text))
+    )
+
+
+def _headings(line: Line, known: set[str]) -> list[Token]:
+    """A line's tokens, joined again where they spell one label."""
+    tokens = [token for token in line.tokens if token.kind != "mark" or not line.delimited]
+    joined, k = [], 0
+    while k < len(tokens):
+        size = 1
+        for end in range(k + 2, k + 1 if line.delimited else min(k + _LONGEST_HEADING, len(tokens)) + 1):
+            text = " ".join(token.text for token in tokens[k:end])
+            role = not tokens[end - 1].apart and tokens[end - 1].kind == "word" and role_of(text)
+            if folded(text) in known or (role and (role != "mean and sd" or re.search("[(±（]", text))):
+                size = end - k
+        text = " ".join(token.text for token in tokens[k : k + size])
+        if size > 1 or tokens[k].text == "NA":
+            joined.append(Token("word", text, tokens[k].start, tokens[k + size - 1].end, tokens[k].apart))
+        elif tokens[k].kind in ("word", "figure") and text != "\\":  # pandas ends a wrapped header with \
+            joined.append(tokens[k])
+        k += size
+    return joined
+
+
+def _counts_columns(numbers: list[int], last: int | None, headings: list[Token]) -> bool:
+    """Whether these are the column numbers of a table or of its continuation."""
+    if numbers != list(range(numbers[0], numbers[0] + len(numbers))):
+        return False
+    words = [heading.text for heading in headings if heading.kind == "word"]
+    if len(numbers) > 1:
+        return numbers[0] <= 2 or numbers[0] - 1 == last
+    if numbers[0] - 1 == last:
+        return all(STUB.fullmatch(word) or role_of(word) for word in words)
+    return numbers == [1] and {"mean", "sd"} <= {role_of(word) for word in words}
+
+
+def _spanning(above: Block, numbers: list[Token]) -> list[Token]:
+    """Headings such as M and SD that stand one line above the column numbers."""
+    if any(row.cells for row in above.rows) or any(role_of(heading.text) for heading in numbers):
+        return []
+    edge = next(heading.start for heading in numbers if heading.kind == "figure")
+    return [h for h in above.headings if role_of(h.text) and h.start > 0 and h.end <= edge]
+
+
+def _names_columns(
+    headings: list[Token], known: set[str], margin: int, blocks: list[Block], following: list[Row]
+) -> bool:
+    """Whether a line of words is a header, not a title or the label of an empty row."""
+    if any(TYPE_COLUMN.fullmatch(heading.text) for heading in headings):
+        return True
+    named = [heading for heading in headings if not STUB.fullmatch(heading.text)]
+    familiar = sum(folded(h.text) in known or role_of(h.text) not in (None, "corr", "cov") for h in named)
+    if len(headings) == 1:
+        return headings[0].start > margin >= 0 and folded(headings[0].text) in known
+    if familiar and 2 * familiar >= len(named) - 1 and familiar > (len(named) > 2):
+        return not any(heading.text.endswith(",") for heading in headings)
+    if not named or not following or not following[0].cells or any(TITLE.search(h.text) for h in named):
+        return False
+    if any(re.search("[=<]", heading.text) for heading in named):
+        return False
+    # Abbreviations, or the names of unlabelled rows.
+    started = any(row.cells for row in blocks[-1].rows)
+    return not following[0].label if started else not blocks[-1].headings
+
+
+def _section_role(row: Row, known: set[str]) -> Role | None:
+    if re.fullmatch(r"(?i)n|sample size|p|p.?values?:?|probability values.*", row.label):
+        return None if folded(row.label) in known else role_of(row.label[:20])
+    return None

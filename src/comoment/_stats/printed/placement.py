@@ -1,0 +1,102 @@
+"""Put each cell of a block under its column: by the shape of a triangle, or else by where it stands."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+from comoment._errors import ComomentError, counted
+from comoment._stats.printed.tokens import Token
+from comoment._stats.printed.words import RAW_DATA, Role
+
+
+@dataclass(frozen=True)
+class Column:
+    holds: Role | int
+    """A statistic, or a variable by its place in the table."""
+    heading: Token | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One variable's row."""
+
+    variable: int
+    name: str
+    cells: list[Token]
+
+
+Placed = list[tuple[Column, Token]]
+_SIDES: tuple[Callable[[int, int], bool], ...] = (operator.lt, operator.gt, operator.ne)
+
+
+def place(entries: list[Entry], columns: list[Column]) -> list[Placed]:
+    """Each row's cells with their columns. Pasting loses spaces, so a shape that fits comes first."""
+    rows = _without_asides([entry.cells for entry in entries], columns)
+    misfits = []
+    for side, diagonal in product(_SIDES, (False, True, None)):
+        placed: list[Placed] = []
+        for entry, cells in zip(entries, rows):
+            # None: the diagonal is filled in some rows only, as with reliabilities.
+            own = any(cell.suits_diagonal for cell in cells) if diagonal is None else diagonal
+            wanted = [
+                column
+                for column in columns
+                if isinstance(column.holds, str)
+                or side(column.holds, entry.variable)
+                or (own and column.holds == entry.variable)
+            ]
+            if cells and len(cells) != len(wanted):
+                misfits.append((len(placed), len(cells), len(wanted)))
+                break
+            placed.append(list(zip(wanted, cells)))
+        else:
+            return placed
+    aligned = [by_position(cells, columns) for cells in rows]
+    if None not in aligned:
+        return [row for row in aligned if row is not None]
+    k, has, expected = max(misfits, key=lambda misfit: (misfit[0], -abs(misfit[1] - misfit[2])))
+    shown = " ".join(cell.text for cell in rows[k][:12])
+    raise ComomentError(
+        f"The row {entries[k].name} has {counted(has, 'cell')} ({shown[:100]}) where the table's shape calls "
+        f"for {expected}, so they cannot be matched to columns. Give every column a heading, put a dash in "
+        f"each empty cell, or part the cells with tabs. {RAW_DATA}"
+    )
+
+
+def by_position(cells: list[Token], columns: list[Column]) -> Placed | None:
+    """Cells with the headings that they stand under, if each has one of its own."""
+    placed: Placed = []
+    remaining = [(column, column.heading) for column in columns if column.heading]
+    for cell in cells:
+        above = [k for k, (_, h) in enumerate(remaining) if h.start < cell.end and cell.start < h.end]
+        if not above or len({remaining[k][1].start for k in above}) > 1:
+            return None
+        placed.append((remaining[above[0]][0], cell))
+        remaining = remaining[above[0] + 1 :]
+    return placed
+
+
+def _without_asides(rows: list[list[Token]], columns: list[Column]) -> list[list[Token]]:
+    """Drop the p-values in `.30 (.002)`, but keep the SD in `3.2 (0.4)` and a reliability on the diagonal."""
+    sd = next((k for k, column in enumerate(columns) if column.holds == "sd"), None)
+
+    def asides(cells: list[Token]) -> list[int]:
+        return [
+            k
+            for k in range(1, len(cells))
+            if k != sd
+            and (
+                cells[k].start == cells[k - 1].start
+                or (cells[k].enclosed and cells[k - 1].is_decimal and not cells[k - 1].enclosed)
+            )
+        ]
+
+    found = [asides(cells) for cells in rows]
+    if all(len(each) < 2 for each in found):
+        found = [
+            [k for k in each if cells[k].start == cells[k - 1].start] for each, cells in zip(found, rows)
+        ]
+    return [
+        [cell for k, cell in enumerate(cells) if k not in each] for each, cells in zip(map(set, found), rows)
+    ]

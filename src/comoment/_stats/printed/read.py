@@ -1,0 +1,136 @@
+"""`read_stats`: from a file or pasted text to checked figures."""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from comoment._errors import ComomentError, counted, listed
+from comoment._names import folded, resolve
+from comoment._stats.arguments import name_list
+from comoment._stats.figures import whole
+from comoment._stats.printed.blocks import split_blocks
+from comoment._stats.printed.grid import Grid, build_grid
+from comoment._stats.printed.markup import unwrapped
+from comoment._stats.printed.meaning import Choices, summarize
+from comoment._stats.printed.tokens import Line, cell_lines, text_lines
+from comoment._stats.printed.workbook import is_workbook, sheet_cells
+from comoment._stats.summary import SummaryStats
+from comoment._stats.validity import checked
+from comoment._text import decode
+
+MOST_BYTES = 8_000_000
+MOST_LINES = 50_000
+LONGEST_LINE = 20_000
+
+
+def read_stats(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    text: str | None = None,
+    n: int | str | None = None,
+    names: str | Sequence[str] | None = None,
+    triangle: str | None = None,
+    kind: str | None = None,
+    decimal: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> SummaryStats:
+    """Read a printed table of correlations or covariances, with its means, SDs and n where it has them.
+
+    Give `path` (a text file, a workbook, or "-" for standard input) or the pasted `text`.
+    `names` names the variables in order, or picks some of those that the table names.
+    The rest settle what a table may leave unclear: `n`, which `triangle` to read ("lower" or "upper"),
+    the `kind` of matrix ("corr" or "cov"), the `decimal` mark, the `sheet` (a name, or a number from 1)
+    and the file's `encoding`.
+    """
+    if (path is None) == (text is None) or not isinstance(path or text or "", str | os.PathLike):
+        raise ComomentError('Give read_stats either the path of a file or text="...", the table itself.')
+    choices = Choices(
+        n=None if n is None else whole(n, "n", 2, 2**63 - 1),
+        triangle=_option("triangle", triangle, ("lower", "upper")),
+        kind=_option("kind", kind, ("corr", "cov")),
+        decimal=_option("decimal", decimal, (".", ",")),
+    )
+    wanted = None if names is None else name_list(names)
+    source = "pasted text" if path is None else "standard input" if path == "-" else os.fspath(path)
+    data = None if path is None else _bytes(path)
+    try:
+        if data is not None and is_workbook(data):
+            title, rows = sheet_cells(data, sheet)
+            source, lines = f'{source}, sheet "{title}"', cell_lines(rows)
+        elif sheet is not None:
+            raise ComomentError("This is not a workbook. Leave out sheet= (--sheet).")
+        else:
+            lines = _lines(text or "" if data is None else decode(data, encoding))
+        blocks, words = split_blocks(lines)
+        grid = build_grid(blocks, len(wanted) if wanted else None, choices.kind)
+        stats = checked(summarize(grid, words, _named(grid, wanted), choices))
+    except ComomentError as error:
+        raise error if path is None else ComomentError(f"{source}: {error}") from None
+    return replace(stats, details=(("Table", source), *stats.details))
+
+
+def _option(name: str, value: str | None, allowed: tuple[str, str]) -> str | None:
+    if value is not None and value not in allowed:
+        raise ComomentError(f'{name} is {value!r}. Give "{allowed[0]}" or "{allowed[1]}".')
+    return value
+
+
+def _bytes(path: str | os.PathLike[str]) -> bytes:
+    if "\n" in os.fspath(path):
+        raise ComomentError('The path has several lines. Pass a pasted table as text="...".')
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(MOST_BYTES + 1)
+        else:
+            with Path(path).expanduser().open("rb") as file:
+                data = file.read(MOST_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise ComomentError(f"{os.fspath(path)[:200]} cannot be read: {reason}. Check the path.") from None
+    if len(data) > MOST_BYTES:
+        raise _too_large(f"{MOST_BYTES // 10**6} MB")
+    if data.startswith(b"%PDF"):
+        raise ComomentError(f"{path} is a PDF. Copy the table from it, and paste it into a text file.")
+    return data
+
+
+def _lines(text: str) -> list[Line]:
+    if len(text) > MOST_BYTES:
+        raise _too_large(f"{MOST_BYTES // 10**6} MB")
+    if len(text.splitlines()) > MOST_LINES:
+        raise _too_large(counted(MOST_LINES, "line"))
+    text = unwrapped(text)
+    if max(map(len, text.split("\n"))) > LONGEST_LINE:
+        raise _too_large(f"{LONGEST_LINE:,} characters in a line")
+    return text_lines(text)
+
+
+def _too_large(limit: str) -> ComomentError:
+    return ComomentError(
+        f"A printed table may have up to {limit}, and this has more. "
+        "Pass a larger matrix to from_stats, and rows of raw data straight to regress or cca."
+    )
+
+
+def _named(grid: Grid, wanted: list[str] | None) -> list[int]:
+    """The variables to keep. Names that are not the table's own rename its variables in order."""
+    everyone = list(range(len(grid.names)))
+    if wanted is None:
+        return everyone
+    own = {folded(name) for name in grid.names} if grid.labelled else set()
+    familiar = [folded(name) in own for name in wanted]
+    if wanted and (all(familiar) or (any(familiar) and len(wanted) != len(everyone))):
+        return list(
+            dict.fromkeys(grid.names.index(resolve(name, grid.names, "the table")) for name in wanted)
+        )
+    moved = any(known and folded(new) != folded(old) for known, new, old in zip(familiar, wanted, grid.names))
+    if len(wanted) != len(everyone) or moved:
+        raise ComomentError(
+            f"The table has {counted(len(everyone), 'variable')}, {listed(grid.names)}, but the names are "
+            f"{listed(wanted) or 'none'}. Give one for each in the table's order, or pick from its own."
+        )
+    grid.names = wanted
+    return everyone
