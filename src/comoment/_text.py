@@ -12,7 +12,11 @@ def encoding_of(data: bytes, encoding: str | None = None) -> str:
     if encoding is None:
         import chardet
 
-        encoding = chardet.detect(data, prefer_superset=True, compat_names=False)["encoding"]
+        # A table holds few words to judge by, so the encodings of old machines are not candidates.
+        era = chardet.EncodingEra.MODERN_WEB
+        encoding = chardet.detect(data, encoding_era=era, prefer_superset=True, compat_names=False)[
+            "encoding"
+        ]
     if encoding is None:
         raise ComomentError(f"The file does not look like text. {NEXT_STEP}")
     try:

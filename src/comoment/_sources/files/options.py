@@ -1,0 +1,65 @@
+"""The reading options, checked before any file is opened."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from comoment._errors import ComomentError, listed
+
+FORMATS = ("csv", "parquet", "arrow", "jsonl", "xlsx", "sav", "dta", "sas7bdat")
+WHITESPACE = "whitespace"
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as Python and the command spell it, for a message."""
+    flag = "--" + name.replace("_", "-")
+    if value is None:
+        return f"{name}= ({flag})"
+    if value is True:
+        return f"{name}=True ({flag})"
+    word = str(value)
+    return f'{name}="{word}" ({flag} {word if word.replace(".", "").isalnum() else repr(word)})'
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user said about the files. None leaves a matter to be inferred."""
+
+    format: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    header: int | Literal["none"] | None = None
+    na: tuple[str, ...] = ()
+    sheet: str | int | None = None
+    text: tuple[str, ...] = ()
+    date_order: str | None = None
+    fill: bool = False
+    keep_totals: bool = False
+
+    def __post_init__(self) -> None:
+        choices = {
+            "format": FORMATS,
+            "decimal": (".", ","),
+            "thousands": (",", ".", " ", "'"),
+            "date_order": DATE_ORDERS,
+        }
+        for name, allowed in choices.items():
+            if getattr(self, name) not in (None, *allowed):
+                raise self._refusal(name, f"one of {listed(allowed)}")
+        if self.decimal and self.decimal == self.thousands:
+            raise self._refusal("thousands", "a mark other than the decimal mark")
+        if self.header not in (None, "none") and not (type(self.header) is int and self.header >= 1):
+            raise self._refusal("header", 'a line number, counted from 1, or "none"')
+        mark = self.delimiter
+        if mark not in (None, WHITESPACE) and (not mark or len(mark) > 1 or mark in '"\r\n'):
+            raise self._refusal("delimiter", f'one character, "tab" or "{WHITESPACE}"')
+
+    @property
+    def decimal_mark(self) -> str | None:
+        """The decimal mark, where the options state or imply it."""
+        return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
+
+    def _refusal(self, name: str, wanted: str) -> ComomentError:
+        return ComomentError(f"{option(name)} cannot be {getattr(self, name)!r}. Give {wanted}.")
