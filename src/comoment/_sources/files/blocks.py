@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import NamedTuple, TypeVar
 
 from comoment._errors import ComomentError
+from comoment._sources.files.options import option
 from comoment._sources.files.paths import Input
 from comoment._text import NEXT_STEP, encoding_of
 
@@ -118,7 +119,7 @@ class Text:
                 # ASCII reads the same in every encoding, so the first other byte is what there is to judge.
                 if encoding is None and not (chunk.isascii() and b"\0" not in chunk):
                     other = len(chunk) - len(chunk.lstrip(bytes(range(1, 128))))
-                    self.encoding = encoding = encoding_of(chunk[chunk.rfind(b"\n", 0, other) + 1 :])
+                    self.encoding = encoding = self._detect(chunk[chunk.rfind(b"\n", 0, other) + 1 :])
                 if decoder is None and encoding not in (None, "utf-8", "utf-8-sig"):
                     decoder = codecs.getincrementaldecoder(str(encoding))()
                 if decoder:
@@ -129,6 +130,15 @@ class Text:
                 decoder.decode(b"", final=True)
         except UnicodeError:
             raise ComomentError(f"{self.file.label} is not {encoding} text. {NEXT_STEP}") from None
+
+    def _detect(self, data: bytes) -> str:
+        try:
+            return encoding_of(data)
+        except ComomentError:
+            raise ComomentError(
+                f"{self.file.label} is neither text nor in a format that comoment knows. Save it as CSV or "
+                f"Parquet, or give {option('format')} or {option('encoding')}."
+            ) from None
 
 
 def parsed(blocks: Iterator[Block], parse: Callable[[bytes], T | None]) -> Iterator[tuple[Block, T | None]]:

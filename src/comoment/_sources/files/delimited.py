@@ -6,7 +6,7 @@ row by row, which knows titles, blank rows and footnotes, and the line of each f
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import polars as pl
@@ -161,15 +161,10 @@ class Delimited(GridTable):
                 comments.append((line, row))
             elif name in row[-2:] and filled(row) == self.header_cells and len(self.header_cells) > 1:
                 headers.append((line, row))
-            elif (
-                len(row) > max(width, named + 1)
-                or filled(row[named:])
-                or (len(row) > width and not row[named - 1])
-            ):
-                raise self._uneven(
-                    row, line, f"Quote cells that hold the delimiter, or see {option('delimiter')}"
-                )
-            elif len(row) < named and not self.options.fill:
+            elif filled(row[named:]) or (len(row) > width and not self._allows_extra(row)):
+                remedy = f"Quote the cells that hold the delimiter, or check {option('delimiter')}"
+                raise self._uneven(row, line, remedy)
+            elif len(row) < width and not self.options.fill and (len(row) < named or not row[-1].strip()):
                 remedy = f"If the file is whole and the last cells are missing, use {option('fill', True)}"
                 raise self._uneven(row, line, remedy)
             else:
@@ -178,6 +173,20 @@ class Delimited(GridTable):
         self.skipped("as a comment", comments)
         self.skipped("as a repeat of the header", headers)
         return data
+
+    def _allows_extra(self, row: Sequence[str]) -> bool:
+        """Whether empty cells past the last column are stray delimiters.
+
+        They may instead be missing values, pushed along by an unquoted 1,234.
+        """
+        return bool(row[self.layout.named_width - 1].strip()) and not self._ends_empty
+
+    @cached_property
+    def _ends_empty(self) -> bool:
+        last = self.layout.named_width - 1
+        return any(
+            len(row) == self.layout.width and not row[last].strip() for row in self._top if not is_blank(row)
+        )
 
     def _uneven(self, row: Sequence[str], line: int, remedy: str) -> ComomentError:
         text = (" " if self._dialect.delimiter == WHITESPACE else self._dialect.delimiter).join(row)
@@ -188,7 +197,7 @@ class Delimited(GridTable):
 
     def _series(self, data: _Rows, name: str) -> pl.Series:
         column = self.layout.columns[name]
-        return pl.Series(name, [row[column] for row in data.rows], pl.String)
+        return pl.Series(name, [row[column] or None for row in data.rows], pl.String)
 
     def _cells(self, data: _Rows, styles: Styles) -> Cells:
         return Cells(pl.DataFrame([self._series(data, name) for name in styles]), data.lines.__getitem__)

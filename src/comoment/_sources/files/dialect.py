@@ -41,7 +41,9 @@ class Dialect:
     def _words(self, line: str) -> list[str]:
         if self.cuts and line.strip() and all(line[cut : cut + 1] in " " for cut in self.cuts):
             return [line[start:end].strip() for start, end in pairwise((0, *self.cuts, None))]
-        return [quoted or bare for quoted, bare in _WORD.findall(line)]
+        words = [quoted or bare for quoted, bare in _WORD.findall(line)]
+        # The mark of a comment, or of NumPy's header, is no cell.
+        return [" ".join(words[:2]), *words[2:]] if line.startswith("# ") else words
 
     def _records(self, lines: list[str]) -> Iterator[tuple[list[str], int]]:
         def reader(source: Iterator[str], *, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]

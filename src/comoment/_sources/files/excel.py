@@ -15,7 +15,7 @@ from comoment._sources.files.grid import GridTable
 from comoment._sources.files.options import Options, option
 from comoment._sources.files.paths import Input, damaged
 from comoment._sources.files.table import Cells, Styles
-from comoment._sources.files.values import PADDING
+from comoment._sources.files.values import PADDING, Style
 
 # Without a handler, its remark about each empty column would go to the terminal.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
@@ -58,18 +58,16 @@ class Sheet(GridTable):
         self._rows = self._data_rows(top, end)
         self.complete = len(self._rows) <= _SAMPLE_ROWS
         self._commas = any("," in cell and cell[-1].isdigit() for row in grid[start:] for cell in row)
+        self.presumes_point = not self._commas
 
     def where(self, line: int) -> str:
         return f"row {line + self._offset}"
 
     def sample(self, name: str) -> pl.Series:
-        return self._cells(name, self._rows.head(_SAMPLE_ROWS), exact=False)
+        return self._cells(name, self._rows.head(_SAMPLE_ROWS), None)
 
     def cells(self, styles: Styles, *, peek: bool = False) -> Iterator[Cells]:
-        columns = [
-            self._cells(name, self._rows, exact=style is not None and style.kind is Kind.NUMBER)
-            for name, style in styles.items()
-        ]
+        columns = [self._cells(name, self._rows, style) for name, style in styles.items()]
         yield Cells(pl.DataFrame(columns), lambda row: int(self._rows[row]) + self._first_line)
 
     def expected_rows(self) -> int:
@@ -153,7 +151,7 @@ class Sheet(GridTable):
         )
         return rows.filter(~empty & ~rows.is_in(again.to_list()))
 
-    def _cells(self, name: str, rows: pl.Series, *, exact: bool) -> pl.Series:
+    def _cells(self, name: str, rows: pl.Series, style: Style | None) -> pl.Series:
         column = self.layout.columns[name]
         whole = self._frame.to_series(column)
         cells = whole.gather(rows).alias(name)
@@ -162,14 +160,18 @@ class Sheet(GridTable):
         if cells.dtype != pl.String:
             return cells if whole.count() else cells.cast(pl.String)
         cells = _text(cells)
-        if self._commas and (unclear := cells.str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$")).any():
-            # A cell that holds the number 1.234 must not pass for the text of a thousand.
-            stored = self._flags.to_series(column).tail(len(whole)).gather(rows).is_not_null()
-            cells = (cells + "0").zip_with((unclear & stored).fill_null(False), cells)
-        if exact:
+        if style and style.kind is Kind.NUMBER:
             floats = self._floats.to_series(column).tail(len(whole)).gather(rows)
             rounded = (floats != cells.cast(pl.Float64, strict=False)).fill_null(False)
             cells = floats.cast(pl.String).zip_with(rounded, cells).alias(name)
+        commas = self.options.decimal_mark == ","
+        if (commas or self._commas) and cells.str.contains(r"^-?[0-9]+\.[0-9]").any():
+            # A stored number is spelled so that it cannot pass for text such as 1.234 for a thousand.
+            stored = self._flags.to_series(column).tail(len(whole)).gather(rows).is_not_null()
+            spelled = cells.str.replace(r"(\.[0-9]{3})$", "${1}0").str.replace(
+                ".", ".,"[commas], literal=True
+            )
+            cells = spelled.zip_with(stored, cells)
         return cells
 
 

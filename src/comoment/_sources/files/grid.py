@@ -47,7 +47,7 @@ class GridTable(Table):
         if found.start > 1 and found.start < len(grid):
             self.details["first data"] = self.where(lines[found.start])
         below = [at for at in range(found.header + 1, found.start) if not is_blank(grid[at])]
-        above = [at for at in range(found.header) if sum(map(layout.is_value, filled(grid[at]))) > 1]
+        above = [at for at in range(found.header) if _may_be_data(filled(grid[at]), len(self.names))]
         self.skipped("as part of the header", [(lines[at], grid[at]) for at in above + below])
 
     def skipped(self, reason: str, rows: Sequence[tuple[int, Row]], remedy: str = "") -> None:
@@ -80,6 +80,10 @@ class GridTable(Table):
             totals.insert(0, (lines[end], rows[end]))
         self.skipped("as a total", totals, f" To keep it, use {option('keep_totals', True)}.")
         return end
+
+
+def _may_be_data(cells: list[str], width: int) -> bool:
+    return sum(map(layout.is_value, cells)) > (len(cells) < width)
 
 
 def _is_total(row: Row, earlier: Sequence[Row], whole: bool) -> bool:

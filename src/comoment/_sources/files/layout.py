@@ -240,9 +240,10 @@ def _find_header(grid: Sequence[Row], body: _Body) -> int | str:
 
 def _after_preamble(grid: Sequence[Row], body: _Body) -> int:
     """Skip titles and key-value lines, where a blank row sets them apart from a full header."""
-    start = 0
+    start = run = 0
     for index, (row, below) in enumerate(pairwise(grid[:60])):
-        if len(filled(row)) > 2:
+        run = run + 1 if body.is_data(row) else 0
+        if len(filled(row)) > 2 or run > 2:
             break
         full = len(filled(below)) >= len(body.used) and body.is_heading(below)
         if is_blank(row) and not is_blank(below) and (full or _names_all(below, body)):

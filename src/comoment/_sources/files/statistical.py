@@ -8,9 +8,10 @@ import polars as pl
 
 from comoment._errors import import_extra
 from comoment._sources.base import Kind
-from comoment._sources.files.options import Options
+from comoment._sources.files.options import Options, option
 from comoment._sources.files.paths import Input, damaged
 from comoment._sources.files.table import Cells, Styles, Table
+from comoment._sources.files.values import Style
 
 _BATCH_CELLS = 2_000_000
 _SAMPLE_ROWS = 1_000
@@ -37,10 +38,7 @@ class Statistical(Table):
         size, start = max(1, _BATCH_CELLS // len(styles)), 0
         while self._rows is None or start < self._rows:
             frame = self._read(usecols=list(styles), row_offset=start, row_limit=size)[0]
-            columns = [
-                self._labelled(frame[name]) if style and style.kind is Kind.TEXT else self._typed(frame[name])
-                for name, style in styles.items()
-            ]
+            columns = [self._values(frame[name], style) for name, style in styles.items()]
             yield Cells(pl.DataFrame(columns), (start + 1).__add__)
             if frame.height < size:
                 return
@@ -50,14 +48,19 @@ class Statistical(Table):
         return self._rows  # type: ignore[no-any-return]
 
     def _typed(self, column: pl.Series) -> pl.Series:
-        """A column with nothing in it has the type that the file states."""
-        if column.dtype != pl.Null:
-            return column
-        return column.cast(pl.Float64 if column.name in self._numeric else pl.String)
+        if column.dtype == pl.Null:
+            return column.cast(pl.Float64 if column.name in self._numeric else pl.String)
+        return column.replace("", None) if column.dtype == pl.String else column
 
-    def _labelled(self, column: pl.Series) -> pl.Series:
-        labels = self._labels.get(column.name, {})
-        if not labels or len(set(labels.values())) < len(labels):  # two codes with one label stay apart
+    def _values(self, column: pl.Series, style: Style | None) -> pl.Series:
+        column, labels = self._typed(column), self._labels.get(column.name, {})
+        if style and style.kind is Kind.NUMBER and len(labels) > 2:
+            self.notes[column.name] = (
+                f'"{column.name}" has value labels, and its codes are used as numbers. '
+                f"To use it as categories, give {option('text', column.name)}."
+            )
+        distinct = len(set(labels.values())) == len(labels)  # two codes with one label must stay apart
+        if not (style and style.kind is Kind.TEXT and labels and distinct):
             return column
         codes = column.drop_nulls().unique()
         named = [labels.get(code, str(code)) for code in codes]

@@ -68,7 +68,7 @@ class Table(ABC):
             style = infer(cells, self.options, Kind.TEXT if self.declared else None)
             if style.kind is None and not (self.complete or self.declared):
                 style = infer(self._first_values().get(name, cells), self.options)
-            self._styles[name] = replace(style, missing=()) if self.declared else style
+            self._styles[name] = replace(style, missing=(), lone=None, bare=True) if self.declared else style
         style = self._styles[name]
         if kind is None or kind is style.kind:
             return style
@@ -163,6 +163,11 @@ def _ambiguity(name: str, cell: str, style: Style) -> str:
 
 
 def _misfit(name: str, cell: str, style: Style) -> str:
+    if style.lone:
+        return (
+            f'holds the number {shown(cell)}, below rows that hold only "{shown(style.lone)}". If that means '
+            f"missing, use {option('na', shown(style.lone))}. If all are labels, use {option('text', name)}."
+        )
     if style.kind is Kind.BOOLEAN:
         wanted = "true or false"
     elif style.kind is Kind.TIME:

@@ -6,6 +6,7 @@ from typing import Literal
 import polars as pl
 
 from comoment._sources.files.numbers import narrowed
+from comoment._sources.files.options import DATE_ORDERS
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _MONTH_NUMBERS = [str(number) for number in range(1, 13)]
@@ -31,10 +32,17 @@ def looks_temporal(cell: str) -> bool:
     return bool(_LOOKS_TEMPORAL.fullmatch(cell))
 
 
+def orders(cells: pl.Series) -> tuple[str, ...]:
+    """The orders of day, month and year that are worth trying."""
+    return ("ymd",) if cells.str.contains("^[0-9]{4}").all() else DATE_ORDERS
+
+
 def time_type(cells: pl.Series) -> pl.DataType:
     """The type that holds all of these dates or times."""
+    if cells.str.contains("^[0-9]{4}-[0-9]{2}-[0-9]{2}$").all():
+        return pl.Date()
     parts = _parts(cells, _DATE)
-    if parts["a"].count() < _parts(cells, _CLOCK)["hour"].count():
+    if 2 * parts["a"].count() < len(cells) and _parts(cells, _CLOCK)["hour"].count():
         return pl.Duration("us")
     if not parts["hour"].count():
         return pl.Date()

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import polars as pl
 
 from comoment._sources.base import Kind
 from comoment._sources.files import numbers, times
-from comoment._sources.files.options import DATE_ORDERS, Options
+from comoment._sources.files.options import Options
 from comoment._sources.polars import kind_of
 
 _ERRORS = ["#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"]
@@ -23,6 +24,7 @@ MISSING_VALUES = frozenset(
 PADDING = " \t\r\n\0\xa0\u3000\u200b\ufeff"
 _BOOLEANS = {"true": True, "false": False}
 _CODE = re.compile(r"(?![0-9]+ ?[KM]$)(?=.*[0-9])(?=.*[A-Z])")
+_THOUSANDS_OR_NOT = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _EXACT_IN_FLOAT = 1e15
 
 
@@ -40,7 +42,9 @@ class Style:
     missing: tuple[str, ...] = ()
     """For labels, what counts as missing. For values, the markers seen so far."""
     bare: bool = False
-    """Whether the numbers seen so far need no tidying."""
+    """Whether the cells seen so far need no tidying."""
+    lone: str | None = None
+    """The only label seen so far, which may prove to be a marker among numbers."""
 
 
 VERBATIM = Style(Kind.TEXT, pl.String())
@@ -59,39 +63,41 @@ def infer(cells: pl.Series, options: Options, kind: Kind | None = None) -> Style
     """The style that most of these cells have. A few misfits are typos, to be refused when they are read."""
     if cells.dtype != pl.String:
         return Style(None if cells.dtype == pl.Null else kind_of(cells.dtype), cells.dtype)
+    if kind in (None, Kind.NUMBER) and cells.count() and (style := _bare_style(cells, options)):
+        return style
     stripped = cells.str.strip_chars(PADDING)
     present = _present(stripped, options)
     values = present.drop_nulls()
     kind = kind or _kind(values)
     if kind is Kind.NUMBER:
+        style = _bare_style(values, options) or _tidied_style(values, options)
         seen = stripped.filter(present.is_null()).drop_nulls().unique(maintain_order=True)
-        style = _number_style(values, options, padded=not cells.equals(stripped))
-        return replace(style, missing=tuple(filter(None, seen)))
+        return replace(style, missing=tuple(filter(None, seen)), bare=style.bare and cells.equals(stripped))
     if kind is Kind.TIME:
         dtype = times.time_type(values)
-        if options.date_order:
-            return Style(kind, dtype, options.date_order)
-        read = {order: times.times(values, dtype, order).count() for order in DATE_ORDERS}
+        orders = [options.date_order] if options.date_order else times.orders(values)
+        read = {order: times.times(values, dtype, order).count() for order in orders}
         best = [order for order in read if read[order] == max(read.values())]
         if 2 * read[best[0]] >= len(values):
-            return Style(kind, dtype, best[0] if len(best) == 1 else None)
+            return Style(kind, dtype, options.date_order or (best[0] if len(best) == 1 < len(read) else None))
     if kind is Kind.BOOLEAN:
         return Style(kind, pl.Boolean())
     if kind is None:
         return Style(None)
     # Among codes such as DE and US, or EMEA and APAC, NA is Namibia or North America.
     codes = values.str.contains("^[A-Z]{2,5}$").all() and "YES" not in values
-    return Style(Kind.TEXT, pl.String(), missing=tuple(MISSING_LABELS[1:] if codes else MISSING_LABELS))
+    missing = tuple(MISSING_LABELS[1:] if codes else MISSING_LABELS)
+    return Style(Kind.TEXT, pl.String(), missing=missing, lone=values[0] if values.n_unique() == 1 else None)
 
 
 def convert(cells: pl.Series, style: Style, options: Options) -> pl.Series:
     """The values of a column in this style."""
-    if style.kind is Kind.TEXT:
+    if style.kind is Kind.TEXT and not style.bare:
         return _labels(cells, style, options)
-    if style.kind in (Kind.CATEGORY, Kind.OTHER):
-        return (
-            _without(cells, cells.is_in(options.na)) if options.na and style.kind is Kind.CATEGORY else cells
-        )
+    if style.kind in (Kind.TEXT, Kind.CATEGORY):
+        return _without(cells, cells.cast(pl.String).is_in(options.na)) if options.na else cells
+    if style.kind is Kind.OTHER:
+        return cells
     if cells.dtype != pl.String:
         return _without_codes(cells.cast(style.dtype) if cells.dtype == pl.Null else cells, options)
     if style.kind in (Kind.NUMBER, None):
@@ -101,11 +107,11 @@ def convert(cells: pl.Series, style: Style, options: Options) -> pl.Series:
         spelled = {**_BOOLEANS, "1": True, "0": False}
         values = cells.str.to_lowercase().replace_strict(spelled, default=None, return_dtype=pl.Boolean)
     else:
-        values = times.times(cells, style.dtype, style.form or DATE_ORDERS[0])
-        if style.form is None and not cells.str.contains("^[0-9]{4}").all():
-            for order in DATE_ORDERS[1:]:
-                other = times.times(cells, style.dtype, order)
-                _refuse(other.is_not_null() & values.ne_missing(other), ambiguous=True)
+        first, *others = [style.form] if style.form else times.orders(cells)
+        values = times.times(cells, style.dtype, first)
+        for order in others:
+            other = times.times(cells, style.dtype, order)
+            _refuse(other.is_not_null() & values.ne_missing(other), ambiguous=True)
     _refuse(values.is_null() & cells.is_not_null())
     return values
 
@@ -114,14 +120,17 @@ def as_labels(style: Style) -> Style:
     """The style that keeps a column of numbers as labels, so that 007, 7 and A12 stay apart."""
     if style.kind not in (Kind.NUMBER, None):
         return style
-    return Style(Kind.TEXT, pl.String(), form=".", missing=(*MISSING_LABELS, "-", ".", "None"))
+    return Style(Kind.TEXT, pl.String(), form=".", missing=(*MISSING_LABELS, "-", "."))
 
 
 def _kind(values: pl.Series) -> Kind | None:
     """What at least half of the cells are, or most of the distinct ones where one marker fills many."""
     if values.is_empty():
         return None
-    if not values.cast(pl.Float64, strict=False).has_nulls():
+    if (
+        2 * values.cast(pl.Float64, strict=False).count() > len(values)
+        and not values.str.contains("[A-Z]").any()
+    ):
         return Kind.NUMBER
     spread = values.gather_every(len(values) // 500 + 1).to_list()
     distinct = list(dict.fromkeys(spread))
@@ -141,37 +150,45 @@ def _kind(values: pl.Series) -> Kind | None:
     return Kind.BOOLEAN if booleans >= 0.7 * len(spread) else Kind.TEXT
 
 
-def _number_style(values: pl.Series, options: Options, *, padded: bool) -> Style:
-    floats = values.cast(pl.Float64, strict=False)
-    form, unit = options.decimal_mark, None
-    bare = not floats.has_nulls()
-    if bare and form is None:
-        # Anything but 1.234 and its like proves that the point is a decimal one.
-        pointed = values.filter(values.str.contains(".", literal=True)).head(200).to_list()
-        form = None if all(re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", cell) for cell in pointed) else "."
-    elif not bare:
-        form = form or numbers.decimal_mark(values, options.thousands)
-        signs = numbers.units(values).drop_nulls()
-        if len(signs) and ("%" not in signs or 2 * len(signs) >= len(values)):
-            unit = signs.mode().sort()[0]
-        bare = form == "," and values.str.contains("^[-+0-9,eE]+$").all()
-        values = numbers.plain(values, form or ".", options.thousands).drop_nulls()
-        floats = values.cast(pl.Float64)
-    long = (floats.abs() > _EXACT_IN_FLOAT).any() and not values.cast(pl.Int64, strict=False).has_nulls()
-    return Style(Kind.NUMBER, pl.Int64() if long else pl.Float64(), form, unit, bare=bare and not padded)
+def _bare_style(cells: pl.Series, options: Options) -> Style | None:
+    """The style of numbers that are all written as a program writes them."""
+    floats = cells.cast(pl.Float64, strict=False)
+    if floats.count() < cells.count():
+        return None
+    # Anything but 1.234 and its like proves that the point is a decimal one.
+    proven = any("." in cell and not _THOUSANDS_OR_NOT.fullmatch(cell) for cell in cells.to_list() if cell)
+    return Style(
+        Kind.NUMBER, _exact_type(cells, floats), options.decimal_mark or ("." if proven else None), bare=True
+    )
+
+
+def _tidied_style(values: pl.Series, options: Options) -> Style:
+    form = options.decimal_mark or numbers.decimal_mark(values, options.thousands)
+    signs, unit = numbers.units(values).drop_nulls(), None
+    if len(signs) and ("%" not in signs or 2 * len(signs) >= len(values)):
+        unit = signs.mode().sort()[0]
+    bare = form == "," and values.str.contains("^[-+0-9,eE]+$").all()
+    spelled = numbers.plain(values, form or ".", options.thousands)
+    return Style(Kind.NUMBER, _exact_type(spelled, spelled.cast(pl.Float64)), form, unit, bare=bare)
+
+
+def _exact_type(spelled: pl.Series, floats: pl.Series) -> pl.DataType:
+    largest = max(abs(cast(float, end) or 0) for end in (floats.min(), floats.max()))
+    long = largest > _EXACT_IN_FLOAT and spelled.cast(pl.Int64, strict=False).count() == spelled.count()
+    return pl.Int64() if long else pl.Float64()
 
 
 def _numbers(cells: pl.Series, style: Style, options: Options) -> pl.Series:
-    if style.form is None:
+    if style.form is None and cells.cast(pl.Int64, strict=False).count() < cells.count():
         _refuse(cells.str.contains("[0-9０-９][.,．，][0-9０-９]|^[.,][0-9]"), ambiguous=True)
     spelled = cells
     if style.form == ",":
-        spelled = cells.str.replace_many({".": "?", ",": "."})
+        spelled = cells.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
     values = spelled.cast(style.dtype, strict=False)
+    if values.count() == cells.count() and style.unit != "%":
+        return values
     # Only the cells that are not plain numbers pay for the patterns.
     odd = (cells.is_not_null() if style.unit == "%" else values.is_null() & cells.is_not_null()).arg_true()
-    if odd.is_empty():
-        return values
     present = _present(cells.gather(odd).str.strip_chars(PADDING), options)
     if not present.count():
         return values.scatter(odd, None)
@@ -197,6 +214,8 @@ def _labels(cells: pl.Series, style: Style, options: Options) -> pl.Series:
     tidied = distinct.str.strip_chars(PADDING)
     if (tidied.str.len_bytes() != tidied.str.len_chars()).any():
         tidied = tidied.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+    if style.lone and 2 * tidied.cast(pl.Float64, strict=False).count() > len(tidied):
+        _refuse(cells.str.strip_chars(PADDING).cast(pl.Float64, strict=False).is_not_null())
     if style.form:
         # A program that met a missing value writes the code 7 as 7.0.
         tidied = tidied.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")

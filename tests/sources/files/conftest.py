@@ -1,0 +1,44 @@
+import polars as pl
+import pytest
+
+from comoment._sources.files import blocks, file
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text or bytes to a new file, and give its path."""
+
+    def save(content, name="data.csv", encoding="utf-8"):
+        path = tmp_path / name
+        path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def columns():
+    """Read a source or a path into a dict of lists."""
+
+    def columns(source, names=None, labels=(), **options):
+        source = source if hasattr(source, "tables") else file(source, **options)
+        names = list(names or source.schema)
+        tables = list(source.tables(names, labels))
+        assert all(table.columns == names for table in tables)
+        return pl.concat(tables).to_dict(as_series=False) if tables else {name: [] for name in names}
+
+    return columns
+
+
+@pytest.fixture
+def read(save, columns):
+    """Read text as a file would be read."""
+    return lambda content, *selection, **options: columns(save(content), *selection, **options)
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Make a file of a few thousand rows take every path that a large one takes."""
+    monkeypatch.setattr(blocks, "HEAD_BYTES", 2**10)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**12)
+    monkeypatch.setattr(blocks, "TAIL_BYTES", 2**9)

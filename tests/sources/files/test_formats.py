@@ -1,0 +1,211 @@
+import bz2
+import gzip
+import lzma
+import subprocess
+import sys
+import zipfile
+from datetime import date, datetime
+
+import polars as pl
+import pyreadstat
+import pytest
+import xlsxwriter
+
+from comoment._errors import ComomentError
+from comoment._sources.base import Kind
+from comoment._sources.files import expand_paths, file
+from comoment._sources.polars import kinds, stream
+
+DATA = {"x": [1 / 3, None, 2.5e-12], "s": ["a", "b", "a"]}
+CSV = pl.DataFrame(DATA).write_csv().encode()
+
+
+def write_sheets(path, sheets, first_row=0):
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in enumerate(rows):
+                sheet.write_row(first_row + at, 1, row)
+    return path
+
+
+def write_zip(frame, path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("inner.csv", frame.write_csv())
+
+
+WRITERS = {
+    "parquet": pl.DataFrame.write_parquet,
+    "arrow": pl.DataFrame.write_ipc,
+    "arrows": pl.DataFrame.write_ipc_stream,
+    "jsonl": pl.DataFrame.write_ndjson,
+    "json": pl.DataFrame.write_json,
+    "xlsx": pl.DataFrame.write_excel,
+    "xls": pl.DataFrame.write_csv,
+    "zip": write_zip,
+    "csv.gz": lambda _, path: path.write_bytes(gzip.compress(CSV)),
+    "csv.bz2": lambda _, path: path.write_bytes(bz2.compress(CSV)),
+    "csv.xz": lambda _, path: path.write_bytes(lzma.compress(CSV)),
+    "sav": lambda frame, path: pyreadstat.write_sav(frame, str(path)),
+    "dta": lambda frame, path: pyreadstat.write_dta(frame, str(path)),
+}
+
+
+@pytest.mark.parametrize("extension", WRITERS)
+def test_every_format_keeps_every_digit(extension, tmp_path, columns):
+    path = tmp_path / f"data [1].{extension}"
+    WRITERS[extension](pl.DataFrame(DATA), path)
+    source = file(path)
+    assert dict(source.schema) == {"x": Kind.NUMBER, "s": Kind.TEXT}
+    assert columns(source, ["s", "x"]) == DATA
+    assert columns(path, na=[1 / 3, "b"]) == {"x": [None, None, 2.5e-12], "s": ["a", None, "a"]}
+
+
+@pytest.mark.parametrize("extension", sorted(set(WRITERS) - {"xls"}))
+def test_a_file_cut_short_is_refused(extension, tmp_path, columns):
+    path = tmp_path / f"data.{extension}"
+    WRITERS[extension](pl.DataFrame(DATA), path)
+    path.write_bytes(path.read_bytes()[: -path.stat().st_size // 4])
+    with pytest.raises(ComomentError, match="data"):
+        columns(path)
+
+
+def test_parquet_keeps_its_types_and_its_text(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "^f$": pl.Series([0.1], dtype=pl.Float32),
+            "t": [datetime(2024, 1, 1)],
+            "e": pl.Series(["b"], dtype=pl.Enum(["b", "a"])),
+            "s": ["NA"],
+            "n": ["1"],
+        }
+    )
+    frame.write_parquet(tmp_path / "data.parquet")
+    (found,) = file(tmp_path / "data.parquet").tables(frame.columns)
+    assert found.schema == frame.schema
+    assert found.rows() == frame.rows()
+
+
+def test_a_lazy_frame_streams_in_order():
+    frame = pl.LazyFrame({"a": range(300_000)}).with_columns(
+        b=pl.lit([1]), c=pl.lit("c").cast(pl.Categorical)
+    )
+    assert kinds(frame.collect_schema()) == {"a": Kind.NUMBER, "b": Kind.OTHER, "c": Kind.CATEGORY}
+    assert pl.concat(stream(frame))["a"].to_list() == list(range(300_000))
+
+
+def test_value_labels_serve_as_labels_and_codes_as_numbers(tmp_path, columns):
+    path = tmp_path / "data.sav"
+    labels = {"g": {1: "red", 2: "green", 3: "blue"}}
+    pyreadstat.write_sav(pl.DataFrame({"g": [1.0, 3.0, 4.0, None]}), str(path), variable_value_labels=labels)
+    source = file(path)
+    assert columns(source) == {"g": [1, 3, 4, None]}
+    assert "--text g" in source.notes()[0]
+    assert columns(path, labels=["g"]) == {"g": ["red", "blue", "4", None]}
+
+
+def test_a_sheet_with_a_title_and_notes_keeps_every_digit(tmp_path, columns):
+    rows = [
+        ["Title"],
+        [],
+        ["day", "x", "ok"],
+        [date(2024, 1, 2), 1.23456789e-12, True],
+        [],
+        [date(2024, 1, 3), "-", False],
+        [date(2024, 1, 4), "1,234.5", True],
+        ["Source: us"],
+    ]
+    source = file(write_sheets(tmp_path / "data.xlsx", {"Data": rows}, first_row=2))
+    assert columns(source) == {
+        "day": [date(2024, 1, day) for day in (2, 3, 4)],
+        "x": [1.23456789e-12, None, 1234.5],
+        "ok": [True, False, True],
+    }
+    assert source.details()["header"] == "row 5"
+    assert "row 10" in source.notes()[0]
+    assert list(columns(source.paths, header=5)) == ["day", "x", "ok"]
+
+
+def test_a_typo_late_in_a_sheet_is_refused_with_its_row(tmp_path, columns):
+    rows = [["x", "y"], *([at, at] for at in range(11_000))]
+    rows[10_500][1] = "1O"
+    with pytest.raises(ComomentError, match='row 10504: column "y" holds "1O"'):
+        columns(write_sheets(tmp_path / "data.xlsx", {"Data": rows}, first_row=3))
+
+
+def test_a_stored_number_is_never_read_as_thousands(tmp_path, columns):
+    rows = [["Title"], ["a", "b", "c"], [1.234, "2,5", "1.234"], [5.678, "3,5", "5.678"]]
+    path = write_sheets(tmp_path / "data.xlsx", {"Data": rows})
+    assert columns(path, ["a", "b"]) == {"a": [1.234, 5.678], "b": [2.5, 3.5]}
+    assert columns(path, decimal=",") == {"a": [1.234, 5.678], "b": [2.5, 3.5], "c": [1234, 5678]}
+    with pytest.raises(ComomentError, match='column "c".*--thousands'):
+        columns(path)
+
+
+def test_a_sheet_without_a_header_keeps_its_first_row(tmp_path, columns):
+    path = write_sheets(tmp_path / "data.xlsx", {"Data": [[1 / 3, 2], [3, 4], [5, 6]]}, first_row=1)
+    assert columns(path) == {"x0": [1 / 3, 3, 5], "x1": [2, 4, 6]}
+
+
+def test_the_sheet_is_the_first_with_a_table_unless_one_is_named(tmp_path, columns):
+    sheets = {"Empty": [], "Cover": [["Report"]], "A": [["x", "y"], [1, 2], [3, 4]], "B": [["z"], [5]]}
+    path = write_sheets(tmp_path / "data.xlsx", sheets)
+    assert columns(path) == {"x": [1, 3], "y": [2, 4]}
+    assert "--sheet" in file(path).notes()[0]
+    assert columns(path, sheet="b") == columns(path, sheet=4) == {"z": [5]}
+    with pytest.raises(ComomentError, match='no sheet "C".*"Cover"'):
+        file(path, sheet="C")
+
+
+def test_the_files_of_a_glob_are_aligned_by_name(save, tmp_path, columns):
+    save("", "0.csv")
+    save("x,y,g\n", "1.csv")
+    save("x,y,g\n1,,7\n", "2.csv")
+    save("G;Y ;x;extra\nA1;2,5;3;0\n", "3.csv")
+    pl.DataFrame({"y": [4.0], "x": [5.0], "g": [7.0]}).write_parquet(tmp_path / "4.parquet")
+    source = file([tmp_path / "*.*", tmp_path / "." / "2.csv"])
+    assert len(source.paths) == 5
+    assert columns(source, labels=["g"]) == {"x": [1, 3, 5], "y": [None, 2.5, 4], "g": ["7", "A1", "7"]}
+
+
+def test_another_file_settles_the_order_of_dates(save, tmp_path, columns):
+    save("t,x\n01/02/2024,1\n", "1.csv")
+    save("t,x\n13/02/2024,2\n", "2.csv")
+    assert columns(tmp_path / "*.csv")["t"] == [date(2024, 2, 1), date(2024, 2, 13)]
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [("x,z\n1,2\n", '2.csv has no column "y"'), ("x,y\n1,a\n2,b\n", '2.csv, line 2: column "y" holds "a"')],
+)
+def test_a_file_unlike_the_first_is_refused(second, message, save, tmp_path, columns):
+    save("x,y\n1,2\n", "1.csv")
+    save(second, "2.csv")
+    with pytest.raises(ComomentError, match=message):
+        columns(tmp_path / "*.csv")
+
+
+def test_a_file_that_has_changed_is_read_afresh(save, columns):
+    source = file(save("x,y\n1,2\n"))
+    save("y,x\n30,40\n")
+    assert columns(source) == {"x": [40], "y": [30]}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("dta.csv", 'The nearest: "data.csv"'), ("*.tsv", "No file matches"), ("", "is a folder")],
+)
+def test_a_wrong_path_is_explained(name, message, save):
+    with pytest.raises(ComomentError, match=message):
+        expand_paths(save("x\n1\n").parent / name)
+
+
+def test_plain_files_load_no_heavy_library(save, tmp_path):
+    pl.DataFrame(DATA).write_parquet(tmp_path / "data.parquet")
+    script = (
+        "import sys; from comoment._sources.files import file\n"
+        "for path in sys.argv[1:]: list(file(path).tables(['x', 's']))\n"
+        "print({'pandas', 'pyarrow', 'chardet', 'fastexcel'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, save(CSV), tmp_path / "data.parquet"]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == "set()"
