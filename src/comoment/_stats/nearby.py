@@ -161,7 +161,10 @@ def box_of(stats: SummaryStats, names: Sequence[str]) -> Box:
     # An SD or a variance stays positive, however coarsely it was printed.
     sd_half = np.minimum(vector(rounding.sds if rounding else None, 0) / units, 0.999 * centre[-2])
     mean_half = vector(rounding.means if rounding else None, 0) / units
-    return Box(centre, np.vstack([slack / scale / scale[:, None], sd_half, mean_half]), units)
+    slack = (
+        np.minimum(slack / scale, 1e6 * scale[:, None]) / scale[:, None]
+    )  # as unit_scaled bounds the cells
+    return Box(centre, np.vstack([slack, sd_half, mean_half]), units)
 
 
 def survey(box: Box, model: Model) -> Survey | None:
@@ -243,7 +246,7 @@ def _valid_draws(box: Box, count: int, random: np.random.Generator) -> Floats | 
 
 def _interior(box: Box) -> Floats | None:
     """One valid table, by raising the smallest eigenvalues and returning to the box in turn."""
-    table, margin = box.centre.copy(), float(box.half[:-2].max())
+    table, margin = box.centre.copy(), min(0.5, float(box.half[:-2].max()))
     for _ in range(100 if len(table) <= MOST_SEARCHED else 20):
         values, vectors = np.linalg.eigh(table[:-2])
         if values[0] > margin / 2 + 1e-10:

@@ -10,6 +10,7 @@ from comoment._stats.printed.tokens import Line, Token
 from comoment._stats.printed.words import CAPTION, STUB, TITLE, TYPE_COLUMN, Role, numbered, role_of
 
 _LONGEST_HEADING = 12  # words
+_BOUND = re.compile(r"[<>]\s*0?[.,]\d")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def split_blocks(lines: list[Line]) -> tuple[list[Block], str]:
     labelled = [row for row in rows if row.label and _holds_figures(row, numbering)]
     known = {name for row in labelled for name in _names_in(row.label)}
     margin = max((row.line.tokens[0].start for row in labelled), default=-1)
+    known |= _empty_rows(rows, known, margin)
     blocks, section, last_number = [Block([])], None, None
     for k, row in enumerate(rows):
         headings = _headings(row.line, known) if _may_be_header(row, numbering) else []
@@ -59,7 +61,7 @@ def split_blocks(lines: list[Line]) -> tuple[list[Block], str]:
 def _row(line: Line) -> Row:
     """Part a line into its label and its cells."""
     tokens = [token for token in line.tokens if token.kind != "mark"]
-    is_cell = [token.kind != "word" for token in tokens]
+    is_cell = [token.kind != "word" or bool(_BOUND.match(token.text)) for token in tokens]
     first = int(len(tokens) > 1 and tokens[0].whole is not None and tokens[0].text.endswith("."))
     if tokens[first].text == "NA" and "NA" not in [token.text for token in tokens[first + 1 : first + 2]]:
         is_cell[first] = False  # negative affect
@@ -77,7 +79,8 @@ def _row(line: Line) -> Row:
 
 
 def _is_prose(label: str, cells: list[Token], line: Line) -> bool:
-    if CAPTION.match(plain(line.text)) and sum(cell.is_decimal for cell in cells) < 2 + 9 * (":" in label):
+    """Whether a line that ends in figures is a title or a note all the same."""
+    if CAPTION.match(plain(line.text)) and (":" in label or sum(c.is_decimal for c in cells) < 2):
         return True
     if sum(cell.kind == "word" for cell in cells) > sum(cell.kind == "figure" for cell in cells):
         return not any(cell.is_decimal and cell.apart for cell in cells)
@@ -92,17 +95,25 @@ def _index(row: Row) -> bool:
 
 
 def _holds_figures(row: Row, numbering: bool) -> bool:
-    return any(not numbering or cell.is_decimal or cell.suits_diagonal for cell in row.cells[-3:]) or any(
-        cell.is_decimal for cell in row.cells
-    )
+    """False for a header, whose column numbers also look like cells."""
+    if not numbering or any(cell.is_decimal for cell in row.cells):
+        return bool(row.cells)
+    return bool(row.cells) and row.cells[-1].suits_diagonal and not _is_stub(row.label)
+
+
+def _is_stub(label: str) -> bool:
+    first, _, rest = label.partition(" ")
+    return bool(STUB.fullmatch(first)) and all(role_of(word) for word in rest.split())
 
 
 def _with_numeric_endings(rows: list[Row]) -> list[Row]:
     """Give the labels "Item 1" and "Wave 2" their numbers back."""
 
     def ending(row: Row) -> bool:
-        loose = len(row.cells) > 1 and row.cells[0].figure.isdecimal() and not row.cells[0].apart
-        return loose and bool(row.label) and not role_of(row.label) and _holds_figures(row, True)
+        if not (row.label and row.cells and row.cells[0].figure.isdecimal()) or row.cells[0].apart:
+            return False
+        rest = row.cells[1:]
+        return not role_of(row.label) and (not rest or any(c.is_decimal or c.suits_diagonal for c in rest))
 
     endings = defaultdict(set)
     for row in filter(ending, rows):
@@ -113,11 +124,24 @@ def _with_numeric_endings(rows: list[Row]) -> list[Row]:
     )
     return [
         replace(row, label=f"{row.label} {row.cells[0].text}", cells=row.cells[1:])
-        if ending(row)
-        and (len(endings[numbered(row.label)[1]]) > 1 or (row.cells[1].apart and row.cells[0].end < edge))
+        if ending(row) and (len(endings[numbered(row.label)[1]]) > 1 or row.cells[0].end < edge)
         else row
         for row in rows
     ]
+
+
+def _empty_rows(rows: list[Row], known: set[str], margin: int) -> set[str]:
+    """Labels with no figures after them that a header repeats, as at the tip of a triangle."""
+    lone = [row for row in rows if not row.cells and row.line.tokens[0].start <= margin][:50]
+    headers = [row for row in rows if not any(cell.is_decimal for cell in row.cells)][:200]
+    texts = {" ".join(token.text for token in row.line.tokens) for row in headers}
+    texts = {text for text in texts if any(name in folded(text) for name in known)}
+    return {
+        folded(row.label)
+        for row in lone
+        if folded(row.label.split(" ")[0]) not in known
+        and any(f" {row.label} " in f" {text} " for text in texts - {row.label})
+    }
 
 
 def _names_in(label: str) -> set[str]:
@@ -137,7 +161,9 @@ def _may_be_header(row: Row, numbering: bool) -> bool:
     figures = (token.figure for token in row.line.tokens if token.kind == "figure")
     return (
         all(re.fullmatch(r"-?\d{1,4}\.?", figure) for figure in figures)
-        and (numbering or not row.cells)
+        and (numbering or not any(cell.figure for cell in row.cells))
+        and (row.line.tokens[-1].kind != "gap" or row.line.tokens[-1].text == "NA")
+        and not any(_BOUND.match(token.text) for token in row.line.tokens)
         and not CAPTION.match(plain(row.line.text))
     )
 
@@ -159,7 +185,21 @@ def _headings(line: Line, known: set[str]) -> list[Token]:
         elif tokens[k].kind in ("word", "figure") and text != "\\":  # pandas ends a wrapped header with \
             joined.append(tokens[k])
         k += size
-    return joined
+    if not any(h.apart for h in joined) or not any(folded(h.text) in known or h.figure for h in joined):
+        return joined
+    # Where wider gaps part the headings, strange words with one space between them are one heading.
+    merged: list[Token] = []
+    for heading in joined:
+        if merged and not heading.apart and all(_is_strange(h, known) for h in (merged[-1], heading)):
+            merged[-1] = merged[-1]._replace(text=f"{merged[-1].text} {heading.text}", end=heading.end)
+        else:
+            merged.append(heading)
+    return merged
+
+
+def _is_strange(heading: Token, known: set[str]) -> bool:
+    familiar = folded(heading.text) in known or role_of(heading.text) or TYPE_COLUMN.fullmatch(heading.text)
+    return heading.kind == "word" and not familiar
 
 
 def _counts_columns(numbers: list[int], last: int | None, headings: list[Token]) -> bool:

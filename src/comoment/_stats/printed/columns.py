@@ -56,9 +56,13 @@ def sort_headings(headings: list[Token], records: list[Record], find: Finder) ->
     known = [k for k in range(len(headings)) if is_variable[k] or roles[k]]
     widest = max((len(record.cells) for record in rows or records), default=0)
     size = max(widest, len(find.names), len(rows) + (not find.names))
-    first = min(known[0], max(0, len(headings) - widest)) if known else max(0, len(headings) - size)
+    first = (
+        min(known[0], max(0, len(headings) + roles.count("mean and sd") - widest))
+        if known
+        else max(0, len(headings) - size)
+    )
     while first < len(headings) and not is_variable[first] and STUB.fullmatch(headings[first].text):
-        if len(headings) - first <= widest:
+        if not known and len(headings) - first <= widest:
             break
         first += 1
     # Beside a full set of variables, or in a table of descriptives, a strange heading is one more statistic.

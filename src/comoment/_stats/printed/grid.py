@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from comoment._errors import ComomentError, listed
 from comoment._names import folded
@@ -21,6 +22,11 @@ from comoment._stats.printed.placement import Column, Entry, by_position, place
 from comoment._stats.printed.rows import MATRIX_ROLES, Record, records
 from comoment._stats.printed.tokens import Token
 from comoment._stats.printed.words import RAW_DATA, Role, numbered
+
+_NO_MATRIX = (
+    "No matrix of correlations or covariances was found. Give one row of figures for each of two or more "
+    f"variables, as a triangle or a square. {RAW_DATA}"
+)
 
 Cells = dict[tuple[int, int], Token]
 
@@ -65,14 +71,13 @@ def build_grid(blocks: list[Block], size: int | None, kind: str | None) -> Grid:
     matrices = [part for part in parts if part.is_matrix]
     rows = [row for part in matrices for row in part.matrix_rows]
     if not any(cell.kind == "figure" for row in rows for cell in row.cells):
-        raise ComomentError(
-            "No matrix of correlations or covariances was found. Give one row of figures for each variable, "
-            f"as a triangle or a square. {RAW_DATA}"
-        )
+        raise ComomentError(_NO_MATRIX)
     names, places, anchored = variables(matrices, Finder(rows))
     labelled = bool(names)
     if not labelled:
         names = [f"x{k}" for k in range(_bare_size(matrices, size, kind))]
+    if len(names) < 2:
+        raise ComomentError(_NO_MATRIX)
     grid = Grid(names, labelled, anchored and (labelled or size is not None))
     lower = is_lower(matrices)
     for part in parts:
@@ -86,6 +91,8 @@ def build_grid(blocks: list[Block], size: int | None, kind: str | None) -> Grid:
             _add_margin_rows(grid, part, columns)
         else:
             _add_descriptives(grid, part, columns)
+    if not grid.matrices:
+        raise ComomentError(_NO_MATRIX)
     return grid
 
 
@@ -155,7 +162,7 @@ def _add_margin_rows(grid: Grid, part: Part, columns: list[Column]) -> None:
         if row.role in (*MATRIX_ROLES, "other") or row.role is None:
             continue
         cells = _unpadded(row.cells, len(heads))
-        if row.role == "mean and sd":
+        if row.role == "mean and sd" and len(cells) % 2 == 0:
             halves = [Record("mean", "", None, cells[::2]), Record("sd", "", None, cells[1::2])]
             _add_margin_rows(grid, Part([], halves), columns)
             continue
@@ -170,9 +177,9 @@ def _add_margin_rows(grid: Grid, part: Part, columns: list[Column]) -> None:
                 if cell.kind == "figure":
                     grid.counts.append((cell, involved | (owner if by_pair else set())))
                     grid.sources.setdefault("count", "a row")
-        elif placed is None:
+        elif placed is None or row.role == "mean and sd":
             raise ComomentError(
-                f"The row of {'SD' if row.role == 'sd' else row.role}s has {len(cells)} figures for "
+                f"The row of {row.role.replace('sd', 'SD')}s has {len(cells)} figures for "
                 f"{len(heads)} variables. Give one for each, or a dash where there is none."
             )
         else:
@@ -182,14 +189,14 @@ def _add_margin_rows(grid: Grid, part: Part, columns: list[Column]) -> None:
 
 
 def _add_descriptives(grid: Grid, part: Part, columns: list[Column]) -> None:
+    labels = bool(part.headings) and part.headings[-1][0].text == "Label"  # SAS ends each row with free text
+    columns = columns[:-1] if labels else columns
     located = _located([row.name for row in part.matrix_rows], grid)
     for row in part.matrix_rows:
         if row.name not in located:
             continue
-        cells = [cell for cell in row.cells if cell.kind != "word"]
-        wanted = [c for c in columns if not (c.heading and c.heading.text == "Label")]  # SAS's trailing text
-        placed = list(zip(wanted, cells)) if len(cells) == len(wanted) else None
-        for column, cell in placed or place([Entry(-1, f'"{row.name}"', row.cells)], columns)[0]:
+        cells = list(takewhile(lambda cell: cell.kind != "word", row.cells)) if labels else row.cells
+        for column, cell in place([Entry(-1, f'"{row.name}"', cells)], columns)[0]:
             if isinstance(column.holds, str):
                 grid.add(column.holds, located[row.name], cell, _source("a separate table's column", column))
 

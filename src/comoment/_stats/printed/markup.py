@@ -7,6 +7,7 @@ from comoment._stats.printed.words import role_of
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u2060\ufeff]")
 _RULE = re.compile(r"(?=.*[-=_─━═╌]{3})[-=_+:|\s\u2500-\u257f]+")
+_TYPES = re.compile(r"(?:[\s|]|[fi](?:32|64)|str|<dbl>|<chr>)+")  # under the header of a printed frame
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
 _SYMBOLS = {"alpha": "α", "omega": "ω", "dag": "†", "dagger": "†", "ast": "*", "pm": "±", "textminus": "-"}
 _SYMBOLS |= {"textendash": "–", "textemdash": "—", "le": "≤", "leq": "≤", "textless": "<", "sigma": "σ"}
@@ -28,8 +29,14 @@ def unwrapped(text: str) -> str:
         text = text.replace(";", "\n")
     text = re.sub(r"\[,(\d+)\]|\[(\d+),\]", lambda m: f" {m[1] or m[2]}  ", text)  # R, without dimnames
     text = re.sub(r"(?m)^\[1\] (?=\d+$)", "", text)
+    if "Prob > |r|" in text and re.search(r"Maximum +Label", text):
+        # PROC CORR starts each row of p-values with the label of the variable above it.
+        head, title, body = text.partition("Prob > |r|")
+        text = (
+            head + title + re.sub(r"(?m)(?:(?<=\.\d\d\n)|(?<=\d{4}\n)) *[^\s\d<]\S*(?: \S+)*(?=  )", "", body)
+        )
     lines = re.sub("[│┃┆║｜]", "|", text).split("\n")
-    return "\n".join("" if _RULE.fullmatch(line) else line for line in lines)
+    return "\n".join("" if _RULE.fullmatch(line) or _TYPES.fullmatch(line) else line for line in lines)
 
 
 def markdown_cells(line: str) -> list[str]:

@@ -126,14 +126,12 @@ def _precision(figures: dict[tuple[int, int], Printed]) -> str:
 def _margin(reading: _Reading, role: Role) -> list[Printed] | None:
     """Means, SDs or variances, if the table has exactly one for every variable."""
     noun, given = _NOUNS[role], reading.grid.margins.get(role, {})
-    found = {
-        i: {
-            reading.notation.read(cell, f"The entry for {reading.names(i)} in the {noun}")
-            for cell in given[i]
-        }
-        for i in reading.kept
-        if i in given and not any(cell.text.endswith("%") for cell in given[i])
-    }
+    found: dict[int, set[Printed]] = {}
+    for i in reading.kept:
+        where = f"The entry for {reading.names(i)} in the {noun}"
+        # A percentage in a column of means describes a category, in other units.
+        if cells := [cell for cell in given.get(i, ()) if "%" not in cell.text]:
+            found[i] = {reading.notation.read(_bare(c, where) if role == "mean" else c, where) for c in cells}
     heading = noun[0].upper() + noun[1:]
     if role != "variance":
         reading.details[heading] = "not in the table"
@@ -149,6 +147,15 @@ def _margin(reading: _Reading, role: Role) -> list[Printed] | None:
     reading.details[heading] = "not used"
     reading.notes.append(f"The table's {noun} were not used: {reason}.")
     return None
+
+
+def _bare(cell: Token, where: str) -> Token:
+    if cell.enclosed:
+        raise ComomentError(
+            f"{where} is {cell.text}. Parentheses may mark a negative figure, or another kind of figure: "
+            "write it without them, with a minus sign if it is negative."
+        )
+    return cell
 
 
 def _disagree(a: Printed, b: Printed) -> bool:
@@ -175,7 +182,7 @@ def _pairs(reading: _Reading, cells: Cells, triangle: str | None) -> dict[tuple[
                 f"Every pair of variables needs one: add it, or {_SUBSET}."
             )
         where = f"The figure for {reading.names(i, j)}"
-        figures = [reading.notation.read(cell, where) for cell in found.values()]
+        figures = [reading.notation.read(_bare(cell, where), where) for cell in found.values()]
         if _disagree(figures[0], figures[-1]):
             raise ComomentError(
                 f"{where} is {found['lower'].text} below the diagonal and {found['upper'].text} above it. "

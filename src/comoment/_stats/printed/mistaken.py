@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import combinations
+from itertools import combinations, product
 from numbers import Number
 from typing import Any
 
@@ -26,17 +26,15 @@ def looks_like_matrix(columns: dict[str, list[Any]]) -> bool:
     names = [name for name, cells in parsed.items() if any(cell is not None for cell in cells)]
     rows = [list(row) for row in zip(*(parsed[name] for name in names))]
     rows = [row for row in rows if any(cell is not None for cell in row)]
-    labels = {_key(cell) for cells in columns.values() for cell in cells if isinstance(cell, str)}
+    texts = [cell for cells in columns.values() for cell in cells if isinstance(cell, str)]
+    labels = {*map(_key, texts), *(m[1] for text in texts if (m := re.match(r"\W?(\d+)[.)] *[^\d\s]", text)))}
     echoed = sum(_key(name) in labels for name in names) >= 2
-    for top in range(min(len(rows), _MOST_EXTRA)):
-        for left in range(min(len(names), _MOST_EXTRA)):
-            largest = min(len(rows) - top, len(names) - left)
-            for size in range(largest, max(1, largest - _MOST_EXTRA), -1):
-                spare = max(len(rows), len(names)) - size
-                square = [row[left : left + size] for row in rows[top : top + size]]
-                # The smaller the square, the likelier it is by chance, and the more else must point to it.
-                if (echoed or spare == 0 or size >= 3) and spare <= size + 2 and _is_matrix(square, echoed):
-                    return True
+    for top, left in product(range(min(len(rows), _MOST_EXTRA)), range(min(len(names), _MOST_EXTRA))):
+        largest = min(len(rows) - top, len(names) - left)
+        for size in range(largest, max(1, largest - _MOST_EXTRA), -1):
+            square = [row[left : left + size] for row in rows[top : top + size]]
+            if _is_matrix(square) and (echoed or _is_no_accident(square, rows, top, left)):
+                return True
     return False
 
 
@@ -66,30 +64,51 @@ def _number(cell: Any) -> float | None:
     return float(cell) if abs(cell) < 1e150 else None  # type: ignore[arg-type]
 
 
-def _is_matrix(square: Cells, echoed: bool) -> bool:
-    """`echoed` says that the rows' labels repeat the columns' names."""
-    size = len(square)
-    diagonal = [square[i][i] for i in range(size)]
-    if any(cell is not None and cell <= 0 for cell in diagonal):
-        return False
-    unit = all(cell is None or abs(cell - 1) < 1e-9 for cell in diagonal)
-    sides, figures = set(), []
-    for i, j in combinations(range(size), 2):
+def _is_matrix(square: Cells) -> bool:
+    """Whether the cells fill one triangle or both, within the bounds that the diagonal sets."""
+    diagonal = [row[i] for i, row in enumerate(square)]
+    unit, sides = all(cell is None or abs(cell - 1) < 1e-9 for cell in diagonal), set()
+    for i, j in combinations(range(len(square)), 2):
         lower, upper = square[j][i], square[i][j]
         sides.add((lower is None, upper is None))
         given = [cell for cell in (lower, upper) if cell is not None]
         if not given or len(sides) > 1:
             return False
-        bound = math.sqrt((diagonal[i] or 1) * (diagonal[j] or 1))
-        if max(map(abs, given)) > max(bound, 1 if len(given) == 1 else 0) * (1 + 1e-6):
+        ends = [1 if cell is None else cell for cell in (diagonal[i], diagonal[j])]
+        bound = math.sqrt(ends[0] * ends[1]) if min(ends) > 0 else 0
+        # A triangle's edge may hold reliabilities, or be correlations itself.
+        if len(given) == 1 and max(map(abs, ends)) <= 1:
+            bound = 1
+        if not bound or max(map(abs, given)) > bound * (1 + 1e-6):
             return False
-        # Two groups may share a table, one in each triangle, but then the diagonal and the labels show it.
-        if abs(given[0] - given[-1]) > 1e-6 * bound and not (unit and (echoed or size > 3)):
+        # Two groups may share a table of correlations, one in each triangle.
+        if abs(given[0] - given[-1]) > 1e-6 * bound and not unit:
             return False
-        figures += given
-    if echoed:
-        return True
+    return True
+
+
+def _is_no_accident(square: Cells, rows: Cells, top: int, left: int) -> bool:
+    """Without labels that repeat the headings, a small square must have more to show for itself."""
+    size, spare = len(square), max(len(rows), len(rows[0])) - len(square)
+    around = [
+        cell
+        for i, row in enumerate(rows)
+        for j, cell in enumerate(row)
+        if (0 <= i - top < size) != (0 <= j - left < size)
+    ]
+    inside = [cell for row in square for cell in row if cell is not None]
+    figures = {
+        cell for i, row in enumerate(square) for j, cell in enumerate(row) if i != j and cell is not None
+    }
+    diagonal = [row[i] for i, row in enumerate(square)]
+    full, symmetric = len(inside) == size**2, square == [list(column) for column in zip(*square)]
+    if spare > (size if size > 2 else 0) or None in around or figures == {diagonal[0]}:
+        return False
     # Indicators and small counts are symmetric by design or by chance; measured figures are not.
     if all(figure == round(figure) for figure in figures):
-        return size > 2 and not unit and sides == {(False, False)} and len(set(figures)) >= size
-    return unit or size > 2 or sides == {(False, False)}
+        return full and not spare and size > 2 and len(figures) > 1 and max(figures) > 1
+    if all(cell is not None and abs(cell - 1) < 1e-9 for cell in diagonal):
+        return True
+    if None in diagonal:
+        return size > 3 or (symmetric and size > 2 and set(diagonal) == {None})
+    return full or size > 3 or (size == 3 and (not spare or max(inside) > 1))

@@ -45,7 +45,7 @@ def read_stats(
     the `kind` of matrix ("corr" or "cov"), the `decimal` mark, the `sheet` (a name, or a number from 1)
     and the file's `encoding`.
     """
-    if (path is None) == (text is None) or not isinstance(path or text or "", str | os.PathLike):
+    if (path is None) == (text is None) or not (isinstance(path, str | os.PathLike) or isinstance(text, str)):
         raise ComomentError('Give read_stats either the path of a file or text="...", the table itself.')
     choices = Choices(
         n=None if n is None else whole(n, "n", 2, 2**63 - 1),

@@ -27,7 +27,7 @@ def records(block: Block) -> list[Record]:
     typed = any(TYPE_COLUMN.fullmatch(heading.text) for heading in block.headings)
     rows = _with_empty_rows(_with_index_cells(block), headed)
     indexed = [numbered(row.label) for row in rows]
-    plain_rows = sum(bool(row.label) and not _statistic(row.label) for row in rows)
+    plain_rows = sum(bool(row.label) and not role_of(row.label) for row in rows)
     use_numbers = typed or 2 * sum(number is not None for number, _ in indexed) > plain_rows
     # Where M and SD head both columns and rows, they are the statistics of two groups.
     shared = {role_of(row.label) for row in rows if folded(row.label) in headed}
@@ -39,8 +39,8 @@ def records(block: Block) -> list[Record]:
         is_variable = folded(name) in headed and not {"mean", "sd"} <= shared and not _all_counts(row.cells)
         if not name and found and (found[-1].name or found[-1].role in ("count", "other")):
             role = "count" if _all_counts(row.cells) else "other"
-        elif (number is None or typed) and not is_variable and _statistic(name):
-            role, name = _statistic(name), ""
+        elif (number is None or typed) and not is_variable and role_of(name):
+            role, name = role_of(name), ""
             if role == "cov" and stacked:
                 name = next(record.name for record in reversed(found) if record.role == "corr")
         elif not is_variable and (split := _role_and_name(name, headed)):
@@ -50,13 +50,9 @@ def records(block: Block) -> list[Record]:
     return _reflowed(found) if not block.headings else found
 
 
-def _statistic(label: str) -> Role | None:
-    return "other" if label.startswith("<") else role_of(label)
-
-
 def _all_counts(cells: list[Token]) -> bool:
     figures = [cell for cell in cells if cell.kind == "figure"]
-    return bool(figures) and all((cell.whole or 0) > 1 for cell in figures)
+    return bool(figures) and all((cell.whole or 0) > 1 and cell.figure.isdecimal() for cell in figures)
 
 
 def _role_and_name(label: str, headed: set[str]) -> tuple[Role, str, bool] | None:
@@ -102,7 +98,7 @@ def _with_empty_rows(rows: list[Row], headed: set[str]) -> list[Row]:
     numbers = {numbered(rows[k].label)[0] for k in filled} - {None}
     for k, row in enumerate(rows):
         number, neighbour = numbered(row.label)[0], rows[min(k + 1, len(rows) - 1)]
-        if row.cells or (folded(row.label) in headed and not role_of(row.label)):
+        if row.cells or folded(row.label) in headed:
             kept.append(row)
         elif number is not None and number not in numbers and {number - 1, number + 1} & numbers:
             if neighbour.cells and numbered(neighbour.label)[0] is None and not role_of(neighbour.label):

@@ -20,7 +20,8 @@ _NUMBER = rf"[-+ー▲△]?{_DIGITS}(?:[eE][-+]?\d+|/\d+)?"
 _MARK = r"(?:[^\w\s()\[\]%/<>=≤≥.\-▲△±]|[ᵃ-ᶿʰ-ʸˢ⁰¹²³⁴-⁹ⁿ]|\([*†]+\))"
 _TOKEN = re.compile(
     rf"""
-    (?P<interval>[\[(]\s*{_NUMBER}(?:,\s|,(?=-?\d*\.)|\s*[;~〜]|\sto\s)\s*{_NUMBER}\s*[\])])
+    (?P<interval>[\[(]\s*{_NUMBER}(?:,\s|,(?=-?\d*\.)|\s*[;~〜]|\sto\s)\s*{_NUMBER}\s*[\])]
+      | \((?:p\s*[<=]|<)\s*{_NUMBER}\))
   | (?:[*†±$]{{0,3}})(?P<open>[(\[]\s?)?(?P<figure>{_NUMBER})(?(open){_MARK}*\s?[)\]])
     (?:(?<=[.,]\d\d)|(?<=[.,]\d\d\d)|(?P<short>))(?(short)|(?:[a-d]|n\.?s\.?)?){_MARK}*(?=[\s(\[±]|$)
   | (?P<gap>(?:[-ー─.…_]+|\(-+\)|NA|NaN|nan|<NA>|[nN]/[aA]|null|\.[a-d])(?=\s|$))
@@ -120,6 +121,8 @@ def _cell_tokens(cell: str, place: int) -> list[Token]:
     if re.fullmatch(r"[-−]?\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?", joined):
         joined = re.sub("[ '’]", "", joined)
     tokens = list(_scan(joined))
+    if tokens[1:] and tokens[-1].text == "NA":
+        return [Token("word", cell, place, place + 1, True)]
     if any(token.kind == "word" for token in tokens) and not tokens[0].is_decimal:
         return [Token("word", cell, place, place + 1, True)]
     kept = tokens[:1] + [token for token in tokens[1:] if token.kind == "figure"]

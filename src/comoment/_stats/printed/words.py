@@ -58,6 +58,8 @@ def role_of(label: str) -> Role | None:
 
 def numbered(label: str) -> tuple[int | None, str]:
     """`3. Age` as 3 and `Age`."""
+    if "①" <= label[:1] <= "⑳":
+        return ord(label[0]) - ord("①") + 1, label[1:].lstrip(". 　")
     match = _INDEX.match("".join(_narrow(character) for character in label[:8]))
     return (int(match[1]), label[match.end() :].strip()) if match else (None, label)
 
