@@ -1,4 +1,3 @@
-import polars as pl
 import pytest
 
 from comoment._sources.files import blocks, file
@@ -25,7 +24,7 @@ def columns():
         names = list(names or source.schema)
         tables = list(source.tables(names, labels))
         assert all(table.columns == names for table in tables)
-        return pl.concat(tables).to_dict(as_series=False) if tables else {name: [] for name in names}
+        return {name: [value for table in tables for value in table[name]] for name in names}
 
     return columns
 

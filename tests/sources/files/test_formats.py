@@ -4,7 +4,7 @@ import lzma
 import subprocess
 import sys
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pyreadstat
@@ -142,6 +142,14 @@ def test_a_stored_number_is_never_read_as_thousands(tmp_path, columns):
         columns(path)
 
 
+@pytest.mark.parametrize("title", [[], [["Title"]]])
+def test_a_time_of_day_in_a_sheet_has_no_date(title, tmp_path, columns):
+    path = write_sheets(
+        tmp_path / "data.xlsx", {"Data": [*title, ["t", "x"], [time(6), 1], [time(9, 30), 2]]}
+    )
+    assert columns(path)["t"] == [timedelta(hours=6), timedelta(hours=9.5)]
+
+
 def test_a_sheet_without_a_header_keeps_its_first_row(tmp_path, columns):
     path = write_sheets(tmp_path / "data.xlsx", {"Data": [[1 / 3, 2], [3, 4], [5, 6]]}, first_row=1)
     assert columns(path) == {"x0": [1 / 3, 3, 5], "x1": [2, 4, 6]}
@@ -165,7 +173,7 @@ def test_the_files_of_a_glob_are_aligned_by_name(save, tmp_path, columns):
     pl.DataFrame({"y": [4.0], "x": [5.0], "g": [7.0]}).write_parquet(tmp_path / "4.parquet")
     source = file([tmp_path / "*.*", tmp_path / "." / "2.csv"])
     assert len(source.paths) == 5
-    assert columns(source, labels=["g"]) == {"x": [1, 3, 5], "y": [None, 2.5, 4], "g": ["7", "A1", "7"]}
+    assert columns(source, labels=["g"]) == {"x": [1, 3, 5], "y": [None, 2.5, 4], "g": [7, "A1", 7]}
 
 
 def test_another_file_settles_the_order_of_dates(save, tmp_path, columns):

@@ -7,7 +7,7 @@ import json
 import random
 import sys
 import threading
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 
@@ -86,6 +86,17 @@ def test_a_late_label_among_integers_stays_a_label(read):
     ]
 
 
+def test_a_late_time_of_day_among_dates_is_kept(read):
+    found = read(table({1500: "1,2024-01-02 06:00"}, "{0},2024-01-01", "a,b"))
+    assert found["b"][1498] == datetime(2024, 1, 2, 6)
+
+
+def test_more_than_a_thousand_columns(read):
+    rows = [[f"c{at}" for at in range(1100)], *([row * at for at in range(1100)] for row in range(12))]
+    found = read("".join(",".join(map(str, row)) + "\n" for row in rows))
+    assert found == {f"c{at}": [row * at for row in range(12)] for at in range(1100)}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp932", "utf-16"])
 def test_the_first_letters_outside_ascii_may_come_late(encoding, save, columns):
     path = save(table({1500: "1,2,東京都の人口です"}, "{0},{0},x"), encoding=encoding)
@@ -128,12 +139,13 @@ def test_what_the_csv_module_writes_is_read_back(seed, save, columns):
 
 def test_json_lines_past_the_first_block(save, columns):
     records = [{"a": i, "b": {"c": i / 7}, "d": 2**62 + i} for i in range(1000)]
-    records[700] = {"d": None, "a": "1.5"}
+    records[700] = {"d": None, "a": "1.5", "late": True}
     lines = [json.dumps(record) for record in records]
     found = columns(save("\n".join(lines), "data.jsonl"), ["a", "d"])
     assert found["a"] == [*range(700), 1.5, *range(701, 1000)]
     assert found["d"][699:702] == [2**62 + 699, None, 2**62 + 701]
     assert columns(save("\n".join(lines), "data.jsonl"))["b.c"][699:701] == [699 / 7, None]
+    assert columns(save("\n".join(lines), "data.jsonl"))["late"][699:701] == [None, True]
     for fault, message in [('{"a": "1O"}', '"1O"'), ('{"a": 1', "not a whole JSON object")]:
         with pytest.raises(ComomentError, match=f"line 502: .*{message}"):
             columns(save("\n".join([*lines[:500], "", fault, *lines[500:]]), "data.jsonl"), ["a"])

@@ -159,6 +159,11 @@ def test_a_fault_is_refused_with_its_line(text, message, read):
         read(text)
 
 
+def test_wavelengths_are_names(read):
+    names = [str(400.5 + 2 * step) for step in range(8)]
+    assert list(read(",".join(names) + "\n3,1,4,1,5,9,2,6" * 3)) == names
+
+
 def test_options_override_the_inference(read):
     assert read("1,2\n3,4\n", header=1) == {"1": [3], "2": [4]}
     assert read("0,1\n3,4\n", header="none") == {"x0": [0, 3], "x1": [1, 4]}

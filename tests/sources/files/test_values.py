@@ -109,6 +109,13 @@ def test_labels_keep_their_spelling(read):
     assert read(table(cells), text="v")["v"] == cells
 
 
+def test_labels_that_print_as_numbers_are_numbers(read):
+    assert read(table(["10", "4.0", "NA"]), labels=["v"])["v"] == [10, 4, None]
+    assert read(table(["0.5", "2"]), labels=["v"])["v"] == [0.5, 2]
+    assert read(table([2**62, 2**62 + 1]), labels=["v"])["v"] == [2**62, 2**62 + 1]
+    assert read(table([2**70, 2**70 + 1]), labels=["v"])["v"] == [str(2**70), str(2**70 + 1)]
+
+
 def test_kinds_of_columns(save):
     rows = "".join(f"{i},2024-01-0{i % 9 + 1},true,a,,{'0A' if i % 4 else i}\n" for i in range(12))
     assert dict(file(save("n,t,b,s,empty,code\n" + rows)).schema) == {

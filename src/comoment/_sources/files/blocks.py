@@ -14,11 +14,12 @@ from comoment._sources.files.options import option
 from comoment._sources.files.paths import Input
 from comoment._text import NEXT_STEP, encoding_of
 
-HEAD_BYTES = 2**17  # the layout and the types are inferred from the first block
+HEAD_BYTES = 2**16  # the layout and the types are inferred from the first block
 HEAD_LINES = 100
 BLOCK_BYTES = 2**23
-TAIL_BYTES = 2**14  # footnotes are looked for in the last block, which is about this long
+TAIL_BYTES = 2**13  # footnotes are looked for in the last block, which is about this long
 LONGEST_LINE = 2**26
+_LONGEST_QUOTE = 2**20
 PIPE_BLOCKS = 6  # how far a pipe is read ahead to settle what its first block leaves open
 
 T = TypeVar("T")
@@ -106,7 +107,7 @@ class Text:
         if not self.quotes or not (quotes_before or b'"' in data):
             return last
         quotes = quotes_before + data.count(b'"', 0, cut)
-        while quotes % 2 and cut and last - cut < HEAD_BYTES:
+        while quotes % 2 and cut and last - cut < _LONGEST_QUOTE:
             cut, later = data.rfind(b"\n", 0, cut - 1) + 1, cut
             quotes -= data.count(b'"', cut, later)
         # With no even count nearby, the odd quote is a stray one, as in 5" nails.

@@ -10,6 +10,8 @@ from comoment._sources.files.paths import Input, damaged
 from comoment._sources.files.table import Cells, Styles, Table
 from comoment._sources.polars import stream
 
+_SLICE_CELLS = 2**22
+
 
 class Columnar(Table):
     """A file that states its columns and their types."""
@@ -37,14 +39,20 @@ class Columnar(Table):
         # By position, since Polars takes a name such as "^a$" or "*" for a pattern.
         positions = {name: at for at, name in enumerate(self.names)}
         row = 1
+        scan = self._scan.select(pl.nth([positions[name] for name in styles]))
         with self._refusing():
-            for frame in stream(self._scan.select(pl.nth([positions[name] for name in styles]))):
+            for frame in stream(scan) if self._format == "parquet" else self._slices(scan, len(styles)):
                 yield Cells(frame, row.__add__)
                 row += frame.height
 
     def expected_rows(self) -> int:
         with self._refusing():
             return int(self._scan.select(pl.len()).collect().item())
+
+    def _slices(self, scan: pl.LazyFrame, width: int) -> Iterator[pl.DataFrame]:
+        """One query would keep every page of an Arrow file mapped until its end."""
+        size = max(_SLICE_CELLS // width, 2**16)
+        return (scan.slice(start, size).collect() for start in range(0, self.expected_rows(), size))
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:

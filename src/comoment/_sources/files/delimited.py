@@ -100,10 +100,9 @@ class Delimited(GridTable):
             full = not (empty and re.search(rb"(?:\A|\n)(?:%s)+\r?\n" % re.escape(mark), data))
         if not full or (width - 1 not in columns.values() and frame[str(width - 1)].count()):
             return None
-        series = [frame[str(columns[name])].alias(name) for name in styles]
+        typed = [(frame[str(columns[name])].alias(name), style) for name, style in styles.items()]
         return pl.DataFrame(
-            column.cast(style.dtype) if style and column.dtype == pl.Int64 else column
-            for column, style in zip(series, styles.values())
+            [c.cast(style.dtype) if style and c.dtype == pl.Int64 else c for c, style in typed]
         )
 
     def _read(self, data: bytes, mark: str, wanted: list[int], styles: Styles) -> pl.DataFrame | None:
@@ -155,9 +154,12 @@ class Delimited(GridTable):
         name = self.header_cells[-1] if self.header_cells else None
         comments, headers = [], []
         for row, line in zip(split.rows[:end], split.lines):
-            if is_blank(row):
+            if len(row) == width == named and row[0][-1:].isalnum() and row[0][0] != "#" and row[-1] != name:
+                data.rows.append(row)
+                data.lines.append(line)
+            elif is_blank(row):
                 continue
-            if row[0].startswith("#") and (len(row) != width or row[0].startswith("# ")):
+            elif row[0].startswith("#") and (len(row) != width or row[0].startswith("# ")):
                 comments.append((line, row))
             elif name in row[-2:] and filled(row) == self.header_cells and len(self.header_cells) > 1:
                 headers.append((line, row))

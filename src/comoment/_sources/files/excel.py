@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,7 @@ logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 _GRID_CELLS = 20_000
 _SAMPLE_ROWS = 5_000
+_DAY_ZERO = date(1899, 12, 31)  # the date of a cell that holds only a time
 _ADDED = "\x1f"  # starts whatever fastexcel adds to a name
 
 
@@ -105,6 +107,14 @@ class Sheet(GridTable):
         return frame
 
     def _load(self, **how: Any) -> pl.DataFrame:
+        try:
+            return self._parse(**how)
+        except fastexcel.UnsupportedColumnTypeCombinationError:  # durations in a column with other things
+            return self._parse(**how, dtypes="string")
+        except fastexcel.FastExcelError as error:
+            raise damaged(self.label, "spreadsheet", error) from None
+
+    def _parse(self, **how: Any) -> pl.DataFrame:
         sheet = self._book.load_sheet(
             self._sheet,
             schema_sample_rows=None,
@@ -130,7 +140,7 @@ class Sheet(GridTable):
         return self._floats.height - self._frame.height - (getattr(self, "_first_line", 2) - 1)
 
     def _grid(self, start: int, size: int) -> list[list[str]]:
-        texts = pl.DataFrame(_text(column) for column in self._frame.slice(start, size))
+        texts = pl.DataFrame([_text(column) for column in self._frame.slice(start, size)])
         return [list(row) for row in texts.fill_null("").iter_rows()]
 
     def _data_rows(self, start: int, end: int) -> pl.Series:
@@ -155,6 +165,8 @@ class Sheet(GridTable):
         column = self.layout.columns[name]
         whole = self._frame.to_series(column)
         cells = whole.gather(rows).alias(name)
+        if cells.dtype == pl.Datetime and (whole.dt.date() == _DAY_ZERO).all():
+            return cells.dt.time().cast(pl.Duration("us"))
         if cells.dtype == pl.Datetime and (whole.dt.time().cast(pl.Int64) == 0).all():
             return cells.dt.date()
         if cells.dtype != pl.String:
@@ -179,4 +191,4 @@ def _text(cells: pl.Series) -> pl.Series:
     text = cells.cast(pl.Int64 if cells.dtype == pl.Duration else cells.dtype).cast(pl.String)
     if cells.dtype == pl.Float64:
         return text.str.strip_suffix(".0")
-    return text.str.replace(r" 00:00:00(?:\.0+)?$", "")
+    return text.str.strip_prefix(f"{_DAY_ZERO} ").str.replace(r" 00:00:00(?:\.0+)?$", "")

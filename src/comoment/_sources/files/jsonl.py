@@ -33,7 +33,7 @@ class JsonLines(Table):
             data, self.complete = b"".join([data, *(block.data for block in self._text.rest())]), True
         self._nested: set[str] = set()
         self._head, self._head_lines = self._records(data, 1), data.count(b"\n")
-        self.names = list(dict.fromkeys(name for record in self._head[0] for name in record))
+        self.names = self._keys()
         self.details["encoding"] = self._text.encoding or "ascii"
 
     def sample(self, name: str) -> pl.Series:
@@ -53,6 +53,18 @@ class JsonLines(Table):
             else:
                 yield Cells(quick, partial(self._line_of, block.data, line))
             line += block.data.count(b"\n")
+
+    def _keys(self) -> list[str]:
+        """The keys of all the records, since a writer may leave out those without a value."""
+        keys = dict.fromkeys(name for record in self._head[0] for name in record)
+        line = 1 + self._head_lines
+        for block, found in parsed(self._text.rest(peek=True), _keys_in) if not self.complete else ():
+            if found is None or not keys.keys() >= found:
+                keys |= dict.fromkeys(
+                    name for record in self._records(block.data, line)[0] for name in record
+                )
+            line += block.data.count(b"\n")
+        return list(keys)
 
     def _parse(self, styles: Styles, data: bytes) -> pl.DataFrame | None:
         if self._nested.intersection(styles):
@@ -94,6 +106,21 @@ class JsonLines(Table):
             if prefix:
                 self._nested.add(prefix + key)
             yield prefix + key, value if value is None or isinstance(value, str) else json.dumps(value)
+
+
+def _keys_in(data: bytes) -> set[str] | None:
+    try:
+        return set(_leaves(pl.scan_ndjson(data, infer_schema_length=None).collect_schema()))
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _leaves(schema: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, dtype in schema.items():
+        if isinstance(dtype, pl.Struct):
+            yield from _leaves(dtype.to_schema(), f"{prefix}{name}.")
+        else:
+            yield prefix + name
 
 
 def _series(records: Records, name: str) -> pl.Series:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from comoment._sources.files.numbers import looks_numeric
 from comoment._sources.files.times import looks_temporal
@@ -93,8 +93,8 @@ class _Body:
     """What the rows of data look like, judged from the lower half of the grid."""
 
     def __init__(self, grid: Sequence[Row]) -> None:
-        lower = [row for row in grid[len(grid) // 2 :: max(1, len(grid) // 400)] if not is_blank(row)]
-        everywhere = [row for row in grid[:400] if not is_blank(row)]
+        lower = [row for row in grid[len(grid) // 2 :: len(grid) // 200 + 1] if not is_blank(row)]
+        everywhere = [row for row in grid[:100] if not is_blank(row)]
         # Footnotes can fill the lower half, but they leave most cells empty.
         rows = [row for row in lower if len(filled(row)) > 1 and not _NOTE.match(row[0])]
         rows = rows or [row for row in everywhere if len(filled(row)) > 1][1:]
@@ -210,9 +210,9 @@ def recognize(grid: Sequence[Row], header: int | str | None = None, *, row_label
 
 
 def _find_header(grid: Sequence[Row], body: _Body) -> int | str:
-    rows = [index for index in range(_after_preamble(grid, body), len(grid)) if not is_blank(grid[index])]
+    rows = (index for index in range(_after_preamble(grid, body), len(grid)) if not is_blank(grid[index]))
     if not body.typed:
-        return max(rows[:50], key=lambda index: min(len(filled(grid[index])), len(body.used)))
+        return max(islice(rows, 50), key=lambda index: min(len(filled(grid[index])), len(body.used)))
     candidates: list[int] = []
     for index in rows:
         row = grid[index]
@@ -262,8 +262,19 @@ def _has_numeric_names(row: Row, body: _Body) -> bool:
     values, headings = body.split(row)
     if headings or (len(values) > 1 and values == [str(number) for number in range(len(values))]):
         return True
-    labelled = len(body.typed) < len(body.used) and not body.has_known_label(row)
-    return labelled and all(map(str.isdecimal, values)) and all(int(a) < int(b) for a, b in pairwise(values))
+    if len(body.typed) < len(body.used) and not body.has_known_label(row):
+        return _is_scale(values) and (len(values) > 3 or all(map(str.isdecimal, values)))
+    alone = not any(_is_scale(body.split(other)[0]) for other in body.rows[-2:])
+    return len(values) > 7 and _is_scale(values) and alone
+
+
+def _is_scale(cells: list[str]) -> bool:
+    """Whether these are numbers in order, as doses or wavelengths are."""
+    try:
+        steps = [float(b) - float(a) for a, b in pairwise(cells)]
+    except ValueError:
+        return False
+    return all(step > 0 for step in steps) or (len(steps) > 3 and all(step < 0 for step in steps))
 
 
 def _are_typos(cells: list[str]) -> bool:

@@ -234,9 +234,7 @@ def _adapted(model: "Style", table: "Table", name: str) -> "Style":
     if model.kind in (Kind.TEXT, Kind.CATEGORY, Kind.OTHER):
         return model
     style = table.style(name, model.kind)
-    if model.kind is Kind.TIME:
-        return replace(style, kind=model.kind, dtype=model.dtype)
-    return replace(style, unit=model.unit or style.unit)
+    return replace(style, kind=model.kind, unit=model.unit or style.unit)
 
 
 class _Schema(Mapping[str, Kind]):

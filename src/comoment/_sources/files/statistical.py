@@ -62,9 +62,16 @@ class Statistical(Table):
         distinct = len(set(labels.values())) == len(labels)  # two codes with one label must stay apart
         if not (style and style.kind is Kind.TEXT and labels and distinct):
             return column
-        codes = column.drop_nulls().unique()
-        named = [labels.get(code, str(code)) for code in codes]
-        return column.replace_strict(codes, named, default=None, return_dtype=pl.String)
+        codes = [*labels, *(code for code in column.drop_nulls().unique() if code not in labels)]
+        named = [labels.get(code, str(code).removesuffix(".0")) for code in codes]
+        keys = pl.Series(codes, strict=False).cast(column.dtype, strict=False)
+        known = keys.is_not_null()
+        return column.replace_strict(
+            keys.filter(known),
+            pl.Series(named).filter(known),
+            default=None,
+            return_dtype=pl.Enum(list(dict.fromkeys(named))),
+        )
 
     def _read(self, **how: Any) -> tuple[pl.DataFrame, Any]:
         source = io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source

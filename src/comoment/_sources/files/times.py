@@ -21,10 +21,7 @@ _DATE = (
     rf"(?:(?:t|,? +){_CLOCK} ?(?P<zone>z|utc|gmt|[-+][0-9]{{2}}(?::?[0-9]{{2}})?)?)?"
 )
 _LOOKS_TEMPORAL = re.compile(re.sub(r"\?P<\w+>", "?:", f"{_DATE}|{_CLOCK}"), re.IGNORECASE)
-_ISO = {
-    pl.Date: ["%Y-%m-%d"],
-    pl.Datetime: ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ"],
-}
+_FIXED = re.compile(r"(\d{4}|\d\d?)([-/.])\d\d?\2(\d{4}|\d\d?)(?:([ T])\d\d?:\d\d(:\d\d)?(\.\d+)?(Z?))?")
 
 
 def looks_temporal(cell: str) -> bool:
@@ -34,7 +31,7 @@ def looks_temporal(cell: str) -> bool:
 
 def orders(cells: pl.Series) -> tuple[str, ...]:
     """The orders of day, month and year that are worth trying."""
-    return ("ymd",) if cells.str.contains("^[0-9]{4}").all() else DATE_ORDERS
+    return DATE_ORDERS if cells.str.contains(r"^\D*\d\d?[-/／] ?\d").any() else DATE_ORDERS[:1]
 
 
 def time_type(cells: pl.Series) -> pl.DataType:
@@ -52,20 +49,31 @@ def time_type(cells: pl.Series) -> pl.DataType:
 
 def times(cells: pl.Series, dtype: pl.DataType, order: str) -> pl.Series:
     """The dates or times, or null where a cell is none. `order` reads those such as 01/02/2024."""
-    first = cells.drop_nulls().head(1)
-    # The parser would take 01-02-24 for a date in the year 1.
-    if cells.str.contains("^[0-9]{4}-").all():
-        for format in _ISO.get(dtype.base_type(), []):
-            if first.str.strptime(dtype, format, strict=False).count():  # type: ignore[arg-type]
-                values = cells.str.strptime(dtype, format, strict=False)  # type: ignore[arg-type]
-                if values.count() == cells.count():
-                    return values
+    if (values := uniform_times(cells, dtype, order)) is not None:
+        return values
     distinct = cells.unique()
     if dtype == pl.Duration:
         values = _parts(distinct, _CLOCK).select(_clock("us")).to_series()
     else:
         values = _moment(_parts(distinct, _DATE), dtype, order)
     return cells.replace_strict(distinct, values, return_dtype=dtype)
+
+
+def uniform_times(cells: pl.Series, dtype: pl.DataType, order: str | None) -> pl.Series | None:
+    """The dates, if all are written like the first and need no judgement. This is many times faster."""
+    match = _FIXED.fullmatch(cells.first(ignore_nulls=True) or "")  # type: ignore[arg-type]
+    if not match or dtype == pl.Duration or (dtype == pl.Date and match[4]):
+        return None
+    first, mark, last, between, seconds, fraction, zone = match.groups()
+    order = "ymd" if len(first) == 4 else "dmy" if mark == "." else order
+    if order is None or len(first if order == "ymd" else last) < 4:
+        return None
+    format = mark.join(f"%{part}" for part in order.replace("y", "Y"))
+    if between:
+        format += f"{between}%H:%M{':%S' if seconds else ''}{'%.f' if fraction else ''}{zone}"
+    values = cells.str.strptime(dtype, format, strict=False, cache=not between)  # type: ignore[arg-type]
+    # The parser would take 01-02-24 for a date in the year 1.
+    return values if values.count() == cells.count() and not (values.dt.year() < 1000).any() else None
 
 
 def _parts(cells: pl.Series, pattern: str) -> pl.DataFrame:

@@ -36,7 +36,10 @@ class Style:
     """None until a value has been seen."""
     dtype: pl.DataType = field(default_factory=pl.Float64)
     form: str | None = None
-    """The decimal mark or the order of a date's parts. None while the cells fit several."""
+    """The decimal mark or the order of a date's parts, or None while the cells fit several.
+
+    Labels have one only if they are written as numbers.
+    """
     unit: str | None = None
     """The currency or percent sign."""
     missing: tuple[str, ...] = ()
@@ -68,7 +71,7 @@ def infer(cells: pl.Series, options: Options, kind: Kind | None = None) -> Style
     stripped = cells.str.strip_chars(PADDING)
     present = _present(stripped, options)
     values = present.drop_nulls()
-    kind = kind or _kind(values)
+    given, kind = kind, kind or _kind(values)
     if kind is Kind.NUMBER:
         style = _bare_style(values, options) or _tidied_style(values, options)
         seen = stripped.filter(present.is_null()).drop_nulls().unique(maintain_order=True)
@@ -78,7 +81,7 @@ def infer(cells: pl.Series, options: Options, kind: Kind | None = None) -> Style
         orders = [options.date_order] if options.date_order else times.orders(values)
         read = {order: times.times(values, dtype, order).count() for order in orders}
         best = [order for order in read if read[order] == max(read.values())]
-        if 2 * read[best[0]] >= len(values):
+        if given or 2 * read[best[0]] >= len(values):
             return Style(kind, dtype, options.date_order or (best[0] if len(best) == 1 < len(read) else None))
     if kind is Kind.BOOLEAN:
         return Style(kind, pl.Boolean())
@@ -92,25 +95,29 @@ def infer(cells: pl.Series, options: Options, kind: Kind | None = None) -> Style
 
 def convert(cells: pl.Series, style: Style, options: Options) -> pl.Series:
     """The values of a column in this style."""
-    if style.kind is Kind.TEXT and not style.bare:
+    if style.kind is Kind.TEXT and not (style.bare and cells.dtype == pl.String):
         return _labels(cells, style, options)
-    if style.kind in (Kind.TEXT, Kind.CATEGORY):
-        return _without(cells, cells.cast(pl.String).is_in(options.na)) if options.na else cells
     if style.kind is Kind.OTHER:
         return cells
-    if cells.dtype != pl.String:
+    if cells.dtype != pl.String or style.kind in (Kind.TEXT, Kind.CATEGORY):
         return _without_codes(cells.cast(style.dtype) if cells.dtype == pl.Null else cells, options)
     if style.kind in (Kind.NUMBER, None):
         return _without_codes(_numbers(cells, style, options), options)
+    if style.kind is Kind.TIME and not options.na:
+        values = times.uniform_times(cells, style.dtype, style.form)
+        if values is not None:
+            return values
     cells = _present(cells.str.strip_chars(PADDING), options)
     if style.kind is Kind.BOOLEAN:
         spelled = {**_BOOLEANS, "1": True, "0": False}
         values = cells.str.to_lowercase().replace_strict(spelled, default=None, return_dtype=pl.Boolean)
     else:
         first, *others = [style.form] if style.form else times.orders(cells)
-        values = times.times(cells, style.dtype, first)
+        clocks = style.dtype == pl.Date and cells.str.contains(":", literal=True).any()
+        dtype = pl.Datetime("us") if clocks else style.dtype
+        values = times.times(cells, dtype, first)
         for order in others:
-            other = times.times(cells, style.dtype, order)
+            other = times.times(cells, dtype, order)
             _refuse(other.is_not_null() & values.ne_missing(other), ambiguous=True)
     _refuse(values.is_null() & cells.is_not_null())
     return values
@@ -209,7 +216,11 @@ def _numbers(cells: pl.Series, style: Style, options: Options) -> pl.Series:
 
 
 def _labels(cells: pl.Series, style: Style, options: Options) -> pl.Series:
+    if cells.dtype == pl.Enum or (style.form and cells.dtype.is_numeric()):
+        return _without_codes(cells, options)
     cells = cells.cast(pl.String)
+    if style.form and (values := _as_numbers(cells, pl.Int64())) is not None:
+        return _without_codes(values, options)
     distinct = cells.unique().drop_nulls()
     tidied = distinct.str.strip_chars(PADDING)
     if (tidied.str.len_bytes() != tidied.str.len_chars()).any():
@@ -220,7 +231,21 @@ def _labels(cells: pl.Series, style: Style, options: Options) -> pl.Series:
         # A program that met a missing value writes the code 7 as 7.0.
         tidied = tidied.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
     tidied = _without(tidied, tidied.is_in(["", *style.missing, *options.na]))
+    for dtype in (pl.Int64(), pl.Float64()) if style.form else ():
+        if (values := _as_numbers(tidied, dtype)) is not None:
+            return cells.replace_strict(distinct, values, default=None, return_dtype=dtype)
     return cells if tidied.equals(distinct) else cells.replace(distinct, tidied)
+
+
+def _as_numbers(labels: pl.Series, dtype: pl.DataType) -> pl.Series | None:
+    """Labels as numbers, which sort as numbers, if each prints as it was written. 007 and 1.10 do not."""
+    values = labels.cast(dtype, strict=False)
+    if values.count() < labels.count():
+        return None
+    printed = values.cast(pl.String)
+    return (
+        values if (printed.str.strip_suffix(".0") if dtype.is_float() else printed).equals(labels) else None
+    )
 
 
 def _present(stripped: pl.Series, options: Options) -> pl.Series:
@@ -229,9 +254,11 @@ def _present(stripped: pl.Series, options: Options) -> pl.Series:
 
 
 def _without_codes(values: pl.Series, options: Options) -> pl.Series:
-    """Blank the numeric codes for missing by their value, so that -200 also stands for -200.0."""
-    if not options.na or not values.dtype.is_numeric():
+    """Blank the codes for missing. Numbers match by value, so that -200 also stands for -200.0."""
+    if not options.na or values.dtype == pl.Duration:
         return values
+    if not values.dtype.is_numeric():
+        return _without(values, values.cast(pl.String).is_in(options.na))
     codes = pl.Series([code.replace(",", ".") for code in options.na]).cast(pl.Float64, strict=False)
     if values.dtype == pl.Float32:
         codes = codes.cast(pl.Float32).cast(pl.Float64)
