@@ -63,6 +63,7 @@ def test_reference_tables_are_read_figure_for_figure(reference):
 AWKWARD = [
     ["Job satisfaction", "Work - family conflict", "Sex (0 = male, 1 = female)", "Time 1 anxiety", "R&D"],
     ["N", "E", "O", "A", "C"],
+    ["X", "M", "W", "P", "Y"],
     ["PA", "NA", "SWL", "Mean length", "Table tennis"],
     ["Item 1", "Item 2", "Item 3", "Item 4", "Total"],
     ["年齢", "勤続年数", "職務満足", "ストレス", "離職意図"],
@@ -98,6 +99,8 @@ def test_any_mix_of_common_choices_is_read(names, separator):
     values = np.corrcoef(np.random.default_rng(1).normal(size=(5, 12))).round(2)
     choices = ["lower", "upper", "both"], ["1", "—", "", "(.85)"], [True, False], ["rows", "columns", None]
     for side, diagonal, numbered, margins in itertools.product(*choices):
+        if "M" in names and margins == "rows" and not numbered:
+            continue  # two rows labelled M
         text = typeset(names, values, side, diagonal, numbered, margins, separator)
         try:
             stats = read_stats(text=text)

@@ -125,6 +125,7 @@ def test_the_descriptives_of_two_groups_are_not_guessed_between():
         ("11,834\n6,947 9,364", {"decimal": "."}, False, "6947 9364"),
         ("a b\na 1,250.5\nb 30.25 4.75", {}, False, "30.25 4.75"),
         ("a;b\n1.250,5;30,25\n30,25;4,75", {}, False, "30.25 4.75"),
+        ("a b\na 2.0e+07 8.587917e+06\nb 8587916.9494 9.0e+08", {}, False, "8587916.9494 9e8"),
         ("4 2 2; 2 4 3; 2 3 9", {}, False, "2 3 9"),
         ("x y\nx 1 2\ny 2 5", {}, False, "2 5"),
         ("a b\na 2.5e-06\nb 1e-06 4.0e-06", {}, False, "1e-6 4e-6"),
@@ -166,6 +167,10 @@ def test_details_say_what_was_found_where():
         "n": "from the title or note",
         "Rounding": "±0.005 in the matrix",
     }
+
+
+def test_a_label_may_wrap_onto_the_line_of_its_figures():
+    assert read_stats(text=APA.replace("2. stress", "2. Perceived\nstress")).names[1] == "Perceived stress"
 
 
 def test_rank_correlations_get_a_note():

@@ -70,10 +70,13 @@ def as_floats(figures: object) -> Floats:
 
 
 def unit_scaled(figures: Matrix) -> tuple[Floats, Floats]:
-    """A matrix divided by the roots of its diagonal, and those roots (1 in place of 0)."""
+    """A matrix divided by the roots of its diagonal, and those roots, with a stand-in for each 0."""
     matrix = as_floats(figures)
     scale = np.sqrt(np.where(matrix.diagonal() > 0, matrix.diagonal(), 1))
     with np.errstate(over="ignore"):
+        # A constant has no units of its own, so any covariance that it has counts in full.
+        largest = np.minimum(abs(matrix / scale).max(axis=1), 1e300)
+        scale = np.where((matrix.diagonal() == 0) & (largest > 0), np.maximum(largest, 1e-100), scale)
         # Far beyond ±1 the size no longer matters, and must not overflow.
         return np.clip(matrix / scale / scale[:, None], -1e6, 1e6), scale
 

@@ -176,7 +176,8 @@ def _headings(line: Line, known: set[str]) -> list[Token]:
         size = 1
         for end in range(k + 2, k + 1 if line.delimited else min(k + _LONGEST_HEADING, len(tokens)) + 1):
             text = " ".join(token.text for token in tokens[k:end])
-            role = not tokens[end - 1].apart and tokens[end - 1].kind == "word" and role_of(text)
+            last = tokens[end - 1]
+            role = last.kind == "word" and not last.apart and folded(last.text) not in known and role_of(text)
             if folded(text) in known or (role and (role != "mean and sd" or re.search("[(±（]", text))):
                 size = end - k
         text = " ".join(token.text for token in tokens[k : k + size])
@@ -244,6 +245,6 @@ def _names_columns(
 
 
 def _section_role(row: Row, known: set[str]) -> Role | None:
-    if re.fullmatch(r"(?i)n|sample size|p|p.?values?:?|probability values.*", row.label):
+    if re.fullmatch(r"(?i)n|\$n\.obs|sample size|p|p.?values?:?|probability values.*", row.label):
         return None if folded(row.label) in known else role_of(row.label[:20])
     return None

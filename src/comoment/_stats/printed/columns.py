@@ -49,6 +49,12 @@ def sort_headings(headings: list[Token], records: list[Record], find: Finder) ->
     last_type = max((k for k, h in enumerate(headings) if TYPE_COLUMN.fullmatch(h.text)), default=-1)
     headings = headings[last_type + 1 :]
     is_variable = [h.kind == "figure" or bool(find(h.text)) or last_type >= 0 for h in headings]
+    for k, heading in enumerate(headings):
+        # A variable may be called M, as a mediator is. The statistic is the M that stands beside SD.
+        beside = {role_of(h.text) for h in headings[max(0, k - 1) : k + 2]} >= {"mean", "sd"}
+        if role_of(heading.text) in ("mean", "sd") and beside and last_type < 0:
+            twice = sum(h.text == heading.text for h in headings) > 1
+            is_variable[k] &= not twice and not any(h.kind == "figure" for h in headings)
     roles = [None if variable else role_of(h.text) for h, variable in zip(headings, is_variable)]
     rows = [record for record in records if record.role in MATRIX_ROLES]
     if rows and not any(row.name for row in rows) and not {"mean", "sd"} <= set(roles):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from comoment._errors import ComomentError, listed
+from comoment._errors import ComomentError, counted, listed
 from comoment._names import folded
 from comoment._stats.printed.blocks import Block
 from comoment._stats.printed.columns import (
@@ -140,7 +140,7 @@ def _entries(rows: list[Record], names: list[str], lower: bool, width: int) -> l
         return [Entry(names.index(row.name), f'"{row.name}"', _unpadded(row.cells, width)) for row in rows]
     if len(rows) > len(names) or any(row.name for row in rows):
         raise ComomentError(
-            f"{sum(not row.name for row in rows):,} rows have no label and cannot be matched to "
+            f"{counted(sum(not row.name for row in rows), 'row')} without a label cannot be matched to "
             f"{listed(names)}. Give one row for each variable. {RAW_DATA}"
         )
     # A lower triangle's short or wrapped block lacks its first rows; an upper one's lacks its last.

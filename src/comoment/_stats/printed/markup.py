@@ -5,7 +5,7 @@ import re
 
 from comoment._stats.printed.words import role_of
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _RULE = re.compile(r"(?=.*[-=_─━═╌]{3})[-=_+:|\s\u2500-\u257f]+")
 _TYPES = re.compile(r"(?:[\s|]|[fi](?:32|64)|str|<dbl>|<chr>)+")  # under the header of a printed frame
 _GROUP = r"\{(?:[^{}]|\{[^{}]*\})*\}"
@@ -29,6 +29,7 @@ def unwrapped(text: str) -> str:
         text = text.replace(";", "\n")
     text = re.sub(r"\[,(\d+)\]|\[(\d+),\]", lambda m: f" {m[1] or m[2]}  ", text)  # R, without dimnames
     text = re.sub(r"(?m)^\[1\] (?=\d+$)", "", text)
+    text = _with_joined_signs(text)
     if "Prob > |r|" in text and re.search(r"Maximum +Label", text):
         # PROC CORR starts each row of p-values with the label of the variable above it.
         head, title, body = text.partition("Prob > |r|")
@@ -37,6 +38,16 @@ def unwrapped(text: str) -> str:
         )
     lines = re.sub("[│┃┆║｜]", "|", text).split("\n")
     return "\n".join("" if _RULE.fullmatch(line) or _TYPES.fullmatch(line) else line for line in lines)
+
+
+def _with_joined_signs(text: str) -> str:
+    """Some journals set a space after the minus sign. Others put that same sign on the diagonal."""
+    text = re.sub(r"([-−–])[\u2009\u200a\u202f](?=0?[.,]\d)", r" \1", text)
+    loose = r"(?<!\S)−[ \xa0](?=\d*[.,]\d)"
+    other_diagonal = len(re.findall(r"(?m)\s(?:[-–—]+|1(?:\.0+)?)$", text)) > 1
+    if other_diagonal and len(re.findall(loose, text)) == text.count("−"):
+        return re.sub(loose, " −", text)
+    return text
 
 
 def markdown_cells(line: str) -> list[str]:

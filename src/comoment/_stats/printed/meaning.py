@@ -162,7 +162,10 @@ def _disagree(a: Printed, b: Printed) -> bool:
     """Whether no one value could have been printed in both ways."""
     if a[0] == b[0]:
         return False
-    gap, halves = abs(a[0] - b[0]), [half for _, half in (a, b) if half < Fraction(1, 2)]
+    gap, halves = (
+        abs(a[0] - b[0]),
+        [half for value, half in (a, b) if half < Fraction(1, 2) or abs(value) > 1],
+    )
     return gap >= sum(halves) and gap * 10**12 > max(abs(a[0]), Fraction(1, 1000))
 
 
@@ -215,7 +218,9 @@ def _kind(
     meaning = words.diagonal_meaning(reading.text)
     filled = len(values) == len(reading.kept)
     fixed = reading.grid.anchored or any(i < j for i, j in cells) == any(i > j for i, j in cells)
-    if filled and (not bounded or (sds and all(map(_is_square, sds, diagonal.values())))):
+    if (not bounded and (filled or max(values) > 1)) or (
+        filled and sds and all(map(_is_square, sds, diagonal.values()))
+    ):
         return "cov"
     if meaning in ("sd", "reliability") or (meaning == "variance" and says_corr and not says_cov):
         return "corr"
@@ -262,7 +267,7 @@ def _sample_size(reading: _Reading, given: int | None) -> int | None:
     kept = set(reading.kept)
     counts = {cell.figure: cell for cell, involved in reading.grid.counts if involved <= kept}
     in_cells = {int(reading.notation.read(cell, "An n")[0]) for cell in counts.values() if cell.figure}
-    printed = sorted(in_cells or words.sample_sizes(reading.text))
+    printed = sorted(in_cells | words.sample_sizes(reading.text))
     spread = " to ".join(dict.fromkeys(f"{n:,}" for n in printed[:1] + printed[-1:]))
     if given is not None:
         reading.details["n"] = "given"

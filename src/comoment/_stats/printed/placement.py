@@ -27,41 +27,46 @@ class Entry:
 
 
 Placed = list[tuple[Column, Token]]
-_SIDES: tuple[Callable[[int, int], bool], ...] = (operator.lt, operator.gt, operator.ne)
+_Side = Callable[[int, int], bool]
+_SIDES: tuple[_Side, ...] = (operator.lt, operator.gt, operator.ne)
 
 
 def place(entries: list[Entry], columns: list[Column]) -> list[Placed]:
     """Each row's cells with their columns. Pasting loses spaces, so a shape that fits comes first."""
     rows = _without_asides([entry.cells for entry in entries], columns)
-    misfits = []
+    attempts = []
     for side, diagonal in product(_SIDES, (False, True, None)):
-        placed: list[Placed] = []
-        for entry, cells in zip(entries, rows):
-            # None: the diagonal is filled in some rows only, as with reliabilities.
-            own = any(cell.suits_diagonal for cell in cells) if diagonal is None else diagonal
-            wanted = [
-                column
-                for column in columns
-                if isinstance(column.holds, str)
-                or side(column.holds, entry.variable)
-                or (own and column.holds == entry.variable)
-            ]
-            if cells and len(cells) != len(wanted):
-                misfits.append((len(placed), len(cells), len(wanted)))
-                break
-            placed.append(list(zip(wanted, cells)))
-        else:
-            return placed
+        wanted = [
+            _shaped(columns, entry.variable, cells, side, diagonal) for entry, cells in zip(entries, rows)
+        ]
+        misfits = [
+            (k, len(wanted[k])) for k, cells in enumerate(rows) if len(cells) not in (0, len(wanted[k]))
+        ]
+        if not misfits:
+            return [list(zip(*row)) for row in zip(wanted, rows)]
+        attempts.append(misfits)
     aligned = [by_position(cells, columns) for cells in rows]
     if None not in aligned:
         return [row for row in aligned if row is not None]
-    k, has, expected = max(misfits, key=lambda misfit: (misfit[0], -abs(misfit[1] - misfit[2])))
+    k, expected = min(attempts, key=len)[0]
     shown = " ".join(cell.text for cell in rows[k][:12])
     raise ComomentError(
-        f"The row {entries[k].name} has {counted(has, 'cell')} ({shown[:100]}) where the table's shape calls "
-        f"for {expected}, so they cannot be matched to columns. Give every column a heading, put a dash in "
+        f"The row {entries[k].name} has {counted(len(rows[k]), 'cell')} ({shown[:100]}) where the shape "
+        f"calls for {expected}, so they cannot be matched to columns. Head every column, put a dash in "
         f"each empty cell, or part the cells with tabs. {RAW_DATA}"
     )
+
+
+def _shaped(
+    columns: list[Column], variable: int, cells: list[Token], side: _Side, diagonal: bool | None
+) -> list[Column]:
+    """The columns that a row fills. A `diagonal` of None is filled in some rows only, as by reliabilities."""
+    own = any(cell.suits_diagonal for cell in cells) if diagonal is None else diagonal
+    return [
+        column
+        for column in columns
+        if isinstance(column.holds, str) or side(column.holds, variable) or (own and column.holds == variable)
+    ]
 
 
 def by_position(cells: list[Token], columns: list[Column]) -> Placed | None:

@@ -37,8 +37,11 @@ def records(block: Block) -> list[Record]:
         number, name = (number, name or row.label) if use_numbers else (None, row.label)
         role: Role | None = inherited
         is_variable = folded(name) in headed and not {"mean", "sd"} <= shared and not _all_counts(row.cells)
-        if not name and found and (found[-1].name or found[-1].role in ("count", "other")):
-            role = "count" if _all_counts(row.cells) else "other"
+        above = next((r for r in reversed(found[-9:]) if r.name and r.role in MATRIX_ROLES), None)
+        if not name and above:
+            # Under a variable's row stand its p-values or its counts. A lone page number is neither.
+            one_each = len(row.cells) == sum(cell.kind == "figure" for cell in above.cells)
+            role = "count" if one_each and _all_counts(row.cells) else "other"
         elif (number is None or typed) and not is_variable and role_of(name):
             role, name = role_of(name), ""
             if role == "cov" and stacked:
@@ -46,6 +49,8 @@ def records(block: Block) -> list[Record]:
         elif not is_variable and (split := _role_and_name(name, headed)):
             role, name, leading = split
             inherited, stacked = role if leading else "other", not leading
+        elif name and not is_variable and (typed or (use_numbers and number is None and role is None)):
+            role = "other"  # neither a listed variable nor a statistic of use
         found.append(Record(role, name, None if typed else number, row.cells))
     return _reflowed(found) if not block.headings else found
 
