@@ -1,0 +1,101 @@
+"""Columns as they lie in memory, described so that a kernel can read them in place."""
+
+import copy
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._numerics import fields as f
+
+_KINDS = {
+    np.dtype(name): kind
+    for name, kind in [
+        ("float64", f.FLOAT64), ("float32", f.FLOAT32), ("int64", f.INT64), ("uint64", f.UINT64),
+        ("int32", f.INT32), ("uint8", f.UINT8), ("bool", f.UINT8),
+    ]
+}  # fmt: skip
+_EPS = {"e": 2.0**-10, "f": 2.0**-23}
+NO_ORDER = np.empty(0, np.int32)
+
+
+class Column(NamedTuple):
+    """Numbers, each `values / divisor`. NaN, or True in `missing`, marks a row without one."""
+
+    values: np.ndarray
+    missing: np.ndarray | None = None
+    divisor: int = 1
+    eps: float = 0.0
+    """The relative error of what the values were computed from, if it is coarser than their own type's."""
+
+    def precision(self) -> float:
+        """The relative error of a value that is not a whole number."""
+        return max(self.eps, _EPS.get(self.values.dtype.char, 2.0**-52))
+
+    def floats(self) -> np.ndarray:
+        """The values as float64, with NaN where they are missing."""
+        values = self.values.astype(np.float64, copy=False)
+        values = values if self.divisor == 1 else values / self.divisor
+        return values if self.missing is None else np.where(self.missing, np.nan, values)
+
+
+class Gated(NamedTuple):
+    """A column for each of `levels`: `column` (or 1) where `codes` is that level, else 0. Code −1 is missing."""
+
+    column: Column | None
+    codes: np.ndarray
+    levels: Sequence[int]
+
+
+class Table:
+    """The kernels' description of some columns, which also keeps their memory alive.
+
+    It has a row for each column, then one for the weights, then one for each gate's codes.
+    """
+
+    def __init__(self, columns: Sequence[Column | Gated], weights: Column | None = None) -> None:
+        self._held: list[np.ndarray] = []
+        self.width = sum([len(column.levels) if type(column) is Gated else 1 for column in columns])
+        rows: list[tuple[int, ...]] = []
+        gates: list[tuple[int, ...]] = []
+        eps: list[float] = []
+        for column in columns:
+            if isinstance(column, Gated):
+                row = self._describe(column.column)[: f.GATE]
+                rows += [(*row, self.width + 1 + len(gates), level) for level in column.levels]
+                eps += [column.column.precision() if column.column else 0.0] * len(column.levels)
+                gates.append(self._describe(Column(column.codes)))
+            else:
+                rows.append(self._describe(column))
+                eps.append(column.precision())
+        self.eps, self.is_gated = np.array(eps), bool(gates)
+        self.description = np.array([*rows, self._describe(weights), *gates], np.int64)
+
+    def last(self, count: int) -> "Table":
+        """The last few columns of a table without gates."""
+        table = copy.copy(self)
+        table.width = min(count, self.width)
+        table.description = self.description[self.width - table.width :]
+        return table
+
+    def _describe(self, column: Column | None) -> tuple[int, ...]:
+        if column is None:
+            return 0, 0, f.ONE, 0, 1, -1, 0
+        values, missing, divisor, _ = column
+        if values.dtype not in _KINDS:
+            wider = np.int64 if values.dtype.kind in "iu" else np.float64
+            values = values.astype(np.uint64 if values.dtype.str[1:] == "u8" else wider)
+        self._held.append(values)
+        mask = 0
+        if missing is not None:
+            self._held.append(missing := np.ascontiguousarray(missing))
+            mask = missing.ctypes.data
+        return values.ctypes.data, values.strides[0], _KINDS[values.dtype], mask, divisor, -1, 0
+
+
+def block_scratch(width: int, rows: int) -> np.ndarray:
+    """Room for a block: two words of each column, of the constant and of a spare, with slack to align them.
+
+    A row is a cache line longer than a block, so that columns do not compete for the same cache sets.
+    """
+    return np.empty((2, width + 2, -(-min(rows, f.BLOCK) // f.ALIGN) * f.ALIGN + 2 * f.ALIGN))

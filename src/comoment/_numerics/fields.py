@@ -1,0 +1,24 @@
+"""Positions and codes in the arrays that the kernels share with their callers."""
+
+BLOCK = 512  # rows worked on at a time: a few columns of them fit the first-level cache
+ALIGN = 8  # doubles in a cache line, which is also the widest vector
+PANEL = 16  # rows of the factor worked on at a time
+
+# A row of the table that describes columns in memory.
+ADDRESS, STRIDE, KIND, MASK, DIVISOR, GATE, LEVEL = range(7)
+# KIND. ONE has no memory: a gate makes an indicator of it.
+FLOAT64, FLOAT32, INT64, UINT64, INT32, UINT8, ONE = range(7)
+
+UNWEIGHTED, ANALYTIC, COUNTS = range(3)
+
+# A group's tally. WEIGHT takes two doubles.
+ROWS, DROPPED, LOG_WEIGHT, WEIGHT = range(4)
+# A column's centre: its mean is (origin + mean) × 2^exponent. MEAN takes two doubles.
+EXPONENT, ORIGIN, MEAN = range(3)
+
+# What a pass learns of each column. FAULT is one more than the first row that had to be refused.
+MISSING, INEXACT, FAULT = range(3)
+
+# What the factorization learns of each column. SQUARE is the squared residual norm, with its sign.
+KEPT, NORM, UNCENTRED, SQUARE, SPREAD, ROUNDING, SLACK = range(7)
+NOISE = 2.0**-42  # a residual norm below this share of SPREAD is the kernel's own error

@@ -1,0 +1,199 @@
+"""Cholesky factorization and its inverse in double-double, deciding the rank as it goes."""
+
+import math
+
+from comoment._numerics import fields as f
+from comoment._numerics.kernels.double import (
+    Pair,
+    add,
+    divide,
+    multiply,
+    pair,
+    put,
+    square_root,
+    subtract,
+    two_sum,
+)
+from comoment._numerics.kernels.lanes import (
+    LANES,
+    Array,
+    fma,
+    inlined,
+    jit,
+    load,
+    splat,
+    total,
+)
+from comoment._numerics.kernels.stage import MARGIN
+
+# What is kept for each column while working. Those from _MEAN on take two doubles.
+_LOWER_SQUARES, _CENTRED_SQUARES, _INVERSE_SQUARES, _MEAN, _OFFSET, _RECIPROCAL, _COS, _SIN = (
+    0,
+    1,
+    2,
+    3,
+    5,
+    7,
+    9,
+    11,
+)
+
+
+@inlined
+def dot(a: Array, b: Array, start: int, stop: int, a_squares: float, b_squares: float) -> Pair:
+    """The product of two rows of (high, low) words, one of which is zero just outside the range."""
+    bias = splat(MARGIN * math.sqrt(a_squares) * math.sqrt(b_squares))
+    high, low = bias, splat(0.0)
+    for t in range(start - start % LANES, stop, LANES):
+        x, z = load(a[0], t), load(b[0], t)
+        after = fma(x, z, high)
+        low += fma(load(a[1], t), z, fma(x, load(b[1], t), fma(x, z, high - after)))
+        high = after
+    return two_sum(total(high - bias), total(low))
+
+
+@inlined
+def get(row: Array, at: int) -> Pair:
+    return row[0, at], row[1, at]
+
+
+@inlined
+def place(row: Array, at: int, value: Pair) -> None:
+    row[0, at], row[1, at] = value
+
+
+@jit
+def factor(
+    tally: Array,
+    centre: Array,
+    cross: Array,
+    chosen: Array,
+    precision: Array,
+    slack: Array,
+    pivots: int,
+    lower: Array,
+    inverse: Array,
+    report: Array,
+    centred: Array,
+    work: Array,
+) -> None:
+    """Factor each group's `chosen` columns, eliminating the first `pivots` of them.
+
+    Rows of the outputs are (word, column). Column j of `inverse` is (−b, 1), where b regresses column j on
+    those eliminated before it; it is divided by the residual norm if j is eliminated too. Its last row holds
+    the constant term. `centred` is empty, or scratch for a model without an intercept.
+    """
+    m, uncentred = len(chosen), len(centred) > 0
+    for g in range(len(tally)):
+        weight, rows = pair(tally[g], f.WEIGHT), centred[g] if uncentred else lower[g]
+        for i in range(m):
+            column, state = centre[g, chosen[i]], work[i]
+            mean = add(pair(column, f.MEAN), (column[f.ORIGIN], 0.0))
+            norm = math.sqrt(max(cross[g, chosen[i], chosen[i], 0], 0.0))
+            offset = abs(mean[0]) * math.sqrt(weight[0])
+            report[g, i, f.NORM], report[g, i, f.UNCENTRED] = norm, math.sqrt(norm**2 + offset**2)
+            for field in range(len(state)):
+                state[field] = 0.0
+            if not uncentred:
+                put(state, _MEAN, mean)
+            elif weight[0] > 0:
+                put(state, _OFFSET, multiply(mean, square_root(weight)))
+        job = (cross[g], chosen, rows, lower[g], work, uncentred)
+        for top in range(0, m, f.PANEL):
+            end = min(top + f.PANEL, m)
+            for j in range(min(top, pivots)):
+                _eliminate(*job, j, top, end)
+            for a in range(top):
+                for i in range(top, end):
+                    sizes = work[a, _INVERSE_SQUARES], work[i, _LOWER_SQUARES]
+                    place(inverse[g, a], i, dot(inverse[g, a], lower[g, i], a, top, *sizes))
+            for j in range(top, end):
+                _settle(*job, inverse[g], report[g], precision, slack, j, top, j < pivots)
+                _eliminate(*job, j, j + 1, end)
+
+
+@jit
+def _eliminate(
+    cross: Array,
+    chosen: Array,
+    rows: Array,
+    lower: Array,
+    work: Array,
+    uncentred: bool,
+    j: int,
+    top: int,
+    end: int,
+) -> None:
+    """Fill column j of the factor, from row `top` to row `end`."""
+    pivot = work[j]
+    if pivot[_COS] == 0 and pivot[_SIN] == 0:
+        return
+    for i in range(top, end):
+        state = work[i]
+        known = dot(rows[i], rows[j], 0, j, state[_CENTRED_SQUARES], pivot[_CENTRED_SQUARES])
+        entry = multiply(subtract(pair(cross[chosen[i], chosen[j]], 0), known), pair(pivot, _RECIPROCAL))
+        state[_CENTRED_SQUARES] += entry[0] ** 2
+        if uncentred:
+            # Rotating √Σw × mean into the centred factor keeps the digits that raw sums would lose.
+            place(rows[i], j, entry)
+            cos, sin, offset = pair(pivot, _COS), pair(pivot, _SIN), pair(state, _OFFSET)
+            put(state, _OFFSET, subtract(multiply(cos, offset), multiply(sin, entry)))
+            entry = add(multiply(cos, entry), multiply(sin, offset))
+        place(lower[i], j, entry)
+        state[_LOWER_SQUARES] += entry[0] ** 2
+
+
+@jit
+def _settle(
+    cross: Array,
+    chosen: Array,
+    rows: Array,
+    lower: Array,
+    work: Array,
+    uncentred: bool,
+    inverse: Array,
+    report: Array,
+    precision: Array,
+    slack: Array,
+    j: int,
+    top: int,
+    candidate: bool,
+) -> None:
+    """Regress column j on those before it, and keep it if rounding cannot explain its residual."""
+    state, whole = work[j], pair(cross[chosen[j], chosen[j]], 0)
+    centred = subtract(whole, dot(rows[j], rows[j], 0, j, state[_CENTRED_SQUARES], state[_CENTRED_SQUARES]))
+    if uncentred and centred[0] <= 2.0**-96 * whole[0]:
+        centred = (0.0, 0.0)
+    offset = pair(state, _OFFSET)
+    square = add(centred, multiply(offset, offset))
+
+    spread = rounding = allowance = 0.0
+    constant = (0.0, 0.0)
+    for a in range(j + 1):
+        sizes = work[a, _INVERSE_SQUARES], state[_LOWER_SQUARES]
+        total_so_far = add(get(inverse[a], j), dot(inverse[a], lower[j], max(a, top), j, *sizes))
+        entry = (1.0, 0.0) if a == j else (-total_so_far[0], -total_so_far[1])
+        place(inverse[a], j, entry)
+        constant = subtract(constant, multiply(entry, pair(work[a], _MEAN)))
+        spread += abs(entry[0]) * report[a, f.NORM]
+        rounding += abs(entry[0]) * report[a, f.UNCENTRED] * max(precision[chosen[a]], 2.0**-98)
+        for b in range(a + 1 if len(slack) else 0):
+            allowance += (1 + (b < a)) * abs(entry[0] * inverse[b, 0, j]) * slack[chosen[a], chosen[b]]
+    place(inverse[len(chosen)], j, constant)
+
+    kept = square[0] > max(max(rounding, f.NOISE * spread) ** 2, allowance)
+    report[j, f.KEPT], report[j, f.SQUARE], report[j, f.SPREAD] = kept, square[0], spread
+    report[j, f.ROUNDING], report[j, f.SLACK] = rounding, allowance
+    if not (kept and candidate):
+        return
+    norm = square_root(square)
+    reciprocal = divide((1.0, 0.0), norm)
+    place(lower[j], j, norm)
+    for a in range(j + 1):
+        place(inverse[a], j, multiply(get(inverse[a], j), reciprocal))
+        work[a, _INVERSE_SQUARES] += inverse[a, 0, j] ** 2
+    place(inverse[len(chosen)], j, multiply(constant, reciprocal))
+    put(state, _SIN, multiply(offset, reciprocal))
+    if centred[0] > 0:
+        put(state, _COS, multiply(square_root(centred), reciprocal))
+        put(state, _RECIPROCAL, divide((1.0, 0.0), square_root(centred)))

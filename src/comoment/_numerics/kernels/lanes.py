@@ -1,0 +1,180 @@
+"""A vector of doubles as a Numba type, and raw access to memory.
+
+LLVM will not vectorize a sum whose order matters, and error-free sums depend on their order.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from comoment._numerics.native import processor
+
+WIDE = "+avx512f" in processor()[1]
+LANES = 8 if WIDE else 4
+DOUBLE, INDEX = ir.DoubleType(), ir.IntType(64)
+VECTOR = ir.VectorType(DOUBLE, LANES)
+# No reference counts and no exceptions, so that the code can run without Numba's runtime.
+OPTIONS = {"error_model": "numpy", "_nrt": False, "boundscheck": False}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array = Any  # inside a kernel, NumPy's types tell mypy nothing that Numba does not check
+Real = Any  # a double, or a vector of them
+
+
+def jit(function: Function, inline: bool = False) -> Function:
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inline, **OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def inlined(function: Function) -> Function:
+    return jit(function, inline=True)
+
+
+class _Lanes(types.Type):  # type: ignore[misc]
+    pass
+
+
+lanes = _Lanes("lanes")
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
+
+
+def _define(operation: Any, emit: Callable[..., Any], arity: int = 2) -> None:
+    def unary(a: Any) -> Any:
+        return lanes if a == lanes else None
+
+    def binary(a: Any, b: Any) -> Any:
+        return lanes if a == b == lanes else None
+
+    type_callable(operation)(lambda context: binary if arity == 2 else unary)
+    lower_builtin(operation, *[lanes] * arity)(lambda context, b, signature, values: emit(b, *values))
+
+
+for _operation, _emit in [("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")]:
+    _define(getattr(operator, _operation), getattr(ir.IRBuilder, _emit))
+    _define(getattr(operator, f"i{_operation}"), getattr(ir.IRBuilder, _emit))
+_define(operator.neg, ir.IRBuilder.fneg, 1)
+
+
+def call_llvm(b: Any, name: str, *values: Any) -> Any:
+    """Call one of LLVM's floating-point intrinsics on doubles or on vectors."""
+    kind = values[0].type
+    name = f"llvm.{name}.{'f64' if kind == DOUBLE else f'v{LANES}f64'}"
+    return b.call(
+        cgutils.get_or_insert_function(b.module, ir.FunctionType(kind, [kind] * len(values)), name), values
+    )
+
+
+def emit_splat(b: Any, value: Any) -> Any:
+    first = b.insert_element(ir.Constant(VECTOR, None), value, INDEX(0))
+    return b.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+
+
+def emit_reduce(b: Any, vector: Any, combine: Callable[..., Any] = ir.IRBuilder.fadd) -> Any:
+    size = LANES
+    while size > 1:
+        size //= 2
+        picks = ir.VectorType(ir.IntType(32), size)
+        halves = [ir.Constant(picks, list(range(start, start + size))) for start in (0, size)]
+        vector = combine(b, *[b.shuffle_vector(vector, vector, half) for half in halves])
+    return b.extract_element(vector, INDEX(0))
+
+
+def _lesser(b: Any, x: Any, y: Any) -> Any:
+    return b.select(b.fcmp_ordered("<", x, y), x, y)
+
+
+def _greater(b: Any, x: Any, y: Any) -> Any:
+    return b.select(b.fcmp_ordered(">", x, y), x, y)
+
+
+def _unary(result: Any, emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, x: (result(x), lambda context, b, signature, values: emit(b, *values)))
+
+
+def _binary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, x, y: (x(x, y), lambda context, b, signature, values: emit(b, *values)))
+
+
+splat = _unary(lanes, emit_splat)
+root = _unary(lanes, lambda b, vector: call_llvm(b, "sqrt", vector))
+total = _unary(types.float64, emit_reduce)
+least = _unary(types.float64, lambda b, vector: emit_reduce(b, vector, _lesser))
+most = _unary(types.float64, lambda b, vector: emit_reduce(b, vector, _greater))
+lesser, greater = _binary(_lesser), _binary(_greater)
+bits_of = _unary(types.int64, lambda b, value: b.bitcast(value, INDEX))
+from_bits = _unary(types.float64, lambda b, value: b.bitcast(value, DOUBLE))
+fma = intrinsic(lambda _, x, y, z: (x(x, y, z), lambda context, b, _, values: call_llvm(b, "fma", *values)))
+
+
+def _vector_at(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, b, values[0]).data
+    return b.bitcast(b.gep(data, [values[1]]), VECTOR.as_pointer())
+
+
+def _emit_load(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    return b.load(_vector_at(context, b, signature, values), align=1)
+
+
+def _emit_store(context: Any, b: Any, signature: Any, values: Any) -> None:
+    b.store(values[2], _vector_at(context, b, signature, values), align=1)
+
+
+def _emit_peek(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    place = b.gep(b.inttoptr(values[0], cgutils.voidptr_t), [values[1]])
+    return b.load(b.bitcast(place, context.get_data_type(signature.return_type).as_pointer()), align=1)
+
+
+def _emit_gather(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    vector = ir.Constant(VECTOR, None)
+    for lane in range(LANES):
+        value = _emit_peek(context, b, types.float64(), [values[0], b.mul(values[1], INDEX(lane))])
+        vector = b.insert_element(vector, value, INDEX(lane))
+    return vector
+
+
+load = intrinsic(lambda _, array, at: (lanes(array, types.int64), _emit_load))
+store = intrinsic(lambda _, array, at, vector: (types.void(array, types.int64, lanes), _emit_store))
+peek = intrinsic(lambda _, kind, address, offset: (
+    kind.instance_type(kind, types.int64, types.int64),
+    lambda context, b, signature, values: _emit_peek(context, b, signature, values[1:]),
+))  # fmt: skip
+gather = intrinsic(lambda _, address, stride: (lanes(types.int64, types.int64), _emit_gather))
+
+
+def emit_view(context: Any, b: Any, kind: Any, address: Any, shape: list[Any]) -> Any:
+    array, strides = context.make_array(kind)(context, b), [INDEX(kind.dtype.bitwidth // 8)]
+    for size in shape[:0:-1]:
+        strides.insert(0, b.mul(strides[0], size))
+    data = b.inttoptr(address, array.data.type)
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+def _view(_: Any, kind: Any, address: Any, shape: Any) -> Any:
+    def emit(context: Any, b: Any, signature: Any, values: Any) -> Any:
+        return emit_view(context, b, signature.return_type, values[1], cgutils.unpack_tuple(b, values[2]))
+
+    sizes = types.UniTuple(types.int64, len(shape))
+    return types.Array(kind.instance_type, len(shape), "C")(kind, types.int64, sizes), emit
+
+
+def _emit_address(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    return b.ptrtoint(context.make_array(signature.args[0])(context, b, values[0]).data, INDEX)
+
+
+view = intrinsic(_view)
+address_of = intrinsic(lambda _, array: (types.int64(array), _emit_address))
+
+
+def _emit_head(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    return emit_view(
+        context, b, signature.return_type, _emit_address(context, b, signature, values), values[1:]
+    )
+
+
+head = intrinsic(lambda _, array, size: (array(array, types.int64), _emit_head))  # array[:size], unchecked

@@ -1,0 +1,38 @@
+"""Linear combinations of centred columns, row by row: predictions, residuals and variates."""
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.kernels.double import multiply, pair, two_sum
+from comoment._numerics.kernels.lanes import LANES, Array, jit, load, splat, store, view
+from comoment._numerics.kernels.read import aligned, read_block
+from comoment._numerics.kernels.stage import stage_two_words
+
+
+@jit
+def project(
+    columns: Array, no_order: Array, count: int, centre: Array, weights: Array, scratch: Array, out: Array
+) -> None:
+    """Write out[j, row] = Σ weights[i, j] × (column i − its mean), rounded once. `weights` has two words."""
+    k = len(centre)
+    block = view(np.float64, *aligned(scratch))
+    result = block[1, k + 1]
+    for start in range(0, count, f.BLOCK):
+        rows = min(f.BLOCK, count - start)
+        read_block(columns, k, no_order, start, rows, block, True)
+        for r in range(rows):
+            block[0, k, r], block[1, k, r] = 1.0, 0.0
+        for i in range(k):
+            stage_two_words(block, i, k, rows, centre[i], pair(centre[i], f.MEAN))
+        for j in range(len(out)):
+            for r in range(0, rows, LANES):
+                high = low = splat(0.0)
+                for i in range(k):
+                    if weights[i, 0, j] != 0 or j == 0:  # the first result is NaN if any value is
+                        value = (load(block[0, i], r), load(block[1, i], r))
+                        term = multiply(value, (splat(weights[i, 0, j]), splat(weights[i, 1, j])))
+                        high, lost = two_sum(high, term[0])
+                        low += lost + term[1]
+                store(result, r, high + low)
+            for r in range(rows):
+                out[j, start + r] = result[r] if j == 0 else result[r] + 0.0 * out[0, start + r]

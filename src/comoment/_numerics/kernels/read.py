@@ -1,0 +1,124 @@
+"""Copy a block of rows from columns of any type and layout, as doubles, with NaN for what is missing."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.kernels.double import divide, two_sum
+from comoment._numerics.kernels.lanes import Array, address_of, head, inlined, jit, peek
+
+
+@inlined
+def aligned(scratch: Array) -> tuple[int, tuple[int, int, int]]:
+    """The address and shape of the (word, column, row) block in `scratch` that starts on a cache line."""
+    words, columns, rows = scratch.shape
+    return -(-address_of(scratch) // 64) * 64, (words, columns, rows - f.ALIGN)
+
+
+def _copier(kind: Any) -> Any:
+    size = np.dtype(kind).itemsize
+
+    @jit
+    def copy(address: int, stride: int, order: Array, start: int, out: Array) -> None:
+        if len(order):
+            for r in range(len(out)):
+                out[r] = peek(kind, address, order[start + r] * stride)
+        elif stride == size:  # the same as the last case, but LLVM can vectorize it
+            for r in range(len(out)):
+                out[r] = peek(kind, address + start * size, r * size)
+        else:
+            for r in range(len(out)):
+                out[r] = peek(kind, address + start * stride, r * stride)
+
+    return copy
+
+
+_copy_words, _copy_floats, _copy_integers, _copy_bytes = map(
+    _copier, (np.float64, np.float32, np.int32, np.uint8)
+)
+
+
+@jit
+def _copy(column: Array, order: Array, start: int, high: Array, low: Array) -> bool:
+    """Return whether the values need a low word, which is then in `low`."""
+    kind, job, split = column[f.KIND], (column[f.ADDRESS], column[f.STRIDE], order, start), False
+    if kind == f.ONE:
+        for r in range(len(high)):
+            high[r] = 1.0
+    elif kind == f.FLOAT32:
+        _copy_floats(*job, high)
+    elif kind == f.INT32:
+        _copy_integers(*job, high)
+    elif kind == f.UINT8:
+        _copy_bytes(*job, high)
+    else:
+        _copy_words(*job, high)
+        if kind != f.FLOAT64:
+            split = _convert_integers(high, low, kind == f.UINT64, column[f.DIVISOR])
+    if column[f.MASK]:
+        for r in range(len(high)):
+            masked = peek(np.uint8, column[f.MASK], order[start + r] if len(order) else start + r)
+            high[r] = math.nan if masked else high[r]
+    return split
+
+
+@inlined
+def _convert_integers(high: Array, low: Array, unsigned: bool, divisor: int) -> bool:
+    """Turn the 64-bit integers whose bits are in `high` into doubles, losing nothing."""
+    large = 0
+    for r in range(len(high)):
+        value = peek(np.int64, address_of(high), 8 * r)
+        large |= (value if unsigned else abs(value)) >> 53
+    if large == 0 and divisor == 1:
+        for r in range(len(high)):
+            high[r] = peek(np.int64, address_of(high), 8 * r)
+        return False
+    for r in range(len(high)):
+        value = peek(np.int64, address_of(high), 8 * r)
+        top = float(value & ~2047) + (2.0**64 if unsigned and value < 0 else 0.0)
+        high[r], low[r] = divide(two_sum(top, float(value & 2047)), (float(divisor), 0.0))
+    return True
+
+
+@jit
+def read_column(columns: Array, c: int, order: Array, start: int, rows: int, block: Array) -> bool:
+    """Put column c in the block; return whether it has low words. Call it for the columns in order.
+
+    A gated column is zero except where the gate's code is its level. The codes wait in the last row.
+    """
+    high, low, codes = (
+        head(block[0, c], rows),
+        head(block[1, c], rows),
+        head(block[0, block.shape[1] - 1], rows),
+    )
+    split = _copy(columns[c], order, start, high, low)
+    gate, level = columns[c, f.GATE], float(columns[c, f.LEVEL])
+    if gate >= 0:
+        if c == 0 or columns[c - 1, f.GATE] != gate:
+            _copy(columns[gate], order, start, codes, codes)
+        for r in range(rows):
+            # NaN and infinity stay in every level's column, so that each tells the same story.
+            value = high[r] if codes[r] == level or not math.isfinite(high[r]) else 0.0
+            high[r] = value if codes[r] >= 0 else math.nan
+        for r in range(rows if split else 0):
+            low[r] = low[r] if codes[r] == level else 0.0
+    return split
+
+
+@jit
+def read_block(
+    columns: Array, count: int, order: Array, start: int, rows: int, block: Array, split: bool
+) -> bool:
+    """Read the first `count` columns. If any has low words, or `split` asks for them, give them to all."""
+    filled = 0
+    for c in range(count):
+        has_low = read_column(columns, c, order, start, rows, block)
+        split |= has_low
+        if split:
+            for other in range(filled, c + 1 - has_low):
+                for r in range(rows):
+                    block[1, other, r] = 0.0
+            filled = c + 1
+    return split

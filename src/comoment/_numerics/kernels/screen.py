@@ -1,0 +1,72 @@
+"""Find the rows of a block to drop or to refuse, and note how precise each column's values are."""
+
+import math
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.kernels.lanes import (
+    LANES,
+    Array,
+    fma,
+    inlined,
+    jit,
+    load,
+    splat,
+    store,
+)
+
+
+@jit
+def screen(
+    block: Array, k: int, rows: int, weighting: int, order: Array, start: int, findings: Array, tally: Array
+) -> int:
+    """Drop the incomplete and the weightless rows, and return how many are left, or −1 at a fault.
+
+    Row order does not matter to a sum, so the last row fills each gap.
+    """
+    count, weights, marks = k + (weighting != f.UNWEIGHTED), block[0, k], block[1, k + 1]
+    zero = splat(0.0)
+    for r in range(0, rows, LANES):
+        mark = zero
+        for c in range(count):
+            mark = fma(load(block[0, c], r), zero, mark)  # NaN unless the whole row is finite
+        store(marks, r, mark)
+    for r in range(rows if weighting != f.UNWEIGHTED else 0):
+        marks[r] = marks[r] if _is_weight(weights[r], weighting) else math.nan
+    for r in range(rows - 1, -1, -1):
+        if marks[r] == 0:
+            continue
+        if weighting == f.UNWEIGHTED or weights[r] != 0:
+            incomplete, culprit = False, k
+            for c in range(count - 1, -1, -1):
+                findings[c, f.MISSING] += math.isnan(block[0, c, r])
+                incomplete |= math.isnan(block[0, c, r])
+                culprit = c if math.isinf(block[0, c, r]) else culprit
+            if not incomplete:
+                findings[culprit, f.FAULT] = 1 + (order[start + r] if len(order) else start + r)
+                continue  # an earlier row may be at fault too, and is the one to name
+            tally[f.DROPPED] += 1
+        rows -= 1
+        for c in range(count):
+            block[0, c, r], block[1, c, r] = block[0, c, rows], block[1, c, rows]
+    for c in range(count):
+        if findings[c, f.FAULT]:
+            return -1
+    return rows
+
+
+@inlined
+def _is_weight(weight: float, weighting: int) -> bool:
+    return (weight > 0) & ((weighting != f.COUNTS) | (weight == np.floor(weight)))
+
+
+@jit
+def note_precision(values: Array, kind: int, finding: Array) -> None:
+    """Whole numbers that their type holds exactly carry no rounding error; anything else may."""
+    if finding[f.INEXACT] or (kind != f.FLOAT64 and kind != f.FLOAT32):
+        return
+    limit, inexact = 2.0**53 if kind == f.FLOAT64 else 2.0**24, 0
+    for r in range(len(values)):
+        inexact |= (values[r] != np.floor(values[r])) | (abs(values[r]) > limit)
+    finding[f.INEXACT] = inexact

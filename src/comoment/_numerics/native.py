@@ -1,0 +1,121 @@
+"""Call the Numba kernels without importing Numba.
+
+Importing Numba and opening its cache takes 0.7 s, longer than most jobs. So each kernel is compiled once
+to a self-contained object file, which later runs link with llvmlite alone, in under 0.1 s.
+"""
+
+import contextlib
+import ctypes
+import functools
+import hashlib
+import os
+import struct
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# For each argument: an array's type code and its number of dimensions, or None for an integer.
+Signature = tuple[tuple[str, int] | None, ...]
+SYMBOL = "comoment_kernel"
+
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    # A child must not inherit the lock, or LLVM's, from a thread that it does not have.
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+
+
+class Kernel:
+    """A function in `kernels`. It takes C-ordered arrays and integers, and runs without the GIL."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._linked: dict[Signature, Callable[..., None]] = {}
+
+    def __call__(self, *arguments: Any) -> None:
+        signature = tuple([None if type(given) is int else _array_type(given) for given in arguments])
+        if signature not in self._linked:
+            with _lock:
+                if signature not in self._linked:
+                    self._linked[signature] = _link(_object_code(self.name, signature))
+        words = [given if type(given) is int else id(given) for given in arguments]
+        self._linked[signature](struct.pack(f"{len(words)}q", *words))
+
+
+def _array_type(array: np.ndarray) -> tuple[str, int]:
+    if not array.flags.c_contiguous:
+        raise TypeError("A kernel takes C-ordered arrays only.")
+    return array.dtype.char, array.ndim
+
+
+@functools.cache
+def processor() -> tuple[str, str]:
+    """The name and features of the CPU to compile for. Numba's own settings override them."""
+    import llvmlite.binding as llvm
+
+    name = os.environ.get("NUMBA_CPU_NAME")
+    features = "" if name else llvm.get_host_cpu_features().flatten()
+    return name or llvm.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features)
+
+
+def target_machine() -> Any:
+    import llvmlite.binding as llvm
+
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    name, features = processor()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    relocation = "static" if target.name.startswith("x86") else "default"
+    return target.create_target_machine(name, features, opt=3, reloc=relocation, jit=True)
+
+
+def _link(code: bytes) -> Callable[..., None]:
+    import llvmlite.binding as llvm
+
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    address = engine.get_function_address(SYMBOL)
+    engine.detach()  # The code must outlive every thread that may still be running it at exit.
+    return ctypes.CFUNCTYPE(None, ctypes.c_char_p)(address)
+
+
+@functools.cache
+def _build_key() -> str:
+    """Everything besides its name and signature that a kernel's code depends on."""
+    import llvmlite
+
+    here = Path(__file__).parent
+    sources = [path.read_bytes() for path in sorted([here / "fields.py", *here.glob("kernels/*.py")])]
+    build = (sources, processor(), sys.platform, llvmlite.__version__, object.__basicsize__)
+    return hashlib.sha256(repr(build).encode()).hexdigest()
+
+
+def _object_code(name: str, signature: Signature) -> bytes:
+    import platformdirs
+
+    folder = Path(os.environ.get("COMOMENT_CACHE") or platformdirs.user_cache_dir("comoment"))
+    key = hashlib.sha256(repr((_build_key(), signature)).encode()).hexdigest()[:24]
+    path = folder / f"{name}-{key}.o"
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        # The digest also rejects a file that another process is still writing.
+        if stored[:32] == hashlib.sha256(stored[32:]).digest():
+            return stored[32:]
+    _announce()
+    from comoment._numerics.kernels.build import compiled
+
+    code = compiled(name, signature)
+    with contextlib.suppress(OSError):  # Without a writable cache, every run compiles.
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        path.write_bytes(hashlib.sha256(code).digest() + code)
+    return code
+
+
+@functools.cache
+def _announce() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("comoment: compiling for this processor; later runs start at once.", file=sys.stderr)

@@ -1,0 +1,89 @@
+"""Counts, means and co-moments of some groups of rows, as the kernels hold them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.columns import NO_ORDER, Table, block_scratch
+from comoment._numerics.native import Kernel
+
+_accumulate, _merge, _arrange = Kernel("accumulate"), Kernel("merge"), Kernel("arrange")
+
+
+class Sums(NamedTuple):
+    """Every array has a leading group axis. `fields` names the positions in the first two."""
+
+    tally: np.ndarray  # group, field
+    centre: np.ndarray  # group, column, field
+    cross: np.ndarray  # group, column, column, word; in units of 2^(exponent i + exponent j)
+
+    @staticmethod
+    def empty(groups: int, width: int) -> "Sums":
+        return Sums(np.zeros((groups, 5)), np.zeros((groups, width, 4)), np.zeros((groups, width, width, 2)))
+
+    def of_groups(self, groups: slice | np.ndarray) -> "Sums":
+        return Sums(self.tally[groups], self.centre[groups], self.cross[groups])
+
+    def of_columns(self, columns: np.ndarray) -> "Sums":
+        """The chosen columns, in order. −1 stands for a column of zeros."""
+        if not self.centre.shape[1]:
+            return Sums.empty(len(self.tally), len(columns))._replace(tally=self.tally.copy())
+        centre, cross = self.centre.take(columns, 1), self.cross.take(columns, 1).take(columns, 2)
+        centre[:, columns < 0] = cross[:, columns < 0] = cross[:, :, columns < 0] = 0
+        return Sums(self.tally.copy(), centre, cross)
+
+    def add(self, part: "Sums", targets: np.ndarray, between: bool = True) -> None:
+        """Merge each group of `part` into group `targets[g]`, in place; −1 leaves it out.
+
+        Without `between`, the co-moments stay about each part's own means, as fixed effects need.
+        """
+        _merge(*self, *part, targets.astype(np.int64), int(between), np.empty((self.centre.shape[1], 4)))
+
+    def pooled(self, chosen: np.ndarray | None = None, between: bool = True) -> "Sums":
+        """All the groups, or those where `chosen` is true, as one."""
+        total = Sums.empty(1, self.centre.shape[1])
+        total.add(self, np.zeros(len(self.tally)) if chosen is None else np.where(chosen, 0, -1), between)
+        return total
+
+    def means(self) -> np.ndarray:
+        centre = self.centre
+        mean = centre[..., f.ORIGIN] + centre[..., f.MEAN] + centre[..., f.MEAN + 1]
+        return np.ldexp(mean, self.exponents())  # type: ignore[no-any-return]
+
+    def exponents(self) -> np.ndarray:
+        return self.centre[..., f.EXPONENT].astype(np.int32)
+
+    def correlations(self) -> np.ndarray:
+        """NaN for a column that does not vary."""
+        cross = self.cross[..., 0]
+        norms = np.sqrt(np.maximum(np.diagonal(cross, axis1=1, axis2=2), 0))
+        norms = np.where(norms > 0, norms, np.nan)
+        matrix: np.ndarray = cross / (norms[:, :, None] * norms[:, None, :])
+        diagonal = np.arange(len(norms.T))
+        matrix[:, diagonal, diagonal] = norms / norms
+        return matrix.clip(-1, 1, out=matrix)
+
+
+def accumulate(
+    table: Table,
+    weighting: int,
+    edges: np.ndarray,
+    into: Sums,
+    order: np.ndarray = NO_ORDER,
+    shortcut: bool = False,
+) -> np.ndarray:
+    """Add rows edges[g] to edges[g + 1] to each group g. Return what was found of each column, weights last."""
+    k = table.width
+    findings = np.zeros((k + 1, 3), np.int64)
+    scratch = block_scratch(k, int(edges[-1] - edges[0]))
+    work = scratch, np.zeros((k + 1, k + 1, 2)), np.zeros((11, 4 * k + 8))
+    _accumulate(table.description, weighting, int(shortcut), order, edges, *into, findings, *work)
+    return findings
+
+
+def arrange(codes: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """Row numbers sorted by group, and the edges of each group among them. Code −1 is in no group."""
+    edges, order = np.zeros(groups + 3, np.int64), np.empty(len(codes), np.int32)
+    _arrange(np.ascontiguousarray(codes, np.int32), edges, order)
+    return order, edges[1:-1]
