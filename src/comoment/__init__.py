@@ -1,5 +1,60 @@
 """Linear regression and canonical correlation analysis from means, variances and covariances."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from comoment._errors import ComomentError
 
-__all__ = ["ComomentError"]
+if TYPE_CHECKING:
+    from comoment import worked as worked
+    from comoment._api.cca import cca as cca
+    from comoment._api.moments import moments as moments
+    from comoment._api.regress import compare as compare
+    from comoment._api.regress import regress as regress
+    from comoment._cca.grouped import GroupedCCA as GroupedCCA
+    from comoment._cca.result import CCA as CCA
+    from comoment._hypothesis import HypothesisTest as HypothesisTest
+    from comoment._moments.summary import Moments as Moments
+    from comoment._regression.compare import Comparison as Comparison
+    from comoment._regression.grouped import GroupedRegression as GroupedRegression
+    from comoment._regression.result import Regression as Regression
+    from comoment._sources.files import file as file
+    from comoment._stats.printed.read import read_stats as read_stats
+    from comoment._stats.stated import from_stats as from_stats
+    from comoment._stats.summary import SummaryStats as SummaryStats
+
+# Each name loads its module on first use, so that importing comoment costs nothing.
+_HOMES = {
+    "CCA": "_cca.result",
+    "Comparison": "_regression.compare",
+    "GroupedCCA": "_cca.grouped",
+    "GroupedRegression": "_regression.grouped",
+    "HypothesisTest": "_hypothesis",
+    "Moments": "_moments.summary",
+    "Regression": "_regression.result",
+    "SummaryStats": "_stats.summary",
+    "cca": "_api.cca",
+    "compare": "_api.regress",
+    "file": "_sources.files",
+    "from_stats": "_stats.stated",
+    "moments": "_api.moments",
+    "read_stats": "_stats.printed.read",
+    "regress": "_api.regress",
+}
+__all__ = ["ComomentError", "worked"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("sklearn", "worked"):
+        return importlib.import_module(f"{__name__}.{name}")
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -30,10 +30,12 @@ def resolve(name: object, available: Collection[str], where: str = "the data") -
     raise ComomentError(f'There is no column "{name}" in {where}. {hint}')
 
 
-def expand(names: object, available: Collection[str], where: str = "the data") -> list[str]:
+def expand(
+    names: object, available: Collection[str], where: str = "the data", taken: Collection[str] = ()
+) -> list[str]:
     """The columns meant by a name, a comma-separated list, a pattern such as `roi_*`, or several of those.
 
-    A value that is itself a column name is never split or read as a pattern.
+    A value that is itself a column name is never split or read as a pattern. Patterns pass over `taken`.
     """
     if isinstance(names, str) or not isinstance(names, Iterable):
         names = [names]
@@ -44,9 +46,9 @@ def expand(names: object, available: Collection[str], where: str = "the data") -
         elif _similar(name, available) or not re.search(r"[,*?]", name):
             found.append(resolve(name, available, where))
         elif "," in name:
-            found += expand(_split(name, available), available, where)
+            found += expand(_split(name, available), available, where, taken)
         else:
-            found += _matching(name, available, where)
+            found += _matching(name, [other for other in available if other not in taken], where)
     return list(dict.fromkeys(found))
 
 

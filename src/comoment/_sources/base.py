@@ -1,9 +1,13 @@
 """What every source of rows provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from enum import Enum
-from typing import Any
+from typing import Any, TypeVar
+
+from comoment._errors import ComomentError
+
+Part = TypeVar("Part")
 
 
 class Kind(Enum):
@@ -29,6 +33,9 @@ class Source(ABC):
     rereadable: bool = True
     """Whether `tables` can be called again, and gives the same rows."""
 
+    reuses_memory: bool = False
+    """Whether a table may be overwritten once the next is asked for."""
+
     @abstractmethod
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
         """Yield eager pandas, Polars or Arrow tables, or dicts of arrays, that hold at least `names`.
@@ -48,3 +55,20 @@ class Source(ABC):
     def expected_rows(self) -> int | None:
         """About how many rows there are, where that is cheap to tell. It sizes the progress bar."""
         return None
+
+
+class Distributed(Source):
+    """Rows in partitions on other workers. Work goes to them; they never come here."""
+
+    rereadable = False
+
+    @abstractmethod
+    def reduce(
+        self, names: Sequence[str], work: Callable[[Source], Part], combine: Callable[[list[Part]], Part]
+    ) -> Part:
+        """Run `work` on each partition's `names` columns where it lies, and combine the results as a tree."""
+
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
+        raise ComomentError(
+            f"This would bring every row of {self.label} to this process. Collect a sample first."
+        )

@@ -1,0 +1,3 @@
+from comoment.cli import main
+
+main()

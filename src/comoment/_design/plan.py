@@ -1,0 +1,208 @@
+"""Which terms to summarize, and how a batch of named columns becomes them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from comoment._errors import ComomentError, listed
+from comoment._moments.accumulate import Encoded, Groups
+from comoment._moments.layout import MOST_LEVELS, NUMBER, Layout, Term, Variable, ordered, too_many_levels
+from comoment._numerics import fields as f
+from comoment._numerics.columns import Column, Gated, Table
+from comoment._sources import series
+from comoment._sources.base import Kind
+from comoment._sources.batches import length
+from comoment._sources.memory import Batch
+from comoment._sources.series import Labels
+
+Values = tuple[Variable, Column | np.ndarray]  # numbers, or codes into the variable's levels
+
+
+class Recipe(Protocol):
+    """How to compute a variable that is not simply a column."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    @property
+    def labels(self) -> tuple[str, ...]: ...
+
+    def __call__(self, batch: Batch) -> Values: ...
+
+
+@dataclass(frozen=True)
+class Plan:
+    terms: tuple[Term, ...]
+    recipes: Mapping[str, Recipe]
+    """By variable. Any other variable is the column of that name."""
+    categories: frozenset[str]
+    """The columns that are categories."""
+    weights: str | None = None
+    weighting: int = f.UNWEIGHTED
+    by: tuple[str, ...] = ()
+    extra: tuple[str, ...] = ()
+    """More label columns to read, for a second pass's own use."""
+
+    @property
+    def variables(self) -> list[str]:
+        return list(dict.fromkeys([name for term in self.terms for name in term]))
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of the source that it reads."""
+        names = self.variables
+        if self.recipes:
+            names = [
+                used
+                for name in names
+                for used in (self.recipes[name].columns if name in self.recipes else [name])
+            ]
+        return list(dict.fromkeys([*names, *filter(None, [self.weights]), *self.by, *self.extra]))
+
+    @property
+    def labels(self) -> set[str]:
+        """The columns that the user asked to treat as labels, whatever they hold."""
+        return {*self.by, *self.extra, *[name for recipe in self.recipes.values() for name in recipe.labels]}
+
+    def encode(self, batch: Batch, fixed: Layout | None = None, strict: bool = True) -> Encoded:
+        """With `fixed`, categories get that layout's levels. Another level is refused, or missing if not `strict`."""
+        variables, values = {}, {}
+        for name in self.variables:
+            if name in self.recipes:
+                variable, value = self.recipes[name](batch)
+            elif name in self.categories:
+                variable, value = category(name, labels_of(batch, name, Kind.NUMBER))
+            else:
+                variable, value = numeric(batch, name)
+            if fixed:
+                variable, value = _recoded(name, variable, value, fixed.variables[name], strict)
+            variables[name], values[name] = variable, value
+        layout = Layout(variables, self.terms)
+        if self.categories or self.recipes or len(self.terms) > MOST_LEVELS:
+            layout.checked()
+        columns = [_term_columns(term, variables, values) for term in self.terms]
+        weights = numeric(batch, self.weights)[1] if self.weights else None
+        groups = group_codes(batch, self.by) if self.by else None
+        return Encoded(layout, Table(columns, weights), length(batch), self.weighting, self.weights, groups)
+
+
+def numeric(batch: Batch, name: str) -> tuple[Variable, Column]:
+    values = batch[name]
+    if type(values) is np.ndarray and values.dtype.kind == "f":
+        return NUMBER, Column(values)
+    if (kind := series.kind_of(values)) not in (Kind.NUMBER, Kind.BOOLEAN, Kind.TIME):
+        if not series.is_blank(values):
+            raise not_numbers(name, kind, values)
+        return NUMBER, Column(np.full(len(values), np.nan))
+    column, unit = series.numbers(values)
+    return Variable(unit=unit) if unit else NUMBER, column
+
+
+def not_numbers(name: str, kind: Kind, values: Any = None) -> ComomentError:
+    if kind is Kind.OTHER:
+        return ComomentError(
+            f'Column "{name}" holds neither real numbers, times nor text. Convert it, or leave it out.'
+        )
+    texts = (
+        [] if values is None else [level for level in series.labels(values).levels if not is_number(level)]
+    )
+    example = f', such as "{texts[0]}",' if texts else ""
+    return ComomentError(
+        f'Column "{name}" holds text{example} where numbers are needed. Correct it, or convert it.'
+    )
+
+
+def is_number(level: object) -> bool:
+    try:
+        float(str(level).replace(",", "").strip("$€£¥% "))
+    except ValueError:
+        return False
+    return any(map(str.isdigit, str(level)))
+
+
+def labels_of(batch: Batch, name: str, refused: Kind = Kind.OTHER) -> Labels:
+    kind = series.kind_of(batch[name])
+    if kind is Kind.OTHER:
+        raise not_numbers(name, kind)
+    found = series.labels(batch[name])
+    if kind is refused and found.levels:
+        raise ComomentError(
+            f'Column "{name}" holds text in one part of the data and numbers in another. Give it one type, '
+            f"or write C({name}) in a formula to take both as labels."
+        )
+    return found
+
+
+def category(name: str, labels: Labels) -> Values:
+    if len(labels.levels) > MOST_LEVELS:
+        raise too_many_levels(name)
+    variable = Variable(ordered(labels.levels, labels.declared), labels.declared)
+    return _recoded(name, Variable(tuple(labels.levels)), labels.codes, variable, True)
+
+
+def _recoded(name: str, found: Variable, value: Any, wanted: Variable, strict: bool) -> Values:
+    if found.unit != wanted.unit and not np.isnan(value.floats()).all():
+        raise ComomentError(
+            f'"{name}" held {wanted.unit or "plain numbers"} when the model was fitted, and now holds '
+            f"{found.unit or 'plain numbers'}. Give it the same type."
+        )
+    if found.levels is None or wanted.levels is None or found.levels == wanted.levels:
+        return wanted, value
+    places = {str(level): place for place, level in enumerate(wanted.levels)}
+    if strict and (unseen := [level for level in found.levels if str(level) not in places]):
+        raise unseen_levels(name, unseen, wanted.levels)
+    return wanted, np.array([*(places.get(str(level), -1) for level in found.levels), -1], np.int32)[value]
+
+
+def unseen_levels(name: str, unseen: Sequence[object], known: Sequence[object]) -> ComomentError:
+    return ComomentError(
+        f'"{name}" has {listed(unseen)}, which the model was not fitted on. Its levels are {listed(known)}. '
+        "Leave those rows out, or fit on rows that include them."
+    )
+
+
+def _term_columns(term: Term, variables: Mapping[str, Variable], values: Mapping[str, Any]) -> Column | Gated:
+    if len(term) == 1 and variables[term[0]].levels is None:
+        return values[term[0]]  # type: ignore[no-any-return]
+    factors: list[Column] = []
+    codes, count = None, 1
+    for name in term:
+        if (levels := variables[name].levels) is None:
+            factors.append(values[name])
+            continue
+        own = values[name].astype(np.int32, copy=False)
+        codes = own if codes is None else np.where((codes < 0) | (own < 0), np.int32(-1), codes + count * own)
+        count *= len(levels)
+    column = factors[0] if len(factors) == 1 else _multiplied(factors) if factors else None
+    return Gated(column, codes, range(count)) if codes is not None else _multiplied(factors)
+
+
+def _multiplied(factors: list[Column]) -> Column:
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = [factor.floats() for factor in factors]
+        product = values[0] * values[1]
+        for factor in values[2:]:
+            product *= factor
+        if np.isnan(product).any():  # infinity times zero is not a missing value
+            product[np.isnan(product) & ~np.isnan(values).any(axis=0)] = np.inf
+    return Column(product, eps=max(factor.precision() for factor in factors))
+
+
+def group_codes(batch: Batch, by: tuple[str, ...]) -> Groups:
+    codes, keys, _ = labels_of(batch, by[0])
+    if len(by) > 1:
+        tuples: list[Any] = [(key,) for key in keys]
+        for name in by[1:]:
+            more, levels, _ = labels_of(batch, name)
+            combined = codes.astype(np.int64) * len(levels) + more
+            absent = (codes < 0) | (more < 0)
+            codes, numbers, _ = series.labels(
+                np.ma.array(combined, mask=absent) if absent.any() else combined
+            )
+            tuples = [
+                (*tuples[int(number) // len(levels)], levels[int(number) % len(levels)]) for number in numbers
+            ]
+        keys = tuples
+    return Groups(by, codes, tuple(keys))

@@ -1,0 +1,23 @@
+"""Levels and group keys in one form, whatever type the source gave them."""
+
+import datetime
+import numbers
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from comoment._moments.layout import Level
+
+
+def as_level(value: Any) -> Level:
+    """4.0 is 4, and a date or time is its ISO text, which also sorts in order."""
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]")
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, numbers.Real | Decimal):
+        return int(value) if value in (0, 1) or (abs(value) < 1e38 and value == int(value)) else float(value)  # type: ignore[arg-type, call-overload, operator]
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else str(value)

@@ -1,0 +1,132 @@
+"""Add summaries, aligning their columns by name, their levels, and their groups by key."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from comoment._errors import ComomentError, listed
+from comoment._moments.summary import WEIGHTINGS, Moments
+from comoment._numerics.sums import Sums
+
+MOST_GROUPED_BYTES = 8 << 30
+_FIRST = np.zeros(1, np.int64)
+
+
+def check_groups(groups: int, width: int, by: Sequence[str]) -> None:
+    most = MOST_GROUPED_BYTES // (16 * width * width + 32 * width + 40)
+    if groups > most:
+        raise ComomentError(
+            f"{listed(by)} makes {groups:,} groups or more, and with {width:,} columns the limit is {most:,} "
+            f"({MOST_GROUPED_BYTES >> 30} GB). Use fewer groups or columns, or filter the rows and work in parts."
+        )
+
+
+def merged(parts: Iterable[Moments]) -> Moments:
+    """The summary of all the parts' rows. There must be at least one part, and none is changed."""
+    parts = iter(parts)
+    first, total = next(parts), None
+    for part in parts:
+        total = total or _Total(first)
+        total.add(part)
+    return total.result() if total else first
+
+
+class _Total:
+    """A running total that is merged into in place, so that a part costs its own size and not the total's."""
+
+    def __init__(self, first: Moments) -> None:
+        self.summary = dataclasses.replace(first, sums=Sums(*[array.copy() for array in first.sums]))
+        self.places: dict[Hashable, int] = dict(zip(first.keys, range(len(first.keys))))
+        self.missing, self.keyless = Counter(first.missing), first.keyless
+        self.precision, self.notes = first.precision, dict.fromkeys(first.notes)
+
+    def add(self, part: Moments) -> None:
+        _check_alike(self.summary, part)
+        if part.layout != self.summary.layout:
+            layout = self.summary.layout.union(part.layout)
+            check_groups(len(self.places), len(layout.cells), part.by)
+            self.summary = dataclasses.replace(self.summary, precision=self.precision).arranged(layout)
+            self.precision, part = self.summary.precision, part.arranged(layout)
+        targets = self._targets(part.keys) if part.by else _FIRST
+        if stated := self.summary.stated or part.stated:
+            slack = sum(side.stated.slack for side in (self.summary, part) if side.stated)
+            self.summary = dataclasses.replace(self.summary, stated=stated._replace(slack=np.asarray(slack)))
+        self.summary.sums.add(part.sums, targets)
+        self.precision = np.maximum(self.precision, part.precision)
+        self.missing.update(part.missing)
+        self.keyless += part.keyless
+        self.notes.update(dict.fromkeys(part.notes))
+
+    def _targets(self, keys: Sequence[Hashable]) -> np.ndarray:
+        if keys and self.places and _texts(keys[0]) != _texts(known := next(iter(self.places))):
+            texts = [ours or theirs for ours, theirs in zip(_texts(known), _texts(keys[0]))]
+            self.places = {_as_text(key, texts): place for key, place in self.places.items()}
+            keys = [_as_text(key, texts) for key in keys]
+        places, sums = self.places, self.summary.sums
+        targets = np.array([places.setdefault(key, len(places)) for key in keys], np.int64)
+        if len(places) > len(sums.tally):
+            check_groups(len(places), sums.centre.shape[1], self.summary.by)
+            larger = Sums.empty(max(len(places), len(sums.tally) * 3 // 2), sums.centre.shape[1])
+            for new, old in zip(larger, sums):
+                new[: len(old)] = old
+            self.summary = dataclasses.replace(self.summary, sums=larger)
+        return targets
+
+    def result(self) -> Moments:
+        keys: list[Any] = sorted(self.places)  # type: ignore[type-var]
+        sums = self.summary.sums
+        if self.summary.by:
+            sums = sums.of_groups(np.array([self.places[key] for key in keys], np.int64))
+        return dataclasses.replace(
+            self.summary,
+            sums=sums,
+            keys=tuple(keys),
+            precision=self.precision,
+            missing=dict(self.missing),
+            keyless=self.keyless,
+            notes=tuple(self.notes),
+        )
+
+
+def _texts(key: Hashable) -> list[bool]:
+    return [isinstance(part, str) for part in (key if isinstance(key, tuple) else [key])]
+
+
+def _as_text(key: Hashable, texts: list[bool]) -> Hashable:
+    """Store 7 in one file is store "7" in another, which also has a store "7b"."""
+    if isinstance(key, tuple):
+        return tuple(str(part) if text else part for part, text in zip(key, texts))
+    return str(key)
+
+
+def _check_alike(a: Moments, b: Moments) -> None:
+    if a.weighting != b.weighting:
+        kinds = [WEIGHTINGS[side.weighting] or "no weights" for side in (a, b)]
+        raise ComomentError(
+            f"One summary has {kinds[0]} and the other has {kinds[1]}, so they cannot be added. "
+            "Summarize both with the same kind of weight."
+        )
+    if a.by != b.by:
+        ways = [f"by {listed(side.by)}" if side.by else "without groups" for side in (a, b)]
+        raise ComomentError(
+            f"One summary is kept {ways[0]} and the other {ways[1]}, so they cannot be added. "
+            "Summarize both the same way, or add their .pooled() summaries."
+        )
+    if any(side.stated and not all(side.stated[:3]) for side in (a, b)):
+        raise ComomentError("Stated figures can be added only if each has its n, means and SDs. Supply them.")
+
+
+def regrouped(summary: Moments, by: Sequence[str]) -> Moments:
+    """Pool a grouped summary over the key columns that are not in `by`."""
+    if tuple(by) == summary.by or not by:
+        return summary if by else summary.pooled()
+    picks = [summary.by.index(name) for name in by]
+    old: Sequence[Any] = summary.keys
+    coarse = [tuple(key[pick] for pick in picks) if len(by) > 1 else key[picks[0]] for key in old]
+    places = {key: place for place, key in enumerate(sorted(set(coarse)))}
+    sums = Sums.empty(len(places), summary.sums.centre.shape[1])
+    sums.add(summary.sums, np.array([places[key] for key in coarse]))
+    return dataclasses.replace(summary, sums=sums, by=tuple(by), keys=tuple(places))

@@ -1,0 +1,197 @@
+"""`Moments`: the count, means and co-moments of some columns, for one set of rows or for each group."""
+
+import dataclasses
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from comoment._errors import ComomentError, counted, listed
+from comoment._moments.layout import Layout, Term
+from comoment._numerics import fields as f
+from comoment._numerics.sums import Sums
+from comoment._result import Result, frozen, plain
+
+WEIGHTINGS = {f.UNWEIGHTED: None, f.ANALYTIC: "weights", f.COUNTS: "counts"}
+
+
+class Stated(NamedTuple):
+    """What stated figures left out, and how far their rounding may have moved each co-moment."""
+
+    has_n: bool
+    has_means: bool
+    has_spreads: bool
+    slack: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Moments(Result):
+    """A summary of rows. Add summaries with `+`. If kept by group, its figures have a leading group axis."""
+
+    layout: Layout
+    sums: Sums
+    precision: np.ndarray
+    """The relative error of each column's values as given: 0 for whole numbers."""
+    missing: Mapping[str, int] = dataclasses.field(default_factory=dict)
+    """The dropped rows that lack each variable. A row may lack several."""
+    weighting: int = f.UNWEIGHTED
+    weight_name: str | None = None
+    by: tuple[str, ...] = ()
+    keys: Sequence[Hashable] = ()
+    """The groups, sorted: values, or tuples of them if `by` names several columns."""
+    keyless: int = 0
+    """Rows dropped for being in no group."""
+    stated: Stated | None = None
+    notes: tuple[str, ...] = ()
+
+    _exported = ("n", "n_dropped", "missing", "names", "mean", "sd", "notes")
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.layout.names)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Each group's n, as floats."""
+        counts = self.sums.tally[:, f.WEIGHT if self.weighting == f.COUNTS else f.ROWS]
+        return frozen(counts * (np.nan if self.stated and not self.stated.has_n else 1))
+
+    @property
+    def n(self) -> Any:
+        """The number of complete rows, or the sum of their counts. NaN if it was not stated."""
+        if self.by:
+            return self.counts.astype(np.int64)
+        n = float(self.counts[0])
+        return int(n) if n == n else n
+
+    @property
+    def n_dropped(self) -> int:
+        return int(self.sums.tally[:, f.DROPPED].sum()) + self.keyless
+
+    def why_dropped(self) -> str:
+        """A sentence on the dropped rows, or nothing if there are none."""
+        causes = [
+            f"{name} {count:,}" for name, count in sorted(self.missing.items(), key=lambda item: -item[1])
+        ]
+        detail = f" ({', '.join(causes[:6])}{', ...' if len(causes) > 6 else ''})" if causes else ""
+        return (
+            f"Dropped for missing values: {counted(self.n_dropped, 'row')}{detail}." if self.n_dropped else ""
+        )
+
+    @property
+    def mean(self) -> np.ndarray:
+        known = (self.sums.tally[:, [f.ROWS]] > 0) & (not self.stated or self.stated.has_means)
+        return self._shaped(np.where(known, self.sums.means(), np.nan))
+
+    @property
+    def sd(self) -> np.ndarray:
+        """With divisor n − 1."""
+        squares = np.maximum(np.diagonal(self.sums.cross[..., 0], axis1=1, axis2=2), 0)
+        return self._shaped(np.ldexp(np.sqrt(squares / self.divisors()[:, None]), self.sums.exponents()))
+
+    def cov(self, ddof: int = 1) -> np.ndarray:
+        """The covariance matrix, with divisor n − ddof. Analytic weights are scaled to mean 1."""
+        exponents, scaled = (
+            self.sums.exponents(),
+            self.sums.cross[..., 0] / self.divisors(ddof)[:, None, None],
+        )
+        with np.errstate(over="ignore"):
+            return self._shaped(np.ldexp(scaled, exponents[:, :, None] + exponents[:, None, :]))
+
+    def corr(self) -> np.ndarray:
+        """The correlation matrix, with NaN for a column that does not vary."""
+        return self._shaped(self.sums.correlations())
+
+    def divisors(self, ddof: int = 1) -> np.ndarray:
+        """What turns each group's co-moments into covariances; NaN where nothing does."""
+        if self.stated and not (self.stated.has_n and self.stated.has_spreads):
+            return np.array([1.0 if self.stated.has_spreads and ddof == 1 else np.nan])
+        n = self.counts
+        return np.where(n > ddof, (n - ddof) * (self.sums.tally[:, f.WEIGHT] / np.maximum(n, 1)), np.nan)
+
+    def _shaped(self, figures: np.ndarray) -> np.ndarray:
+        return figures if self.by else figures[0]
+
+    def __add__(self, other: "Moments") -> "Moments":
+        from comoment._moments.merging import merged
+
+        if isinstance(other, int) and other == 0:  # the start of sum()
+            return self
+        return merged([self, other]) if isinstance(other, Moments) else NotImplemented
+
+    __radd__ = __add__
+
+    def only(self, terms: Sequence[Term]) -> "Moments":
+        """The summary of some of its terms, on the same rows."""
+        return self.arranged(self.layout.only(terms))
+
+    def arranged(self, layout: Layout) -> "Moments":
+        """The same rows in another layout, with zeros for levels that they do not have."""
+        if layout == self.layout:
+            return self
+        places = layout.places_in(self.layout)
+        stated = self.stated and self.stated._replace(slack=self.stated.slack[np.ix_(places, places)])
+        precision = np.append(self.precision, 0.0)[places]
+        sums = self.sums.of_columns(places)
+        return dataclasses.replace(self, layout=layout, sums=sums, precision=precision, stated=stated)
+
+    @cached_property
+    def _places(self) -> dict[Hashable, int]:
+        return dict(zip(self.keys, range(len(self.keys))))
+
+    def place_of(self, key: Any) -> int:
+        from comoment._moments.labels import as_level
+
+        wanted = tuple(map(as_level, key)) if isinstance(key, tuple) else as_level(key)
+        if wanted not in self._places:
+            raise _NoSuchGroup(f"There is no group {key!r}. The groups are {listed(self.keys) or 'none'}.")
+        return self._places[wanted]
+
+    def group(self, key: Any) -> "Moments":
+        """One group's summary."""
+        place = self.place_of(key)
+        sums = self.sums.of_groups(slice(place, place + 1))
+        return dataclasses.replace(self, sums=sums, by=(), keys=(), keyless=0, missing={})
+
+    __getitem__ = group
+    __iter__ = None
+
+    def pooled(self) -> "Moments":
+        """The summary of all the groups together."""
+        if not self.by:
+            return self
+        sums = self.sums.pooled()
+        sums.tally[0, f.DROPPED] += self.keyless
+        return dataclasses.replace(self, sums=sums, by=(), keys=(), keyless=0)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the summary to a file, atomically and to the last bit. `cm.load` reads it."""
+        from comoment._moments.storage import save
+
+        save(self, path)
+
+    def to_dict(self) -> dict[str, Any]:
+        groups = {"by": self.by, "keys": self.keys} if self.by else {}
+        return super().to_dict() | plain({"cov": self.cov(), "corr": self.corr(), **groups})
+
+    def key_columns(self, repeats: int) -> dict[str, Any]:
+        """The groups as columns of a table that has `repeats` rows for each."""
+        parts = zip(*self.keys) if len(self.by) > 1 else [self.keys]  # type: ignore[misc]
+        return {name: np.repeat(np.array(part), repeats) for name, part in zip(self.by, parts)}
+
+    def _columns(self) -> dict[str, Any]:
+        k, groups = len(self.layout.names), len(self.counts)
+        figures = {"n": np.repeat(self.counts, k), "mean": self.mean.ravel(), "sd": self.sd.ravel()}
+        return beside(self.key_columns(k), {"name": self.names * groups, **figures})
+
+
+def beside(keys: dict[str, Any], figures: dict[str, Any]) -> dict[str, Any]:
+    """Key columns, then figures. A key that shares a figure's name gets a prefix."""
+    return {f"by_{name}" if name in figures else name: column for name, column in keys.items()} | figures
+
+
+class _NoSuchGroup(ComomentError, KeyError):
+    __str__ = ComomentError.__str__

@@ -1,0 +1,89 @@
+"""Arrays that are passed beside the data, or in place of it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from comoment._errors import ComomentError, listed
+from comoment._sources.base import Source
+from comoment._sources.batches import length, tables
+from comoment._sources.memory import TableSource, as_table
+from comoment._sources.series import cut, is_from
+
+
+def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[str, Any]:
+    """The columns of an array, series or table, under their own names if they have any that are free."""
+    columns: dict[Any, Any]
+    if type(values) is np.ndarray and values.ndim == 1 and not values.dtype.names:
+        columns = {role: values}
+    elif isinstance(values, str) or np.isscalar(values):
+        raise ComomentError(f"{role}={values!r} needs data to look in. Pass the data first, or give arrays.")
+    elif isinstance(values, Mapping):
+        columns = dict(values)
+    elif is_from(values, "pandas", "DataFrame"):
+        columns = (
+            dict(values.items())
+            if values.columns.is_unique
+            else dict(enumerate(c for _, c in values.items()))
+        )
+    else:
+        rows = (
+            isinstance(values, list | tuple)
+            and len(values)
+            and isinstance(values[0], list | tuple | np.ndarray)
+        )
+        values = _stacked(values, role) if rows else values
+        table = None if getattr(values, "ndim", 2) == 1 else as_table(values, role)
+        name = getattr(values, "name", None) or role
+        columns = {name: values} if table is None else table.batch(list(table))
+    if any([not isinstance(name, str) or name in taken for name in columns]):
+        while any(name.startswith(role) and name[len(role) :].isdecimal() or name == role for name in taken):
+            role += "_"
+        return {
+            role + (str(place) if len(columns) > 1 else ""): c for place, c in enumerate(columns.values())
+        }
+    return columns
+
+
+def _stacked(rows: Sequence[Any], role: str) -> np.ndarray:
+    if len(set(map(np.shape, rows))) > 1:
+        raise ComomentError(f"The rows of {role} differ in length. Give each the same number of values.")
+    return np.array(rows)
+
+
+class Extended(Source):
+    """A source with more columns, paired with its rows by position."""
+
+    def __init__(self, source: Source, columns: Mapping[str, Any]) -> None:
+        self._source, self._extra = source, TableSource(columns, columns.__getitem__)
+        self.label, self.rereadable, self.reuses_memory = (
+            source.label,
+            source.rereadable,
+            source.reuses_memory,
+        )
+        self.schema = {**source.schema, **self._extra}
+        for name, values in columns.items():
+            if isinstance(source, TableSource) and is_from(values, "pandas", "Series"):
+                source.check_index(values.index, f'"{name}"')
+
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
+        extra = self._extra.batch(list(self._extra))
+        own = [name for name in names if name not in extra] or list(self._source.schema)[:1]
+        end = 0
+        for start, table in tables(self._source, own, labels):
+            end = start + length(table)
+            if end > length(extra):
+                break
+            yield table | {name: cut(series, start, end) for name, series in extra.items()}
+        if end != length(extra):
+            raise ComomentError(
+                f"{listed(extra)} has {length(extra):,} values, and {self.label} has "
+                f"{'more' if end > length(extra) else f'{end:,}'} rows. Give one value for each row."
+            )
+
+    def details(self) -> dict[str, str]:
+        return self._source.details()
+
+    def notes(self) -> list[str]:
+        return self._source.notes()

@@ -1,0 +1,58 @@
+"""Cut a source's tables into batches. The cuts never depend on the number of threads."""
+
+import contextlib
+import contextvars
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from comoment._sources.base import Source
+from comoment._sources.memory import Batch, TableSource, as_table
+from comoment._sources.series import cut
+
+_watcher: contextvars.ContextVar[Callable[[Source, int | None], None] | None] = contextvars.ContextVar(
+    "watcher", default=None
+)
+
+
+@contextlib.contextmanager
+def watching(callback: Callable[[Source, int | None], None]) -> Iterator[None]:
+    """Report the rows read so far in each pass, and None at its end, for a progress bar."""
+    token = _watcher.set(callback)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def length(batch: Batch) -> int:
+    return len(next(iter(batch.values())))
+
+
+def tables(source: Source, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[tuple[int, Batch]]:
+    """Each of a source's tables, after the number of rows before it."""
+    start, watcher = 0, _watcher.get()
+    for data in source.tables(names, labels):
+        table = data if isinstance(source, TableSource) else as_table(data).batch(names)  # type: ignore[union-attr]
+        yield start, table
+        start += length(table)
+        if watcher:
+            watcher(source, start)
+    if watcher:
+        watcher(source, None)
+
+
+def pieces(table: Batch, start: int, least: int, most: int) -> Iterator[tuple[int, Batch]]:
+    """Equal slices: of at most `most` rows, and several if each can have `least`, to keep threads busy."""
+    rows = length(table)
+    if rows < 2 * least and rows <= most:
+        yield start, table
+        return
+    first = next(iter(table.values()))
+    chunks = first.chunk_lengths() if hasattr(first, "n_chunks") else [rows]
+    # A slice within one Arrow chunk is read in place; small chunks are better copied together.
+    chunks = chunks if rows >= len(chunks) * min(least, most) // 4 else [rows]
+    for end, size in zip(itertools.accumulate(chunks), chunks):
+        count = max(-(-size // most), min(size // least, 8 // len(chunks)), 1)
+        count += count % 2 if count > 1 else 0
+        for a, b in itertools.pairwise(end - size + size * part // count for part in range(count + 1)):
+            yield start + a, {name: cut(series, a, b) for name, series in table.items()}

@@ -1,0 +1,158 @@
+"""Tables that are already in memory, lazy Polars queries, and iterables of tables."""
+
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from comoment._errors import ComomentError, listed
+from comoment._sources.base import Kind, Source
+from comoment._sources.series import as_series, is_from, kind_of
+
+Batch = dict[str, Any]  # series of one length, by name
+
+
+class TableSource(Source, Mapping[str, Kind]):
+    """One table. It is its own schema, so that only the columns in use are ever looked at."""
+
+    def __init__(self, labels: Iterable[Any], column: Callable[[Any], Any], indexed: Any = None) -> None:
+        labels = list(labels)
+        self._labels, self._column = dict(zip(map(str, labels), labels)), column
+        self._repeated = _repeats(list(map(str, labels))) if len(self._labels) < len(labels) else []
+        self._series: Batch = {}
+        self._indexed: dict[str, Any] = {} if indexed is None else {"the data": indexed}
+
+    @property
+    def schema(self) -> Mapping[str, Kind]:  # type: ignore[override]
+        return self
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._labels)
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._labels
+
+    def __getitem__(self, name: str) -> Kind:
+        return kind_of(self.series(name))
+
+    def series(self, name: str) -> Any:
+        if name not in self._series:
+            if name in self._repeated:
+                raise ComomentError(f'The data has several columns named "{name}". Rename all but one.')
+            values = self._column(self._labels[name])
+            if type(values) is not np.ndarray and is_from(values, "pandas", "Series"):
+                self.check_index(values.index, f'"{name}"')
+            self._series[name] = as_series(values, name)
+        return self._series[name]
+
+    def check_index(self, index: Any, owner: str) -> None:
+        """Rows are paired by position, so pandas labels that say otherwise must not pass in silence."""
+        other, known = next(iter(self._indexed.items()), (owner, index))
+        if not (index is known or index.equals(known)):
+            raise ComomentError(
+                f"The pandas indexes of {other} and {owner} differ, so their rows may not match. Align them "
+                "first, or pass .to_numpy() to pair the rows by position."
+            )
+        self._indexed.setdefault(other, known)
+
+    def batch(self, names: Sequence[str]) -> Batch:
+        batch = {name: self.series(name) for name in names}
+        if len(set(map(len, batch.values()))) > 1:
+            (short, few), *_, (long, many) = sorted(batch.items(), key=lambda item: len(item[1]))
+            raise ComomentError(
+                f'The columns differ in length: "{short}" has {len(few):,} rows and "{long}" has {len(many):,}. '
+                "Give one value for each row, with NaN or None where it is missing."
+            )
+        return batch
+
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
+        yield self.batch(names)
+
+    def expected_rows(self) -> int | None:
+        return next(map(len, self._series.values()), None)
+
+
+def _repeats(names: list[str]) -> list[str]:
+    return [a for a, b in itertools.pairwise(sorted(names)) if a == b]
+
+
+def as_table(data: Any, prefix: str = "x") -> TableSource | None:
+    """A source for any eager table, or None for something else."""
+    if isinstance(data, Mapping):
+        return TableSource(data, data.__getitem__)
+    if isinstance(data, np.ndarray):
+        if data.dtype.names:
+            return TableSource(data.dtype.names, data.__getitem__)
+        if data.ndim != 2:
+            raise ComomentError(
+                f"The data is an array of shape {data.shape}. Give a 2-D array: rows by columns."
+            )
+        columns = (data if np.ma.isMaskedArray(data) else np.asarray(data)).T
+        return as_table({f"{prefix}{place}": column for place, column in enumerate(columns)})
+    if is_from(data, "pandas", "DataFrame"):
+        return TableSource(data.columns.tolist(), data.__getitem__, data.index)
+    if is_from(data, "polars", "DataFrame"):
+        return TableSource(data.columns, data.get_column)
+    if is_from(data, "pyarrow", "Table", "RecordBatch"):
+        return TableSource(data.schema.names, data.column)
+    return None
+
+
+class LazySource(Source):
+    label = "the query"
+
+    def __init__(self, frame: Any) -> None:
+        from comoment._sources.polars import kinds
+
+        self._frame, self.schema = frame, kinds(frame.collect_schema())
+
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
+        import polars as pl
+
+        from comoment._sources.polars import stream
+
+        try:
+            yield from stream(self._frame.select(pl.selectors.by_name(names)))
+        except pl.exceptions.PolarsError as error:
+            raise ComomentError(f"Polars could not run the query: {error}") from error
+
+
+class IterableSource(Source):
+    """Tables one after another. The first gives the schema."""
+
+    reuses_memory = True
+
+    def __init__(self, tables: Iterable[Any]) -> None:
+        self._tables, rest = tables, iter(tables)
+        self.rereadable = rest is not tables
+        first = next(rest, None)
+        if first is None:
+            raise ComomentError(
+                "The data is an iterable with no tables in it. If it was read before, make it anew."
+            )
+        self.schema = _table(first, 1).schema
+        self._started: Iterator[Any] | None = itertools.chain([first], rest)
+
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
+        tables, self._started = self._started or self._tables, None
+        for number, data in enumerate(tables, 1):
+            table = _table(data, number)
+            if absent := [name for name in names if name not in table]:
+                raise ComomentError(
+                    f"Table {number:,} of the data lacks {listed(absent)}. Give each the same columns."
+                )
+            yield table.batch(names)
+
+
+def _table(data: Any, number: int) -> TableSource:
+    table = as_table(data)
+    if table is None:
+        raise ComomentError(
+            f"Item {number:,} of the data is a {type(data).__name__}, not a table. Give data frames, dicts of "
+            "columns or 2-D arrays; for a list of rows, pass numpy.array(rows)."
+        )
+    return table

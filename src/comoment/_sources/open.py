@@ -1,0 +1,37 @@
+"""Recognize what was passed as `data`."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from comoment._errors import ComomentError
+from comoment._sources.base import Source
+from comoment._sources.memory import IterableSource, LazySource, as_table
+from comoment._sources.series import is_from
+
+
+def is_paths(data: Any) -> bool:
+    items = data if isinstance(data, list | tuple) else [data]
+    return bool(items) and all(isinstance(item, str | os.PathLike) for item in items)
+
+
+def open_source(data: Any) -> Source:
+    """Any rows as a source. Summaries are not rows; the caller deals with them first."""
+    if isinstance(data, Source):
+        return data
+    if (table := as_table(data)) is not None:
+        return table
+    if is_paths(data):
+        from comoment._sources.files import file
+
+        return file(data)
+    if is_from(data, "polars", "LazyFrame"):
+        return LazySource(data)
+    if is_from(data, "pandas", "Series") or is_from(data, "polars", "Series"):
+        return open_source({data.name or "x": data})
+    if isinstance(data, Iterable):
+        return IterableSource(data)
+    raise ComomentError(
+        f"The data is a {type(data).__name__}, which comoment cannot read. Give a data frame, a dict of columns, "
+        "a 2-D array, a path, an iterable of tables or a summary."
+    )

@@ -1,0 +1,240 @@
+"""One column, from NumPy, pandas or Polars, as numbers or as labels. Arrow columns arrive as Polars."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from comoment._errors import ComomentError
+from comoment._moments.labels import as_level
+from comoment._moments.layout import Level
+from comoment._numerics.columns import Column
+from comoment._sources.base import Kind
+
+DAYS, SECONDS = "days since 1970-01-01", "seconds"
+_KINDS = {"b": Kind.BOOLEAN, "U": Kind.TEXT, "T": Kind.TEXT, "S": Kind.TEXT} | dict.fromkeys(
+    "fiu", Kind.NUMBER
+)
+_KINDS |= dict.fromkeys("Mm", Kind.TIME)
+_INFERRED = {"boolean": Kind.BOOLEAN, "string": Kind.TEXT, "mixed-integer": Kind.TEXT, "mixed": Kind.TEXT}
+_INFERRED |= dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], Kind.NUMBER)
+_INFERRED |= dict.fromkeys(["date", "datetime", "datetime64", "timedelta", "timedelta64"], Kind.TIME)
+
+
+class Labels(NamedTuple):
+    """Each row's place in `levels`, or −1 if it has none. The levels are those present, sorted."""
+
+    codes: np.ndarray
+    levels: Sequence[Level]
+    declared: tuple[Level, ...] = ()
+
+
+def is_from(value: Any, library: str, *classes: str) -> bool:
+    """`isinstance`, without importing a library that the caller has not."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, tuple([getattr(module, name, ()) for name in classes]))  # type: ignore[arg-type]
+
+
+def as_series(values: Any, name: str) -> Any:
+    """A 1-D array, or a pandas or Polars series. Slicing any of them by position is `cut`."""
+    if type(values) is not np.ndarray:
+        if is_from(values, "polars", "Series"):
+            return values
+        if is_from(values, "pandas", "Series", "Index", "Categorical"):
+            dtype = values.dtype
+            return values.to_numpy() if isinstance(dtype, np.dtype) else sys.modules["pandas"].Series(values)
+        if is_from(values, "pyarrow", "Array", "ChunkedArray"):
+            return _from_arrow(values)
+        values = values if np.ma.isMaskedArray(values) else _from_python(values)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ComomentError(f'Column "{name}" has shape {values.shape}. Give one value for each row.')
+    return values
+
+
+def _from_python(values: Any) -> np.ndarray:
+    if not isinstance(values, list | tuple):
+        return np.asarray(values)
+    try:
+        array = np.asarray(values)
+    except ValueError:  # lists of unequal length, which `kind_of` will not take for numbers
+        return np.fromiter(values, object)
+    return np.array(values, object) if array.dtype.kind == "U" else array  # NumPy would turn NaN into "nan"
+
+
+def _from_arrow(values: Any) -> Any:
+    import polars as pl
+
+    series = pl.from_arrow(values, rechunk=False)
+    if getattr(values.type, "ordered", False):
+        chunks = getattr(values, "chunks", [values])
+        declared = dict.fromkeys(str(level) for chunk in chunks for level in chunk.dictionary.to_pylist())
+        return series.cast(pl.String).cast(pl.Enum(list(declared)))
+    return series
+
+
+def _is_polars(series: Any) -> bool:
+    return hasattr(series, "n_chunks")
+
+
+def cut(series: Any, start: int, stop: int) -> Any:
+    return series.iloc[start:stop] if is_from(series, "pandas", "Series") else series[start:stop]
+
+
+def kind_of(series: Any) -> Kind:
+    if not isinstance(series, np.ndarray) and _is_polars(series):
+        from comoment._sources import polars
+
+        return polars.kind_of(series.dtype) if series.dtype.base_type().__name__ != "Null" else Kind.NUMBER
+    if series.dtype.kind != "O":
+        return _KINDS.get(series.dtype.kind, Kind.OTHER)
+    import pandas as pd
+
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        return Kind.CATEGORY
+    return _INFERRED.get(pd.api.types.infer_dtype(series, skipna=True), Kind.OTHER)
+
+
+def is_blank(series: Any) -> bool:
+    """Whether every value is missing, in which case the column's type means nothing."""
+    if _is_polars(series):
+        return bool(series.null_count() == len(series))
+    import pandas as pd
+
+    return bool(pd.isna(series).all())
+
+
+def numbers(series: Any) -> tuple[Column, str | None]:
+    """A numeric, boolean or time column, in place where it can be, and its unit if it is a time."""
+    if type(series) is np.ndarray and series.dtype.kind in "fiub":
+        return Column(series), None
+    missing = None
+    if isinstance(series, np.ma.MaskedArray):
+        values, missing = series.data, np.ma.getmaskarray(series)
+    elif _is_polars(series):
+        values, missing = _polars_values(series)
+    else:
+        values = series
+    if not isinstance(values, np.ndarray) or values.dtype.kind == "O":
+        values, absent = _pandas_values(values)
+        missing = absent if missing is None else missing | absent
+    if values.dtype.kind not in "Mm":
+        return Column(values, missing), None
+    unit, step = (DAYS, "D") if values.dtype.kind == "M" else (SECONDS, "s")
+    if np.datetime_data(values.dtype)[0] not in (step, "s", "ms", "us", "ns"):
+        values = values.astype(f"{values.dtype.char}8[s]")
+    ticks = int(np.timedelta64(1, step) // np.timedelta64(1, np.datetime_data(values.dtype)))  # type: ignore[call-overload]
+    absent = np.isnat(values) if missing is None else np.isnat(values) | missing
+    return Column(values.view(np.int64), absent if absent.any() else None, ticks), unit
+
+
+def _polars_values(series: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    import polars as pl
+
+    if series.dtype == pl.Time:
+        series = series.to_physical().cast(pl.Duration("ns"))
+    elif isinstance(series.dtype, pl.Decimal | pl.Int128 | pl.Null):
+        whole = series.dtype == pl.Int128 or getattr(series.dtype, "scale", None) == 0
+        exact = series.cast(pl.Int64, strict=False) if whole else None
+        fits = exact is not None and exact.null_count() == series.null_count()
+        series = exact if fits else series.cast(pl.Float64)
+    if series.null_count() and (series.dtype.is_integer() or series.dtype == pl.Boolean):
+        return series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy()
+    return series.to_numpy(), None
+
+
+def _pandas_values(values: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Nullable, zoned and Arrow-backed columns, and arrays of Python objects."""
+    import pandas as pd
+
+    series = pd.Series(values, copy=False)
+    missing = series.isna().to_numpy()
+    if series.dtype.kind == "O":
+        inferred = pd.api.types.infer_dtype(series, skipna=True)
+        if inferred.startswith("date"):
+            series = pd.to_datetime(series, utc=True)
+        elif inferred.startswith("timedelta"):
+            series = pd.to_timedelta(series)
+        else:
+            filled = series.to_numpy(object, na_value=0) if missing.any() else series.to_numpy(object)
+            exact = np.array(filled.tolist()) if inferred == "integer" else filled
+            return (exact.astype(np.float64) if exact.dtype.kind == "O" else exact), missing
+    if series.dtype.kind in "Mm":
+        series = series.dt.tz_convert(None) if getattr(series.dt, "tz", None) else series
+        unit = getattr(series.dtype, "numpy_dtype", series.dtype)
+        return series.to_numpy(unit, na_value=unit.type("NaT")), missing
+    stored = getattr(series.dtype, "numpy_dtype", None) or series.dtype.subtype
+    return series.to_numpy(stored, na_value=0), missing
+
+
+def labels(series: Any) -> Labels:
+    """Any column as labels."""
+    if len(series) == 0:
+        return Labels(np.empty(0, np.int32), ())
+    kind = kind_of(series)
+    if kind is Kind.NUMBER and (found := _whole_labels(numbers(series)[0])):
+        return found
+    if _is_polars(series):
+        return _polars_labels(series, kind)
+    import pandas as pd
+
+    if kind is Kind.CATEGORY:
+        declared = tuple(map(as_level, series.cat.categories))
+        return _sorted(series.cat.codes.to_numpy(), declared)._replace(declared=declared)
+    codes, values = pd.factorize(series.data if isinstance(series, np.ma.MaskedArray) else series)
+    codes[np.ma.getmaskarray(series) if isinstance(series, np.ma.MaskedArray) else []] = -1
+    return _sorted(codes, values if values.dtype.kind in "Mm" else values.tolist())
+
+
+def _whole_labels(column: Column) -> Labels | None:
+    """Integers in a narrow range index a table directly, which is quicker than hashing them."""
+    values = column.values
+    if values.dtype.kind == "f" or column.missing is not None:
+        return None
+    low, high = int(values.min()), int(values.max())
+    if high - low > 4 * len(values) + 1024 or high >= 2**63:
+        return None
+    return dense(values if low == 0 else np.subtract(values, low, dtype=np.int64), range(low, high + 1))
+
+
+def dense(codes: np.ndarray, values: Sequence[Any]) -> Labels:
+    """Drop the values that no row has."""
+    present = np.zeros(len(values) + 1, bool)
+    present[codes] = True
+    used = np.flatnonzero(present[:-1])
+    if len(used) == len(values):
+        return Labels(codes, values)
+    places = np.full(len(present), -1, np.int32)
+    places[used] = np.arange(len(used))
+    return Labels(places[codes], [values[place] for place in used.tolist()])
+
+
+def _polars_labels(series: Any, kind: Kind) -> Labels:
+    import polars as pl
+
+    series = series.fill_nan(None) if series.dtype.is_float() else series
+    values = series.unique().drop_nulls()
+    if kind in (Kind.TEXT, Kind.CATEGORY):
+        values = values.cast(pl.String)
+        codes = series.cast(pl.Enum(values)).to_physical().cast(pl.Int32)
+    else:
+        codes = series.replace_strict(
+            values, pl.int_range(len(values), eager=True), default=None, return_dtype=pl.Int32
+        )
+    found = _sorted(codes.fill_null(-1).to_numpy(), values.to_list())
+    return (
+        found._replace(declared=tuple(series.dtype.categories))
+        if isinstance(series.dtype, pl.Enum)
+        else found
+    )
+
+
+def _sorted(codes: np.ndarray, values: Sequence[Any]) -> Labels:
+    levels = [value if type(value) in (str, int) else as_level(value) for value in values]
+    if len({isinstance(level, str) for level in levels}) > 1:
+        levels = list(map(str, levels))
+    distinct = sorted(set(levels))
+    places = dict(zip(distinct, range(len(distinct))))
+    return dense(np.array([*map(places.__getitem__, levels), -1], np.int32)[codes], distinct)
