@@ -1,0 +1,64 @@
+"""One canonical correlation analysis for each group."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from comoment._cca.fit import fit
+from comoment._cca.pairs import Sets, specify
+from comoment._cca.result import CCA
+from comoment._design.groups import OK, TOO_FEW, Grouped, group_slices
+from comoment._design.model import data_notes
+from comoment._moments.summary import beside
+from comoment._numerics.threads import in_order
+from comoment._result import frozen
+
+_STATUSES = np.array([OK, "aliased", "constant set", TOO_FEW], object)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupedCCA(Grouped[CCA]):
+    """`correlations` is groups × pairs, with NaN past a group's rank. `fits[key]` is one group's whole `CCA`."""
+
+    x_names: list[str]
+    y_names: list[str]
+    correlations: np.ndarray
+
+    _exported = (*Grouped._exported, "x_names", "y_names", "correlations")
+
+    def _columns(self) -> dict[str, Any]:
+        size = self.correlations.shape[1]
+        pairs = {"pair": np.tile(np.arange(size) + 1, len(self)), "correlation": self.correlations.ravel()}
+        by_group = {name: np.repeat(np.array(getattr(self, name)), size) for name in ("n", "status")}
+        return beside(self._summary.key_columns(size), pairs | by_group)
+
+
+def fit_groups(sets: Sets) -> GroupedCCA:
+    summary = sets.study.summary
+    slices = group_slices(summary, len(sets.z + sets.x + sets.y))
+    correlations, codes = map(
+        np.concatenate, zip(*in_order(functools.partial(_solve, sets, at) for at in slices))
+    )
+    x, y = ([summary.layout.names[column] for column in columns] for columns in (sets.x, sets.y))
+    notes = data_notes(summary, sum(sets.terms, ()))
+    one = functools.partial(_fit_one, sets)
+    return GroupedCCA(summary, one, _STATUSES[codes].tolist(), notes, x, y, frozen(correlations))
+
+
+def _fit_one(sets: Sets, key: Any) -> CCA:
+    z, x, y = sets.terms
+    return fit(specify(sets.study.of_group(key), x, y, z))
+
+
+def _solve(sets: Sets, groups: slice) -> tuple[np.ndarray, np.ndarray]:
+    z, p, q = len(sets.z), len(sets.x), len(sets.y)
+    joint, own = sets.factors(groups)
+    x_rank, y_rank = joint.kept[:, z : z + p].sum(axis=1), own.kept[:, z:].sum(axis=1)
+    n = sets.study.summary.counts[groups]
+    too_few = (n < 2) | (x_rank + y_rank + joint.kept[:, :z].sum(axis=1) >= n)
+    pairs = np.where(too_few, 0, np.minimum(x_rank, y_rank))
+    correlations = np.linalg.svd(sets.whitened(joint, own)[:, :, :p], compute_uv=False).clip(max=1)
+    correlations[np.arange(min(p, q)) >= pairs[:, None]] = np.nan
+    return correlations, np.select([too_few, pairs == 0, x_rank + y_rank < p + q], [3, 2, 1])

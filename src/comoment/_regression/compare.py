@@ -1,0 +1,115 @@
+"""Nested models, all on the same rows."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from comoment._design.model import Study
+from comoment._moments.layout import Term
+from comoment._numerics import tails
+from comoment._regression.estimates import specify
+from comoment._regression.fit import fit
+from comoment._regression.result import Regression
+from comoment._result import Result, frozen
+
+_BY_STEP = ("r2", "adj_r2", "delta_r2", "f_change", "df1", "df2", "p_change", "aic", "bic")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """A hierarchical regression. Each array has one entry for each step, and `fits` has its whole model."""
+
+    added: list[list[str]]
+    fits: list[Regression]
+
+    _exported = ("response", "n", "n_dropped", "added", *_BY_STEP, "fits", "notes")
+
+    @property
+    def response(self) -> str:
+        return self.fits[0].response
+
+    @property
+    def n(self) -> Any:
+        return self.fits[0].n
+
+    @property
+    def n_dropped(self) -> int:
+        return self.fits[0].n_dropped
+
+    @property
+    def r2(self) -> np.ndarray:
+        return self._each("r2")
+
+    @property
+    def adj_r2(self) -> np.ndarray:
+        return self._each("adj_r2")
+
+    @property
+    def aic(self) -> np.ndarray:
+        return self._each("aic")
+
+    @property
+    def bic(self) -> np.ndarray:
+        return self._each("bic")
+
+    @property
+    def df1(self) -> np.ndarray:
+        return frozen(np.diff(self._each("df_model"), prepend=0))
+
+    @property
+    def df2(self) -> np.ndarray:
+        return self._each("df_resid")
+
+    @property
+    def delta_r2(self) -> np.ndarray:
+        return frozen(self._gains / np.where(np.isnan(self.r2), np.nan, self._each("_tss")))
+
+    @property
+    def f_change(self) -> np.ndarray:
+        """Each step against the one before, over its own residual variance: R's anova(before, after)."""
+        variances = [math.nan if one._is_perfect else one._estimates.sigma[0] ** 2 for one in self.fits]
+        return frozen(self._gains / np.where(self.df1 > 0, self.df1, np.nan) / variances)
+
+    @property
+    def p_change(self) -> np.ndarray:
+        return frozen(tails.f_p(self.f_change, self.df1, self.df2))
+
+    @property
+    def notes(self) -> list[str]:
+        return self.fits[-1].notes
+
+    @cached_property
+    def _gains(self) -> np.ndarray:
+        """Summed from the factor's new entries, since a difference of two R² would cancel."""
+        starts = [0] + [one._model.p for one in self.fits]
+        rows = [
+            one._factor.lower[0, one._place, 0, start : one._model.p] for start, one in zip(starts, self.fits)
+        ]
+        return np.array([row @ row for row in rows])
+
+    def _each(self, name: str) -> np.ndarray:
+        return frozen(np.array([getattr(one, name) for one in self.fits], float))
+
+    def __getitem__(self, step: int) -> Regression:
+        return self.fits[step]
+
+    def __len__(self) -> int:
+        return len(self.fits)
+
+    def _columns(self) -> dict[str, Any]:
+        steps = {"step": range(1, len(self) + 1), "added": [", ".join(names) for names in self.added]}
+        return steps | {name: getattr(self, name) for name in _BY_STEP}
+
+
+def compare(study: Study, response: Term, steps: Sequence[Sequence[Term]], intercept: bool) -> Comparison:
+    models = [
+        specify(study, terms, [response], intercept) for terms in itertools.accumulate(map(list, steps))
+    ]
+    return Comparison(
+        [[":".join(term) for term in step] for step in steps], [fit(model)[0] for model in models]
+    )

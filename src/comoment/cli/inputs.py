@@ -1,0 +1,124 @@
+"""The options that say what to analyse."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import comoment as cm
+from comoment._errors import ComomentError
+
+Text = str | None
+Texts = list[str] | None
+
+
+def given(group: Any) -> dict[str, Any]:
+    """The options of a group that were set."""
+    return {
+        name: value for name, value in dataclasses.asdict(group).items() if value not in (None, False, [])
+    }
+
+
+def _flags(names: Any) -> str:
+    return ", ".join(f"--{name.replace('_', '-')}" for name in names)
+
+
+@dataclass(frozen=True)
+class Rows:
+    data: Annotated[
+        Texts,
+        typer.Argument(metavar="DATA...", help="Files, globs, saved summaries, or - for standard input."),
+    ] = None
+    sql: Annotated[Text, Option(metavar="QUERY", help="Read the rows of a query, in place of DATA.")] = None
+    db: Annotated[
+        Text,
+        Option(
+            metavar="URL",
+            envvar="COMOMENT_DB",
+            help="The query's database: a URL, or a SQLite or DuckDB file.",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options of `cm.file`. Whatever is not given is inferred."""
+
+    format: Annotated[Text, Option(help="csv, parquet, arrow, jsonl, xlsx, sav, dta or sas7bdat.")] = None
+    encoding: Annotated[Text, Option(help="The text's encoding, such as utf-8 or cp932.")] = None
+    delimiter: Annotated[Text, Option(help="One character, tab or whitespace.")] = None
+    decimal: Annotated[Text, Option(help="The decimal mark: . or ,")] = None
+    thousands: Annotated[Text, Option(help="The mark between thousands.")] = None
+    header: Annotated[Text, Option(metavar="LINE", help="The line of the column names, or none.")] = None
+    na: Annotated[Texts, Option(help="Another value that stands for missing. Repeat for more.")] = None
+    sheet: Annotated[Text, Option(help="A workbook's sheet, by name or number.")] = None
+    text: Annotated[Texts, Option(metavar="COLUMN", help="Read a column as labels, exactly as written.")] = (
+        None
+    )
+    date_order: Annotated[Text, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")] = None
+    fill: Annotated[bool, Option("--fill", help="Take a row that ends early as having missing values.")] = (
+        False
+    )
+    keep_totals: Annotated[bool, Option("--keep-totals", help="Count a last row of totals as data.")] = False
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A printed table, or the arguments of `cm.from_stats`."""
+
+    stats: Annotated[
+        Text, Option(metavar="FILE", help="A printed table of correlations or covariances, in place of DATA.")
+    ] = None
+    n: Annotated[Text, Option("--n", metavar="N", help="The sample size behind stated figures.")] = None
+    names: Annotated[Text, Option(help="The stated variables, in order: x1,x2,y.")] = None
+    triangle: Annotated[Text, Option(help="Which triangle of the table to read: lower or upper.")] = None
+    kind: Annotated[Text, Option(help="What the table holds: corr or cov.")] = None
+    cov: Annotated[Text, Option(help='Covariances, as in "4 2 2; 2 4 3; 2 3 9".')] = None
+    corr: Annotated[Text, Option(help="Correlations: a matrix, a triangle or one figure.")] = None
+    means: Annotated[Text, Option(help='Means, as in "3 4".')] = None
+    sds: Annotated[Text, Option(help="Standard deviations.")] = None
+    variances: Annotated[Text, Option(help="Variances.")] = None
+    ddof: Annotated[Text, Option(metavar="0|1", help="Variances have the divisor n − ddof.")] = None
+    decimals: Annotated[Text, Option(metavar="N", help="The figures were rounded to this many places.")] = (
+        None
+    )
+    sums: Annotated[Text, Option(help='Raw sums, as in "x=15, z=20, x^2=55, xz=66, z^2=86".')] = None
+    sxx: Annotated[Text, Option(help="The sum of squares of x about its mean.")] = None
+    sxz: Annotated[Text, Option(help="The sum of products about the means.")] = None
+    szz: Annotated[Text, Option(help="The sum of squares of z about its mean.")] = None
+    sxy: Annotated[Text, Option(help="As --sxz, for a response named y.")] = None
+    syy: Annotated[Text, Option(help="As --szz, for a response named y.")] = None
+    cov_xx: Annotated[Text, Option(help="The covariance block of x.")] = None
+    cov_xy: Annotated[Text, Option(help="The covariance block of x with y.")] = None
+    cov_yy: Annotated[Text, Option(help="The covariance block of y.")] = None
+
+
+def open_input(rows: Rows, reading: Reading, figures: Figures | None = None) -> Any:
+    """The `data` argument that the options describe."""
+    options, stated = given(reading), given(figures) if figures else {}
+    if bool(rows.data) + bool(rows.sql) + bool(stated) != 1:
+        ways = f"DATA, --sql, or stated figures ({_flags(stated) or '--stats, --cov, ...'})"
+        raise ComomentError(f"Give one source: {ways}. See --help for examples.")
+    if rows.data:
+        from comoment._api.summaries import is_saved
+
+        return rows.data if not options and is_saved(rows.data) else cm.file(rows.data, **options)
+    if rows.sql:
+        _allow(options, (), "--sql")
+        if not rows.db:
+            raise ComomentError("--sql needs --db, the database's URL or file.")
+        return cm.sql(rows.sql, rows.db)
+    if path := stated.pop("stats", None):
+        _allow(
+            options | stated, ("n", "names", "triangle", "kind", "decimal", "sheet", "encoding"), "--stats"
+        )
+        return cm.read_stats(path, **options, **stated)
+    _allow(options | stated, stated.keys() - {"triangle", "kind"}, "figures typed on the command line")
+    return cm.from_stats(**stated)
+
+
+def _allow(options: dict[str, Any], allowed: Any, source: str) -> None:
+    if stray := [name for name in options if name not in allowed]:
+        raise ComomentError(f"{_flags(stray)} does not apply to {source}. Leave it out.")
