@@ -72,6 +72,9 @@ def infer_dialect(text: str, delimiter: str | None) -> Dialect:
     lines = [line for line in text.replace("\r", "\n").split("\n") if line.strip() and line[:2] != "# "]
     spread = lines[:5] + lines[5 :: len(lines) // _JUDGED_LINES + 1]
     judged = [line[:20_000] for line in spread if not is_blank([line])]
+    # Footnotes have no say. They are what follows the last line that starts or ends with a digit.
+    figures = [at for at, line in enumerate(judged) if re.search(r"^\W*\d|\d\W*$", line)]
+    judged = judged[: figures[-1] + 1] if len(figures) > 1 and figures[-1] else judged
     scores: dict[Dialect, float] = {}
     for mark in [WHITESPACE] if delimiter else NAMES:
         if mark in text or (mark == WHITESPACE and max(scores.values(), default=0) < 1.8):
@@ -95,7 +98,7 @@ def _score(dialect: Dialect, lines: list[str]) -> float:
         return 0
     width, count = max(widths.items(), key=lambda item: (item[1], item[0]))
     whole = sum(is_value(line.strip()) for line in lines)
-    named = any(len(row) == width and not any(is_value(cell.strip()) for cell in row) for row in rows)
+    named = any(len(row) == width and not all(is_value(cell.strip()) for cell in row) for row in rows)
     if 2 * whole >= len(lines) and len(rows[0]) == 1 and not (named and count > 1):
         return 0  # the lines are single values, such as 1,5
     cells = [cell.strip() for row in [row for row in rows if len(row) == width][-10:] for cell in row[:30]]

@@ -47,7 +47,7 @@ class GridTable(Table):
         if found.start > 1 and found.start < len(grid):
             self.details["first data"] = self.where(lines[found.start])
         below = [at for at in range(found.header + 1, found.start) if not is_blank(grid[at])]
-        above = [at for at in range(found.header) if _may_be_data(filled(grid[at]), len(self.names))]
+        above = [at for at in range(found.header) if _holds_values(filled(grid[at]), len(self.names))]
         self.skipped("as part of the header", [(lines[at], grid[at]) for at in above + below])
 
     def skipped(self, reason: str, rows: Sequence[tuple[int, Row]], remedy: str = "") -> None:
@@ -62,7 +62,7 @@ class GridTable(Table):
 
     def data_end(self, rows: Sequence[Row], lines: Sequence[int], *, whole: bool) -> int:
         """How many of the last `rows` are data, before any totals and footnotes."""
-        firsts = [cell for row in self._top[:50] if row and (cell := row[0].strip())]
+        firsts = [cell for row in self._top[:50] if len(filled(row)) > 1 and (cell := row[0].strip())]
         labelled = 2 * sum(map(layout.is_value, firsts)) < len(firsts) or not firsts
         end = layout.footer_start(rows, self.layout.width, labelled)
         # A file of nothing but short rows is to be refused, not skipped.
@@ -82,7 +82,7 @@ class GridTable(Table):
         return end
 
 
-def _may_be_data(cells: list[str], width: int) -> bool:
+def _holds_values(cells: list[str], width: int) -> bool:
     return sum(map(layout.is_value, cells)) > (len(cells) < width)
 
 

@@ -17,7 +17,7 @@ _PROFILED_ROWS = 40
 _RULE = re.compile(r"[-=_+:| ]*(?:-{3}|={3}|_{3})[-=_+:| ]*|```\w*")
 _YEAR = re.compile(r"(?:1[89]|2[01])[0-9]{2}")
 _CODE = re.compile(r"[A-Z]{1,3}[0-9]{2,}")
-_TYPO = re.compile(r"\W*[0-9]|[A-Za-z.~]+ -?[0-9][0-9.,]*$|[OIl][0-9.,]+$")
+_TYPO = re.compile(r"\W*[0-9]|(?i:about|approx|around|ca?|over|under)\.? ?-?[0-9]|[OIl][0-9.,]+$")
 _UNIT = re.compile(
     r"[(\[<（【].*[)\]>）】]|.*[/%°℃^²³µμ$€£¥].*|-|[kcmnMGh]?(?:m|g|s|l|L|Pa|W|Wh|V|A|J|N|Hz|mol|bar|B|cal)[23]?"
     r"|[hdtKCF]|mmHg|[円人個件歳年月日回台点分秒千万]+|(?i:min|sec|hr|yr|lb|oz|ft|in|mi|mph|mpg|hp|ha|ppm|ppb|rpm|bpm"
@@ -49,7 +49,7 @@ def classify(cell: str) -> Cell:
     if not cell:
         return Cell.EMPTY
     if looks_numeric(cell):
-        return Cell.TIME if cell.count(".") == 2 and looks_temporal(cell) else Cell.NUMBER
+        return Cell.NUMBER
     if cell.lower() in MISSING_VALUES:
         return Cell.MISSING
     return Cell.TIME if looks_temporal(cell) else Cell.TEXT
@@ -93,14 +93,10 @@ class _Body:
     """What the rows of data look like, judged from the lower half of the grid."""
 
     def __init__(self, grid: Sequence[Row]) -> None:
-        lower = [row for row in grid[len(grid) // 2 :: len(grid) // 200 + 1] if not is_blank(row)]
-        everywhere = [row for row in grid[:100] if not is_blank(row)]
-        # Footnotes can fill the lower half, but they leave most cells empty.
-        rows = [row for row in lower if len(filled(row)) > 1 and not _NOTE.match(row[0])]
-        rows = rows or [row for row in everywhere if len(filled(row)) > 1][1:]
-        if len(rows) < 2 and sum(is_value(row[0].strip(PADDING)) for row in everywhere) > 2:
-            rows = lower
-        rows = rows or lower or everywhere
+        spread = grid[:: len(grid) // 300 + 1]
+        rows = [row for row in spread if not is_blank(row)] or [row for row in grid if not is_blank(row)]
+        rows = [row for row in rows if _may_be_data(filled(row))] or rows
+        rows = rows[len(rows) // 2 :]
         self.width = Counter(map(len, rows)).most_common(1)[0][0]
         rows = [row for row in rows if len(row) == self.width]
         self.rows = [self.cells(row) for row in rows[:: len(rows) // _PROFILED_ROWS + 1]]
@@ -167,6 +163,10 @@ class _Body:
         )
 
 
+def _may_be_data(cells: list[str]) -> bool:
+    return any(map(is_value, cells[:1] + cells[2:])) or (len(cells) > 1 and not _NOTE.match(cells[0]))
+
+
 def recognize(grid: Sequence[Row], header: int | str | None = None, *, row_labels: bool = True) -> Layout:
     """The layout of a grid that has some cell filled. `header` is the row of names, or "none", if known.
 
@@ -177,12 +177,9 @@ def recognize(grid: Sequence[Row], header: int | str | None = None, *, row_label
     if header is None:
         header = _find_header(grid, body)
     if not isinstance(header, int):
-        rows = (index for index, row in enumerate(grid) if not is_blank(row))
-        first = next(rows)
-        wide = (
-            index for index in (first, *rows) if len(filled(grid[index])) > 1 or body.is_data(grid[index])
-        )
-        start = next(wide, first)
+        rows = [index for index, row in enumerate(grid) if not is_blank(row)]
+        data = (index for index in rows if _may_be_data(filled(grid[index])))
+        start = next(data, rows[0]) if body.typed else rows[0]
         return Layout({f"x{column}": column for column in range(body.width)}, body.width, None, start)
     start = header + 1
     for index in range(start, min(len(grid) - 1, start + 8)):
@@ -235,7 +232,8 @@ def _find_header(grid: Sequence[Row], body: _Body) -> int | str:
         return "none"
     # Of rows that name the columns about equally well, the one nearest the data is the most specific.
     best = [index for index in candidates if sizes[index] >= 0.8 * most]
-    return max(best, key=lambda index: (not _is_units(grid[index]), _reads_as_names(grid[index]), index))
+    names = [index for index in best if not _is_units(grid[index])] or best[:1]
+    return max(names, key=lambda index: (_reads_as_names(grid[index]), index))
 
 
 def _after_preamble(grid: Sequence[Row], body: _Body) -> int:
@@ -245,15 +243,14 @@ def _after_preamble(grid: Sequence[Row], body: _Body) -> int:
         run = run + 1 if body.is_data(row) else 0
         if len(filled(row)) > 2 or run > 2:
             break
-        full = len(filled(below)) >= len(body.used) and body.is_heading(below)
-        if is_blank(row) and not is_blank(below) and (full or _names_all(below, body)):
+        if is_blank(row) and _names_all(below, body):
             start = start if any(filled(below) == filled(above) for above in grid[:index]) else index + 1
     return start
 
 
 def _names_all(row: Row, body: _Body) -> bool:
     values, headings = body.split(row)
-    named = len(filled(row)) >= len(body.used) and bool(headings) and not values
+    named = len(filled(row)) >= len(body.used) and bool(headings) and all(map(_YEAR.fullmatch, values))
     return named and not _are_typos(headings) and not body.has_known_label(row)
 
 
@@ -328,10 +325,14 @@ def _name_columns(
 
 def footer_start(rows: Sequence[Row], width: int, labelled: bool) -> int:
     """Where the footnotes below these last rows begin. `labelled` says that the first column holds text."""
-    end = len(rows)
-    while end and (is_blank(rows[end - 1]) or _is_footnote(rows[end - 1], width, labelled)):
-        end -= 1
-    return end
+    start = len(rows)
+    for at in reversed(range(len(rows))):
+        if is_blank(rows[at]) or _is_footnote(rows[at], width, labelled):
+            start = at
+        # A label alone is a row whose values are missing, unless a blank row or a footnote is above it.
+        elif width == 1 or [classify(cell) for cell in filled(rows[at])] != [Cell.TEXT] or not rows[at][0]:
+            break
+    return start
 
 
 def _is_footnote(row: Row, width: int, labelled: bool) -> bool:
@@ -342,8 +343,8 @@ def _is_footnote(row: Row, width: int, labelled: bool) -> bool:
         return bool(_NOTE.match(first)) or not any(map(is_value, others))
     if _NOTE.match(first) and (len(others) < width - 1 or (not labelled and not first[0].isdigit())):
         return not any(map(is_value, others)) or first.endswith(":") or not labelled
-    # A label alone is a row whose values are missing.
-    return width > 1 and not others and bool(row[0].strip(PADDING)) and (len(first) > 20 or not labelled)
+    sentence = len(first) > 20 or first.count(" ") > 2
+    return width > 1 and not others and bool(row[0].strip(PADDING)) and (sentence or not labelled)
 
 
 def is_total(row: Row, earlier: Sequence[Row]) -> bool:
