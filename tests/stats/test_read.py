@@ -104,6 +104,14 @@ def test_missing_means_are_never_filled_in():
     assert 'none for "age"' in stats.notes[0]
 
 
+def test_means_and_sds_may_be_supplied_where_the_table_has_none():
+    stats = read_stats(text="a b\na 1\nb .30 1", means="b=2.5, a=1", sds=[0.5, 3])
+    assert (stats.means, stats.variances) == ((1, F("2.5")), (F(".25"), 9))
+    assert dict(stats.details)["SDs"] == "given"
+    with pytest.raises(ComomentError, match="its own SDs"):
+        read_stats(text=APA, sds=[1, 2, 3])
+
+
 def test_the_descriptives_of_two_groups_are_not_guessed_between():
     text = "Measure 1 2 M SD\n1. a — .30 1.50 0.50\n2. b .45 — 2.50 0.60\nM 1.70 2.20\nSD 0.40 0.70"
     stats = read_stats(text=text, triangle="lower")

@@ -164,7 +164,10 @@ def test_a_constant_variable_gives_a_note_and_no_ranges():
 
 def test_a_table_that_is_impossible_as_printed_has_ranges_over_valid_tables():
     table = read_stats(text="1\n.00 1\n.71 .71 1", n=50)
-    low, high = regression_rounding(table, ["x0", "x1"], "x2", True)["r2", "Model"].widest
+    effect = regression_rounding(table, ["x0", "x1"], "x2", True)
+    low, high = effect["r2", "Model"].widest
+    assert effect["r2", "Model"].value == 1
+    assert np.isnan(effect["p", "x0"].value)
     assert low == pytest.approx(float(2 * Fraction(".705") ** 2 / Fraction("1.005")))
     assert 0.999 < high <= 1
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import special
 
+from comoment._cca.significance import rao
+from comoment._numerics.tails import f_p
 from comoment._stats.nearby import UNDETERMINED, Indices, RoundingEffect, box_of, survey
 from comoment._stats.summary import SummaryStats
 from comoment._stats.validity import Floats
@@ -26,10 +27,7 @@ def cca_rounding(stats: SummaryStats, x: Sequence[str], y: Sequence[str]) -> Rou
 
 
 def _rao_p(n: int, p: int, q: int, k: int, log_wilks: Floats) -> Floats:
-    df1 = (p - k) * (q - k)
-    exponent = np.sqrt((df1**2 - 4) / ((p - k) ** 2 + (q - k) ** 2 - 5)) if df1 > 2 else 1
-    df2 = (n - 1.5 - (p + q) / 2) * exponent - df1 / 2 + 1
-    return np.asarray(special.fdtrc(df1, df2, np.expm1(-log_wilks / exponent) * df2 / df1))
+    return np.asarray(f_p(*rao(log_wilks, n, p, q, k)))
 
 
 @dataclass(frozen=True)

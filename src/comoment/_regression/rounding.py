@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy import special
 
+from comoment._numerics.tails import f_p
 from comoment._stats.nearby import UNDETERMINED, Indices, RoundingEffect, box_of, survey
 from comoment._stats.summary import SummaryStats
 from comoment._stats.validity import Floats
@@ -33,12 +33,13 @@ def regression_rounding(stats: SummaryStats, x: Sequence[str], y: str, intercept
         return model_p(partial_r**2, 1)
 
     def model_p(r2: Floats, df_model: int = len(x)) -> Floats:
-        r2 = np.clip(r2, 0, 1)
-        return np.asarray(special.fdtrc(df_model, df, r2 / df_model / ((1 - r2) / df)))
+        r2 = np.where(r2 < 1, np.maximum(r2, 0), np.nan)  # a table that is invalid as printed has no test
+        return np.asarray(f_p(r2 / df_model / ((1 - r2) / df), df_model, df))
 
     if df > 0:
         rows += [found.row("p", terms[j], len(terms) + j, p, peak=0) for j in shown]
-    rows.append(found.row("r2", "Model", -1, np.asarray))
+    if x:
+        rows.append(found.row("r2", "Model", -1, lambda r2: np.clip(r2, 0, 1)))
     if df > 0 and x:
         rows.append(found.row("f_p", "Model", -1, model_p))
     return found.effect(rows)

@@ -129,7 +129,8 @@ class Survey:
         widest = (float(reach.min()), float(reach.max()))
         flip = None
         if figure in ("p", "f_p") and widest[0] < LEVEL <= widest[1]:
-            flip = Flip(term, value < LEVEL, float(np.mean((drawn < LEVEL) != (value < LEVEL))))
+            significant = bool((np.median(drawn) if math.isnan(value) else value) < LEVEL)
+            flip = Flip(term, significant, float(np.mean((drawn < LEVEL) != significant)))
         return Range(figure, term, value, (low, high), widest), flip
 
     def effect(self, rows: Sequence[tuple[Range, Flip | None]]) -> RoundingEffect:
@@ -211,7 +212,12 @@ def _valid(tables: Floats) -> NDArray[np.bool_]:
     try:
         np.linalg.cholesky(matrices)
     except np.linalg.LinAlgError:
-        return np.asarray(np.linalg.eigvalsh(matrices)[:, 0] > 0)
+        # NumPy does not say which one failed, so take every matrix's pivots side by side.
+        rest = np.ascontiguousarray(matrices.T)
+        with np.errstate(all="ignore"):
+            for k in range(len(rest) - 1):
+                rest[k + 1 :, k + 1 :] -= rest[k + 1 :, k, None] * (rest[k, k + 1 :] / rest[k, k])
+        return np.asarray((rest.diagonal() > 0).all(axis=1))
     return np.ones(len(tables), dtype=bool)
 
 

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from comoment._errors import ComomentError, counted, listed
 from comoment._names import folded, resolve
-from comoment._stats.arguments import name_list
+from comoment._stats.arguments import name_list, vector
 from comoment._stats.figures import whole
 from comoment._stats.printed.blocks import split_blocks
 from comoment._stats.printed.grid import Grid, build_grid
@@ -31,6 +32,8 @@ def read_stats(
     text: str | None = None,
     n: int | str | None = None,
     names: str | Sequence[str] | None = None,
+    means: Any = None,
+    sds: Any = None,
     triangle: str | None = None,
     kind: str | None = None,
     decimal: str | None = None,
@@ -41,6 +44,7 @@ def read_stats(
 
     Give `path` (a text file, a workbook, or "-" for standard input) or the pasted `text`.
     `names` names the variables in order, or picks some of those that the table names.
+    `means` and `sds` supply what the table lacks, in order or by name; they are taken as exact.
     The rest settle what a table may leave unclear: `n`, which `triangle` to read ("lower" or "upper"),
     the `kind` of matrix ("corr" or "cov"), the `decimal` mark, the `sheet` (a name, or a number from 1)
     and the file's `encoding`.
@@ -66,10 +70,27 @@ def read_stats(
             lines = _lines(text or "" if data is None else decode(data, encoding))
         blocks, words = split_blocks(lines)
         grid = build_grid(blocks, len(wanted) if wanted else None, choices.kind)
-        stats = checked(summarize(grid, words, _named(grid, wanted), choices))
+        stats = summarize(grid, words, _named(grid, wanted), choices)
+        stats = checked(_supplied(stats, means, sds))
     except ComomentError as error:
         raise error if path is None else ComomentError(f"{source}: {error}") from None
     return replace(stats, details=(("Table", source), *stats.details))
+
+
+def _supplied(stats: SummaryStats, means: Any, sds: Any) -> SummaryStats:
+    given = {}
+    if means is not None:
+        if stats.means is not None:
+            raise ComomentError("The table has its own means. Leave out means= (--means).")
+        stats, given["Means"] = replace(stats, means=vector(means, stats.names, "means")), "given"
+    if sds is not None:
+        if stats.variances is not None or not stats.is_correlation:
+            raise ComomentError("The table has its own SDs or variances. Leave out sds= (--sds).")
+        figures = vector(sds, stats.names, "sds")
+        if min(figures) < 0:
+            raise ComomentError("An entry of sds is negative. Correct that figure.")
+        stats, given["SDs"] = replace(stats, variances=tuple(sd * sd for sd in figures)), "given"
+    return replace(stats, details=tuple((dict(stats.details) | given).items()))
 
 
 def _option(name: str, value: str | None, allowed: tuple[str, str]) -> str | None:
