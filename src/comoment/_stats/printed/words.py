@@ -16,7 +16,10 @@ _ROLES: dict[Role, str] = {
     "sd": rf"(?:{_SD}){{1,2}}",
     "mean and sd": rf"(?:{_MEAN})(?:{_SD})",
     "variance": r"var|variances?|(?:不偏)?分散",
-    "count": r"n(?:obs|vector|scalar|matrix)?|obs(?:ervations)?|count|validn(?:listwise)?|samplesize|度数|人数",
+    "count": (
+        r"n(?:obs|vector|scalar|matrix)?|obs(?:ervations)?|count|validn(?:listwise)?"
+        r"|samplesize|度数|人数"
+    ),
     "other": (
         r"(?:cronbachs?|mcdonalds?|coefficient)?(?:α|ω|alphas?|omega)(?:係数)?|(?:composite)?reliability"
         r"|cr|√?ave|msv|asv|icc\d?|vif|min(?:imum)?|max(?:imum)?|(?:possible|observed)?range|skew(?:ness)?"
