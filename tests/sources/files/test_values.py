@@ -102,6 +102,12 @@ def test_a_missing_code_matches_by_value(read):
     assert read(table(["-200", "-200,0", "2,5", "n.d."]), na=[-200, "n.d."])["v"] == [None, None, 2.5, None]
 
 
+def test_missing_codes_may_be_listed_in_one_value(read):
+    assert read(table([-200, -999, 3]), na="-200,-999")["v"] == [None, None, 3]
+    with pytest.raises(ComomentError, match="one number or two"):
+        read(table([1]), na="99,999")
+
+
 def test_labels_keep_their_spelling(read):
     cells = ["007", "7", "7.0", "A12", "12345678901234567890123", "1.10", "1.1", "NA"]
     expected = ["007", "7", "7", "A12", "12345678901234567890123", "1.10", "1.1", None]

@@ -1,5 +1,7 @@
 """The reading options, checked before any file is opened."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -19,6 +21,19 @@ def option(name: str, value: object = None) -> str:
         return f"{name}=True ({flag})"
     word = str(value)
     return f'{name}="{word}" ({flag} {word if word.replace(".", "").isalnum() else repr(word)})'
+
+
+def missing_markers(given: Iterable[str]) -> tuple[str, ...]:
+    """The markers, where one value may list several, as in -200,-999."""
+    markers = []
+    for text in given:
+        if re.fullmatch(r"[-+]?[0-9]+,[0-9]+", text):
+            raise ComomentError(
+                f'{option("na")} "{text}" could be one number or two. Give each code separately, '
+                "with a point for any decimals."
+            )
+        markers += [text, *(part.strip() for part in text.split(","))]
+    return tuple(dict.fromkeys(markers))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from comoment._errors import ComomentError, counted, listed
 from comoment._names import expand, folded
 from comoment._sources.base import Kind, Source
-from comoment._sources.files.options import WHITESPACE, Options
+from comoment._sources.files.options import WHITESPACE, Options, missing_markers
 from comoment._sources.files.paths import Input, PathLike, expand_paths, is_pipe, label_of
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def file(
         decimal=decimal,
         thousands=" " if thousands == "space" else thousands,
         header=line,
-        na=_texts(na),
+        na=missing_markers(_texts(na)),
         sheet=sheet,
         text=_texts(text),
         date_order=date_order and date_order.lower(),

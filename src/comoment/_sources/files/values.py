@@ -259,7 +259,7 @@ def _without_codes(values: pl.Series, options: Options) -> pl.Series:
         return values
     if not values.dtype.is_numeric():
         return _without(values, values.cast(pl.String).is_in(options.na))
-    codes = pl.Series([code.replace(",", ".") for code in options.na]).cast(pl.Float64, strict=False)
+    codes = pl.Series(options.na).cast(pl.Float64, strict=False)
     if values.dtype == pl.Float32:
         codes = codes.cast(pl.Float32).cast(pl.Float64)
     return _without(values, values.cast(pl.Float64).is_in(codes.drop_nulls().to_list()))
