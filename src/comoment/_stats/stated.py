@@ -17,9 +17,29 @@ from comoment._stats.validity import checked
 # Entries of `details`. A worked solution reads them to start where the exercise does.
 SUMS = ("Stated as", "sums")
 SQUARES = ("Stated as", "centred sums of squares and products")
+LINE_ONLY = ("Not stated", "the squares of the response")
 X_BLOCK = "Variables in the x block"
 
 _FORMS = "cov, corr, sums, the sums of squares (sxx, sxz, szz) or the blocks (cov_xx, cov_xy, cov_yy)"
+
+
+class LineOnly(SummaryStats):
+    """An exercise without Σz² or Szz. It has a line to work out, but no full matrix for anything else."""
+
+    padded: SummaryStats
+
+    def __init__(self, padded: SummaryStats) -> None:
+        vars(self).update(vars(padded), padded=padded)
+
+    @property
+    def matrix(self) -> Matrix:
+        raise ComomentError(
+            f'Without the sum of squares of "{self.names[1]}", these figures give only its line on '
+            f'"{self.names[0]}". Add that sum, or work the line with cm.worked.regress (regress --explain).'
+        )
+
+    def __repr__(self) -> str:
+        return f"LineOnly(names={self.names}, n={self.n})"
 
 
 def from_stats(
@@ -91,7 +111,7 @@ def from_stats(
     if decimals is not None:
         half = Fraction(1, 2 * 10 ** whole(decimals, "decimals", 0, 20))
         stats = replace(stats, rounding=_rounding(stats, half, sds is not None))
-    return checked(stats)
+    return LineOnly(checked(stats)) if LINE_ONLY in stats.details else checked(stats)
 
 
 def _given(**arguments: Any) -> dict[str, Any]:
@@ -184,7 +204,7 @@ def _correlations(rows: list[list[Any]], names: list[str]) -> Matrix:
 def _from_blocks(given: dict[str, Any], keys: list[str], names: list[str] | None) -> SummaryStats:
     if sorted(given) != sorted(keys):
         raise ComomentError(f"Found {listed(given)}. Give all three of {listed(keys)}.")
-    xx, xy, yy = (grid(given[key], key) for key in keys)
+    xx, yy = (grid(given[key], key) for key in keys[::2])
     sets = []
     for block, key, letter in (xx, keys[0], "x"), (yy, keys[2], keys[2][-1]):
         size = len(block.rows)
@@ -192,28 +212,50 @@ def _from_blocks(given: dict[str, Any], keys: list[str], names: list[str] | None
         rows, labels = _aligned(block, None, key) if block.columns else (block.rows, default)
         sets.append((squared(rows, None, key), labels))
     (top, x), (bottom, y) = sets
-    cross, p, q = xy.rows, len(x), len(y)
-    if xy.index and xy.columns and xx.columns and yy.columns:
-        picked = [xy.columns.index(resolve(name, xy.columns, keys[1])) for name in y]
-        cross = [[cross[xy.index.index(resolve(name, xy.index, keys[1]))][j] for j in picked] for name in x]
-    elif q == 1 and len(cross) == 1:
-        cross = [[cell] for cell in cross[0]]
-    if not p * q or [len(row) for row in cross] != [q] * p:
+    p, q = len(x), len(y)
+    if names and (xx.columns or yy.columns) and any(a != b and a in x + y for a, b in zip(names, x + y)):
         raise ComomentError(
-            f"{keys[1]} does not fit the other blocks. Give it {counted(p, 'row')} (one for each x) "
-            f"of {counted(q, 'figure')}."
+            f"The blocks name their variables {listed(x + y)}, in that order. Leave out names."
         )
     names = names or name_list(x + y)
     _check_count(names, p + q, "The set of blocks")
+    cross = _cross(given[keys[1]], names[:p], names[p:], keys[1])
     rows = [[*left, *right] for left, right in zip(top, cross)] + [[None] * p + row for row in bottom]
     matrix = symmetric(rows, names, "the blocks")
     return SummaryStats(tuple(names), _frozen(matrix), False, details=((X_BLOCK, str(p)),))
 
 
+def _cross(value: Any, x: list[str], y: list[str], key: str) -> list[list[Any]]:
+    """The block between the sets, with a row for each x. Labels that are the variables' names align it."""
+    entries = labelled(value, key)
+    if entries and all(len(cells(cell)) == 1 and not labelled(cell, key) for cell in entries.values()):
+        table = Grid([list(entries.values())], list(entries))
+    else:
+        table = grid(value, key)
+    rows, index, columns = table.rows, table.index, table.columns
+    is_flat = len(rows) == 1 and len(y) == 1
+    if is_flat or (set(columns or ()) == set(x) and set(index or y) == set(y)):
+        rows, index, columns = [list(column) for column in zip(*rows)], columns, index
+    if not x or not y or [len(row) for row in rows] != [len(y)] * len(x):
+        raise ComomentError(
+            f"{key} does not fit the other blocks. Give it {counted(len(x), 'row')} (one for each x) "
+            f"of {counted(len(y), 'figure')}."
+        )
+    down, across = (
+        [labels.index(name) for name in names] if labels and set(labels) == set(names) else range(len(names))
+        for labels, names in ((index, x), (columns, y))
+    )
+    return [[rows[i][j] for j in across] for i in down]
+
+
 def _from_squares(given: dict[str, Any], names: list[str] | None, n: int | None, ddof: int) -> SummaryStats:
     keys = ["sxx", "sxz", "szz"] if given.keys() & {"sxz", "szz"} else ["sxx", "sxy", "syy"]
+    details = [SQUARES]
+    if sorted(given) == keys[:2] and all(len(cells(value)) == 1 for value in given.values()):
+        xx, xz = (figure(cells(given[key])[0], key) for key in keys[:2])
+        given, details = given | {keys[2]: _least_square(xx, xz)}, [SQUARES, LINE_ONLY]
     stats = _from_blocks(given, keys, names)
-    stats = replace(stats, details=(SQUARES, *stats.details))
+    stats = replace(stats, details=(*details, *stats.details))
     if n is None:
         note = (
             "Without n, the sums of squares stand in for variances. Slopes and correlations do not depend "
@@ -254,13 +296,23 @@ def _from_sums(sums: Any, names: list[str] | None, n: int | None, ddof: int) -> 
         unread.difference_update(spellings)
         return totals[min(spellings)] - totals[a] * totals[b] / n
 
+    details = [SUMS]
+    if len(order) == 2 and not totals.keys() & {order[1] * 2, square := f"{order[1]}*{order[1]}"}:
+        x, z = order
+        totals[square] = _least_square(centred(x, x), centred(x, z)) + totals[z] ** 2 / n
+        details.append(LINE_ONLY)
     matrix = _frozen([[centred(a, b) / (n - ddof) for b in order] for a in order])
     if unread:
         raise ComomentError(
             f"sums has {listed(sorted(unread))}, but not the sum of each variable in it. Add it."
         )
     means = tuple(totals[name] / n for name in order)
-    return SummaryStats(tuple(names or order), matrix, False, means=means, n=n, details=(SUMS,))
+    return SummaryStats(tuple(names or order), matrix, False, means=means, n=n, details=tuple(details))
+
+
+def _least_square(xx: Fraction, xz: Fraction) -> Fraction:
+    """The smallest valid Szz. It only holds the place of one that was not stated."""
+    return xz**2 / xx if xx > 0 else Fraction(0)
 
 
 def _term(key: str) -> str:

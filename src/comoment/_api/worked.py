@@ -1,0 +1,117 @@
+"""Any data as the exact figures of a worked solution. The numerical core is never loaded."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from comoment._errors import ComomentError, listed
+from comoment._names import expand
+from comoment._sources.arrays import named_columns
+from comoment._sources.base import Kind, Source
+from comoment._sources.open import open_source
+from comoment._sources.rows import read_rows
+from comoment._stats.figures import figure, whole
+from comoment._stats.printed.mistaken import looks_like_matrix
+from comoment._stats.stated import X_BLOCK, LineOnly
+from comoment._stats.summary import SummaryStats
+from comoment._worked.sample import MOST_ROWS, Sample, check_size, from_rows, from_summary
+from comoment._worked.steps import Sentence
+
+
+def exact_sample(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices: bool = False) -> Sample:
+    ddof = None if ddof is None else whole(ddof, "ddof", 0, 1)
+    if isinstance(data, SummaryStats):
+        if split := int(dict(data.details).get(X_BLOCK, 0)):
+            y = data.names[split:] if y is None and x is None else y
+        elif x is None and y is None and len(data.names) == 2:
+            y = data.names[1:]
+        x, y = _sides(x, y, data.names, data.names, "the figures")
+        if isinstance(data, LineOnly) and line_suffices and y == [data.names[1]]:
+            return replace(from_summary(data.padded, x, y, ddof), has_y_spread=False)
+        return from_summary(data, x, y, ddof)
+    ddof = 1 if ddof is None else ddof
+    if type(data).__name__ == "Moments":  # importing the class would load the numerical core
+        return _from_moments(data, x, y, ddof)
+    if data is None:
+        if x is None or y is None:
+            raise ComomentError(
+                "There is nothing to analyse. Pass data and name its columns, or arrays as x and y."
+            )
+        x = named_columns(x, "x")
+        y = named_columns(y, "y", x)
+        data = x | y
+    source = open_source(data)
+    numeric = (
+        []
+        if x is not None
+        else [n for n, kind in source.schema.items() if kind in (Kind.NUMBER, Kind.BOOLEAN)]
+    )
+    x, y = _sides(x, y, source.schema, numeric, source.label)
+    sample = from_rows(_figures(source, x + y), x, y, ddof)
+    return replace(sample, notes=(*_verbatim(source.notes()), *sample.notes))
+
+
+def _sides(
+    x: Any, y: Any, names: Collection[str], usable: Sequence[str], where: str
+) -> tuple[list[str], list[str]]:
+    """Without x, every usable variable that is not in y."""
+    if y is None:
+        raise ComomentError(f"Name the y variables with y= (-y). There are {listed(names)} in {where}.")
+    y = expand(y, names, where)
+    x = [name for name in usable if name not in y] if x is None else expand(x, names, where, y)
+    check_size(x, y)
+    return x, y
+
+
+def _figures(source: Source, names: list[str]) -> Mapping[str, list[Fraction | None]]:
+    columns = read_rows(source, names, MOST_ROWS)
+    count = len(columns[names[0]])
+    if count > MOST_ROWS:
+        raise ComomentError(
+            f"A worked solution takes at most {MOST_ROWS} rows, and {source.label} has more. Run the ordinary "
+            "analysis (without --explain), or summarize the rows first (cm.moments, comoment summarize)."
+        )
+    _check_not_a_matrix(source, count)
+    return {
+        name: [
+            None if cell is None else figure(cell, f'Row {row} of "{name}" in {source.label}')
+            for row, cell in enumerate(column, 1)
+        ]
+        for name, column in columns.items()
+    }
+
+
+def _check_not_a_matrix(source: Source, rows: int) -> None:
+    every = list(source.schema)
+    could_be = source.rereadable and len(every) <= MOST_ROWS and rows <= 3 * len(every) + 8
+    if could_be and looks_like_matrix(read_rows(source, every, rows, labels=every)):
+        raise ComomentError(
+            f"The rows of {source.label} are a correlation or covariance matrix, not observations. "
+            "Read it with cm.read_stats or cm.from_stats, or with --stats in the command."
+        )
+
+
+def _from_moments(summary: Any, x: Any, y: Any, ddof: int) -> Sample:
+    if summary.by or summary.stated:
+        raise ComomentError(
+            "A worked solution needs one set of rows or figures. Pass one group (summary[key]), "
+            "summary.pooled(), or the stated figures themselves."
+        )
+    x, y = _sides(x, y, summary.names, summary.names, "the summary")
+    if summary.n < 2:
+        raise ComomentError("The summary has fewer than 2 complete rows. Add more rows to it.")
+    places = [summary.names.index(name) for name in x + y]
+    cov, mean = summary.cov(ddof), summary.mean
+
+    def figures(floats: Any) -> tuple[Fraction, ...]:
+        return tuple(figure(f"{floats[i]:.15g}", "A figure of the summary") for i in places)
+
+    matrix = tuple(figures(cov[i]) for i in places)
+    stats = SummaryStats((*x, *y), matrix, False, means=figures(mean), n=summary.n, ddof=ddof)
+    notes = _verbatim([*summary.notes, summary.why_dropped()])
+    return replace(from_summary(stats, x, y, ddof), notes=(Sentence("note_moments"), *notes))
+
+
+def _verbatim(notes: Sequence[str]) -> list[Sentence]:
+    return [Sentence("verbatim", {"text": note}) for note in notes if note]

@@ -1,0 +1,53 @@
+"""A solution as one page of HTML and MathML, with no scripts and nothing to fetch."""
+
+from html import escape as escape_html
+from importlib import resources
+
+from comoment._report import escape
+from comoment._report.worked import math
+from comoment._report.worked.document import Document, Equation, Grid, Inline, Paragraph, Part, Title, joined
+
+
+def render(document: Document) -> str:
+    lines = [
+        "<!DOCTYPE html>",
+        f'<html lang="{document.lang}">',
+        '<head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"<title>{document.title}</title>",
+        f"<style>\n{resources.files(__package__).joinpath('page.css').read_text('utf-8')}</style></head>",
+        f"<body><h1>{document.title}</h1>",
+        *map(_block, document.parts),
+        "</body></html>",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _inline(text: Inline) -> str:
+    return joined(
+        text, lambda run: escape_html(escape.terminal(run)), lambda n: f"<math>{math.mathml(n)}</math>"
+    )
+
+
+def _block(part: Part) -> str:
+    match part:
+        case Title(text):
+            return f"<h2>{_inline(text)}</h2>"
+        case Paragraph(text):
+            return f"<p>{_inline(text)}</p>"
+        case Grid(rows, has_total, _):
+            header, *body = (
+                "".join(f"<{tag}>{_inline(cell)}</{tag}>" for cell in row)
+                for tag, row in zip(["th"] + ["td"] * len(rows), rows)
+            )
+            kind = "figures" if has_total else "legend"
+            cells = "\n".join(f"<tr>{row}</tr>" for row in body)
+            return f'<table class="{kind}"><thead><tr>{header}</tr></thead><tbody>\n{cells}</tbody></table>'
+        case Equation(label, nodes, name):
+            # Browsers do not break a line inside <math>, so each piece is an element of its own.
+            pieces = "<wbr>".join(
+                f'<math displaystyle="true">{math.mathml(piece)}</math>' for piece in math.pieces(nodes, 60)
+            )
+            heading = _inline(label) + (f"<code>{name}</code>" if name else "")
+            return (
+                f'<div class="step"><div class="label">{heading}</div><div class="math">{pieces}</div></div>'
+            )

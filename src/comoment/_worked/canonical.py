@@ -1,0 +1,184 @@
+"""Canonical correlation analysis, worked through its eigenproblem."""
+
+from dataclasses import replace
+
+import sympy
+
+from comoment._errors import ComomentError, counted
+from comoment._worked import eigen, exact, opening
+from comoment._worked.eigen import Root
+from comoment._worked.exact import Value
+from comoment._worked.matrices import cross, invert
+from comoment._worked.sample import Sample, inverse
+from comoment._worked.steps import Math, Sheet, answer, percent
+from comoment._worked.terms import Term, known
+
+
+def canonical(sample: Sample) -> Sheet:
+    x, y, core = sample.x, sample.y, sample.core
+    if sample.n is not None and sample.n <= len(sample.names):
+        raise ComomentError(
+            f"With {counted(sample.n, 'row')} and {len(sample.names)} variables, a canonical correlation "
+            "is 1 by construction. Give more rows than variables."
+        )
+    sheet = Sheet(withheld=frozenset(() if sample.has_units else ("cov_xx", "cov_xy", "cov_yy")))
+    opening.introduce(sheet, sample, "Y")
+    _derive(sheet)
+    sheet.heading("blocks")
+    if sample.form in ("rows", "sums"):
+        opening.means(sheet, sample, "Y")
+    xx, xy, yy = opening.covariances(sheet, sample, "Y", as_blocks=True)
+    yx = xy.transposed(xy.formula.replace("xy", "yx"))
+    sheet.step(None, None, yx.formula, xy.transposed())
+    sheet.heading("inverting")
+    inverse_xx, inverse_yy = invert(sheet, sample, x, xx, "xx"), invert(sheet, sample, y, yy, "yy")
+    sheet.heading("matrix_a")
+    left = sheet.step("product_x", "intermediate", "", inverse_xx * xy)
+    right = sheet.step("product_y", "intermediate", "", inverse_yy * yx)
+    matrix = sheet.step("A", "matrix_a", "A", left * right)
+
+    # The core's own product is similar to A, and is rational.
+    to_y = inverse(core[y, y]) * core[y, x]
+    similar = inverse(core[x, x]) * core[x, y] * to_y
+    polynomial = eigen.characteristic(similar)
+    roots = eigen.roots(polynomial)
+    if roots[0].precise > 1 + 1e-9:
+        raise ComomentError(
+            "As printed, these figures give a canonical correlation above 1. Give more digits, "
+            "or leave a variable out."
+        )
+    _solve(sheet, matrix, polynomial, roots)
+    pairs = min(len(x), len(y))
+    sheet.say("pair_count", count=Math(f"min({len(x)}, {len(y)}) = {pairs}"))
+    if len(x) > pairs:
+        sheet.conclude("zero_root" if (len(x), pairs) == (2, 1) else "zero_roots", count=str(len(x) - pairs))
+
+    number = 0
+    for root in roots:
+        basis = eigen.vectors(similar, core[x, x], polynomial, root) if root.precise else []
+        if len(basis) > 1:
+            sheet.note("note_tied", is_answer=True, value=answer(root.value))
+        for vector in (basis or [None] * root.multiplicity)[: pairs - number]:
+            number += 1
+            suffix = f"_{number}" if number > 1 else ""
+            sheet.heading("pair" if pairs > 1 else "only_pair", number=str(number))
+            square = known(_lambda(number, len(x)), root.value)
+            rho2 = sheet.step(f"rho2{suffix}", "rho2", "ρ^2", square)
+            sheet.step(f"rho{suffix}", "rho", "ρ", square.root())
+            if vector is None:
+                sheet.conclude("uncorrelated")
+                continue
+            vector = eigen.oriented(vector, core[x, x])
+            a = _direction(sheet, sample, matrix, root, vector, suffix)
+            b = eigen.ratio(exact.tidy(to_y * vector), core[y, y], [sample.scale[i] for i in y])
+            image = sheet.step(None, "direction_y", "", right * a)
+            _write_ratio(sheet, f"b{suffix}", "b", b, image.formula)
+            sheet.say("scaling" if sample.has_units else f"scaling_{sample.form}")
+            _scale(sheet, a, xx, suffix)
+            _scale(sheet, known("b", b), yy, suffix)
+            sheet.conclude("pair_meaning" if number == 1 else "later_pair_meaning", share=percent(rho2.value))
+    if pairs == 1:
+        _as_regression(sheet, sample, *((yx, left, yy) if len(y) == 1 else (xy, right, xx)))
+    return sheet
+
+
+def _derive(sheet: Sheet) -> None:
+    sheet.heading("eigenproblem")
+    sheet.say("maximize")
+    sheet.show("ρ = Cov[U, W] = a^⊤Σ_{xy}~b", "V[U] = a^⊤Σ_{xx}~a = 1", "V[W] = b^⊤Σ_{yy}~b = 1")
+    sheet.say("lagrange")
+    sheet.show("Σ_{xy}~b = ρ~Σ_{xx}~a", "Σ_{yx}~a = ρ~Σ_{yy}~b")
+    sheet.say("eliminate_b")
+    sheet.show("A~a = λ~a", "A = Σ_{xx}^{−1}~Σ_{xy}~Σ_{yy}^{−1}~Σ_{yx}", "λ = ρ^2")
+
+
+def _lambda(number: int, size: int) -> str:
+    return opening.symbols("λ", size)[number - 1]
+
+
+def _polynomial(polynomial: Value) -> str:
+    """Exact unless a coefficient would not fit on a line."""
+    terms = []
+    for (power,), coefficient in polynomial.terms():
+        variable = {0: "", 1: "λ"}.get(power, f"λ^{power}")
+        write = exact.exact_form if _fits(polynomial) else exact.decimal_form
+        terms.append(variable if coefficient == 1 and power else write(coefficient) + variable)
+    return exact.signed_sum([term.replace("−1λ", "−λ") for term in terms])
+
+
+def _fits(polynomial: Value) -> bool:
+    return all(max(abs(c.p), c.q) < 10**70 for c in polynomial.coeffs())
+
+
+def _solve(sheet: Sheet, matrix: Term, polynomial: Value, roots: list[Root]) -> None:
+    size = polynomial.degree()
+    sheet.heading("characteristic")
+    question = "det(λI − A)"
+    if size == 2:
+        diagonal = [known(f"A_{{{i + 1}{i + 1}}}", matrix.value[i, i]) for i in range(2)]
+        sheet.step("trace", "trace", "tr~A", diagonal[0] + diagonal[1])
+        sheet.step("det_A", "determinant", "det~A", cross(matrix.value, "A"))
+        question += " = λ^2 − (tr~A)~λ + det~A"
+    elif size > 2:
+        sheet.say("principal_minors")
+    written = f"{'=' if _fits(polynomial) else '≈'} {_polynomial(polynomial)} = 0"
+    sheet.write("polynomial", "characteristic", question, written, polynomial.as_expr())
+    factors = {root.factor: root.multiplicity for root in reversed(roots)}
+    if sum(factors.values()) > 1 and all(map(_fits, factors)):
+        parts = [
+            ("λ" if len(factor.terms()) == 1 else f"({_polynomial(factor)})") + f"^{power}" * (power > 1)
+            for factor, power in factors.items()
+        ]
+        sheet.write(None, "factored", "det(λI − A)", f"= {'~'.join(parts)}", None)
+    if any(factor.degree() > 2 for factor in factors):
+        sheet.conclude("irreducible")
+    ordered = [root for root in roots for _ in range(root.multiplicity)]
+    for number, root in enumerate(ordered, 1):
+        term = known(_lambda(number, size), root.value)
+        if root.factor.degree() == 2:
+            _, linear, constant = root.factor.all_coeffs()
+            total, product = known("s", -linear), known("q", constant)
+            spread = (total.squared() - known("4", 4) * product).root()
+            formula = (total + spread if 2 * root.precise > -linear else total - spread) / 2
+            term = replace(term, numbers=formula.numbers, rounded=formula.rounded)
+        sheet.step("roots", "root", "", term)
+    sheet.values["roots"] = known("λ", sympy.Matrix([root.value for root in ordered])).value
+
+
+def _direction(sheet: Sheet, sample: Sample, matrix: Term, root: Root, vector: Value, suffix: str) -> Term:
+    x = sample.x
+    a = eigen.ratio(vector, sample.core[x, x], [sample.scale[i] for i in x])
+    if len(x) > 1:
+        sheet.say("null_vector")
+        identity = Term("I", "I", sympy.eye(len(x)))
+        sheet.step(None, None, "", matrix - known("λ", root.value) * identity)
+    _write_ratio(sheet, f"a{suffix}", "a", a, "")
+    return known("a", a)
+
+
+def _write_ratio(sheet: Sheet, name: str, symbol: str, ratio: Value, source: str) -> None:
+    value = known(symbol, ratio).value
+    written = ", ".join(map(exact.working_form, ratio))
+    question = f"{symbol} ∝ {source}" if source else symbol
+    sheet.write(name, "ratio", question, f"∝ ({written})" if len(ratio) > 1 else f"∝ {written}", value)
+
+
+def _scale(sheet: Sheet, ratio: Term, block: Term, suffix: str) -> None:
+    """Divide a ratio by the SD of its variate, and write the variate out."""
+    letter = ratio.formula
+    variate, variable = {"a": ("U", "X"), "b": ("W", "Y")}[letter]
+    variance = sheet.step(None, "variance", "", ratio.transposed() * block * ratio)
+    scaled = sheet.step(f"{letter}_scaled{suffix}", "scaled", rf"\hat{{{letter}}}", ratio / variance.root())
+    weights = exact.entries(scaled.value)
+    terms = [f"{exact.decimal_form(w)}~{v}" for w, v in zip(weights, opening.symbols(variable, len(weights)))]
+    sign = "=" if exact.is_decimal(scaled.value) else "≈"
+    sheet.write(None, "variate", variate, f"{sign} {exact.signed_sum(terms)}", None)
+
+
+def _as_regression(sheet: Sheet, sample: Sample, covariances: Term, slopes: Term, variance: Term) -> None:
+    """With one variable on a side, ρ² is the R² of its regression on the other side."""
+    alone = sample.names[-1:] if len(sample.y) == 1 else sample.names[:1]
+    sheet.heading("as_regression")
+    sheet.say("one_variable", names=alone)
+    r2 = sheet.step("r2", "r2", "R^2", covariances * slopes / variance)
+    sheet.conclude("equals_r2", share=percent(r2.value), names=alone)

@@ -1,0 +1,49 @@
+"""Determinants and inverses, as they are found by hand."""
+
+from dataclasses import replace
+
+import sympy
+
+from comoment._worked import exact
+from comoment._worked.exact import Value
+from comoment._worked.sample import Sample, inverse
+from comoment._worked.steps import Math, Sheet
+from comoment._worked.terms import Term, known
+
+
+def cross(matrix: Value, letter: str) -> Term:
+    """The determinant of a 2 × 2 matrix."""
+    a, b, c, d = (known(f"{letter}_{{{place}}}", cell) for place, cell in zip((11, 12, 21, 22), matrix))
+    return a * d - b * c
+
+
+def invert(sheet: Sheet, sample: Sample, side: list[int], block: Term, pair: str) -> Term:
+    """Write a diagonal block's determinant and inverse, and return the inverse."""
+    core, scales, size = sample.core[side, side], sample.scales(side), len(side)
+    determinant = core.to_DM().to_field().det()
+    determinant = (
+        sympy.Rational(determinant.numerator, determinant.denominator) * sympy.prod(scales.diagonal()) ** 2
+    )
+    shrink = sympy.diag(*(1 / scale for scale in scales.diagonal()))
+    adjugate = known(f"adj~{block.formula}", exact.tidy(determinant * shrink * inverse(core) * shrink))
+    if size == 1:
+        expansion = block
+    elif size == 2:
+        expansion = cross(block.value, "σ")
+    else:
+        sheet.say("cofactors", block=Math(block.formula))
+        cofactors = [known(f"C_{{1{j + 1}}}", adjugate.value[j, 0]) for j in range(size)]
+        if size == 3:
+            # Taking the other columns in cyclic order supplies the cofactor's sign.
+            minors = [cross(block.value[1:, [(j + 1) % 3, (j + 2) % 3]], "σ") for j in range(3)]
+            cofactors = [
+                sheet.step(None, None, "", replace(minor, formula=cofactor.formula))
+                for minor, cofactor in zip(minors, cofactors)
+            ]
+        adjugate = sheet.step(None, "adjugate", "", adjugate)
+        first, *rest = (known(f"σ_{{1{j + 1}}}", block.value[0, j]) * cofactors[j] for j in range(size))
+        expansion = sum(rest, first)
+    det = sheet.step(f"det_{pair}", "determinant", f"det~{block.formula}", expansion)
+    return sheet.step(
+        f"inv_{pair}", "inverse", f"{block.formula}^{{−1}}", 1 / block if size == 1 else adjugate / det
+    )

@@ -1,0 +1,123 @@
+"""Least squares, worked: with numbers for one predictor, with matrices for several."""
+
+import sympy
+
+from comoment._errors import ComomentError, counted
+from comoment._worked import exact, opening
+from comoment._worked.inference import infer
+from comoment._worked.matrices import invert
+from comoment._worked.sample import Sample
+from comoment._worked.steps import Sheet, answer, percent
+from comoment._worked.terms import Term, known
+
+_NEED_UNITS = "var_x var_z cov cov_xx cov_xz cov_zz se ss_total ss_model ss_resid ms_model ms_resid sigma"
+
+
+def check_rows(sample: Sample) -> None:
+    if sample.n is not None and sample.n <= sample.p:
+        raise ComomentError(
+            f"{counted(sample.n, 'row')} cannot determine {sample.p + 1} coefficients. "
+            "Give more rows or fewer predictors."
+        )
+
+
+def regression(sample: Sample, alpha: float) -> Sheet:
+    sheet = Sheet(withheld=frozenset(() if sample.has_units else _NEED_UNITS.split()))
+    simple = sample.p == 1
+    opening.introduce(sheet, sample, "Z")
+    _derive(sheet, simple)
+    sheet.heading("moments")
+    means = opening.means(sheet, sample, "Z")
+    xx, xz, zz = opening.covariances(sheet, sample, "Z", as_blocks=not simple)
+    varies = sample.has_y_spread and bool(sample.unexplained(sample.p, []))
+    name = "beta" if sample.is_standardized else "a"
+    if simple:
+        r = _correlation(sheet, sample, xx, xz, zz) if varies else None
+        sheet.heading("line")
+        a = sheet.step(name, "slope", "a", xz / xx)
+        if r:
+            sheet.step(None, "slope_again", "a", r * (zz.root() / xx.root()))
+        inverse = 1 / xx
+    else:
+        sheet.heading("inverting")
+        inverse = invert(sheet, sample, sample.x, xx, "xx")
+        sheet.heading("coefficients")
+        a = sheet.step(name, "slopes", "a", inverse * xz)
+    row = a if simple else a.transposed()
+    c = sheet.step("c", "intercept", "c", means[1] - row * means[0]) if means else None
+    _state_equation(sheet, sample, a, c)
+    if not varies:
+        sheet.note(
+            "note_constant_response" if sample.has_y_spread else "note_line_only", names=sample.names[-1:]
+        )
+        return sheet
+
+    sheet.heading("fit")
+    r2 = sheet.step("r2", "r2", "R^2", xz.squared() / (xx * zz) if simple else row * xz / zz)
+    if r2.value > 1 + 1e-9:
+        raise ComomentError(
+            f"As printed, these figures give R² = {float(r2.value):.4g}, which is above 1. "
+            "Give more digits, or leave a predictor out."
+        )
+    if not simple:
+        sheet.step("r", "multiple_r", "R", r2.root())
+    sheet.conclude("explained", share=percent(r2.value), names=sample.names[-1:])
+    if not sample.unexplained(sample.p, sample.x):
+        sheet.note("note_perfect", is_answer=True)
+    elif sample.n is None:
+        sheet.note("note_no_n")
+    elif sample.n == sample.p + 1:
+        sheet.note("note_no_df")
+    else:
+        infer(sheet, sample, a, r2, zz, inverse, alpha)
+    return sheet
+
+
+def _derive(sheet: Sheet, simple: bool) -> None:
+    sheet.heading("derivation")
+    sheet.say("squared_error" if simple else "squared_error_matrix")
+    residual = "Z − aX − c" if simple else "Z − a^⊤X − c"
+    sheet.show(f"ε(a, c) = E[({residual})^2]")
+    sheet.say("derivatives")
+    sheet.show(rf"\frac{{∂ε}}{{∂a}} = −2E[X({residual})] = 0", rf"\frac{{∂ε}}{{∂c}} = −2E[{residual}] = 0")
+    sheet.say("normal_equations")
+    if simple:
+        sheet.show("a~E[X^2] + c~E[X] = E[XZ]", "a~E[X] + c = E[Z]")
+        sheet.say("eliminate")
+        sheet.show(
+            r"a = \frac{E[XZ] − E[X]~E[Z]}{E[X^2] − E[X]^2} = \frac{Cov[X, Z]}{V[X]}", "c = E[Z] − a~E[X]"
+        )
+    else:
+        sheet.show("E[XX^⊤]~a + c~E[X] = E[XZ]", "a^⊤E[X] + c = E[Z]")
+        sheet.say("eliminate")
+        sheet.show(
+            "(E[XX^⊤] − E[X]~E[X]^⊤)~a = E[XZ] − E[X]~E[Z]",
+            "a = Σ_{xx}^{−1}~Σ_{xz}",
+            "c = E[Z] − a^⊤E[X]",
+        )
+    sheet.say("divisor_cancels")
+
+
+def _correlation(sheet: Sheet, sample: Sample, xx: Term, xz: Term, zz: Term) -> Term:
+    if sample.has_units:
+        sheet.step("sd_x", "sd", "", xx.root())
+        sheet.step("sd_z", "sd", "", zz.root())
+    if sample.form == "correlations":
+        return known("R", sheet.values["r"])
+    return sheet.step("r", "r", "R", xz / (xx.root() * zz.root()))
+
+
+def _state_equation(sheet: Sheet, sample: Sample, a: Term, c: Term | None) -> None:
+    slopes = exact.entries(a.value)
+    terms = [f"{exact.decimal_form(slope)}~{x}" for slope, x in zip(slopes, opening.symbols("X", sample.p))]
+    terms += [exact.decimal_form(c.value)] if c else [] if sample.is_standardized else ["c"]
+    sign = "=" if exact.is_decimal(sympy.Matrix([*slopes, c.value if c else 0])) else "≈"
+    sheet.write(None, "equation", r"\hat{Z}", f"{sign} {exact.signed_sum(terms)}", None)
+    if sample.is_standardized:
+        sheet.note("note_standardized")
+        return
+    if not c:
+        sheet.note("note_no_means")
+    for name, slope in zip(sample.names, slopes):
+        key = "slope_meaning" if sample.p == 1 else "partial_slope_meaning"
+        sheet.conclude(key, x=(name,), y=sample.names[-1:], change=answer(slope))

@@ -1,0 +1,62 @@
+"""Regression and canonical correlation analysis worked step by step, in exact arithmetic."""
+
+from typing import Any
+
+from comoment._api.worked import exact_sample
+from comoment._errors import ComomentError, listed
+from comoment._stats.figures import figure
+from comoment._worked.canonical import canonical
+from comoment._worked.regression import check_rows, regression
+from comoment._worked.sample import Sample, without_aliases
+from comoment._worked.solution import Check, Solution
+from comoment._worked.steps import Sheet
+
+__all__ = ["Check", "Solution", "cca", "regress"]
+
+
+def regress(
+    data: Any = None,
+    *,
+    y: Any = None,
+    x: Any = None,
+    lang: str = "en",
+    blank: bool = False,
+    ddof: int | None = None,
+    alpha: float = 0.05,
+) -> Solution:
+    """Work a least-squares regression with an intercept, from stated figures, a summary or a few rows.
+
+    Without `data`, `x` and `y` are arrays. Variances use the divisor n − `ddof`: by default that of the
+    stated figures, or n − 1. `alpha` is the level of the t test. `blank` leaves the answers out.
+    """
+    level = figure(alpha, "alpha")
+    if not 1e-9 <= level < 1:
+        raise ComomentError(f"alpha is {alpha}. Give a level between 1e-9 and 1, such as 0.05.")
+    sample = exact_sample(data, x, y, ddof, line_suffices=True)
+    if len(sample.y) > 1:
+        raise ComomentError(
+            f"A worked regression takes one y, and was given {listed(sample.names[sample.p :])}. Work each in turn."
+        )
+    check_rows(sample)
+    sample = without_aliases(sample, both_sides=False)
+    kind = "simple_regression" if sample.p == 1 else "multiple_regression"
+    return _solution(kind, sample, regression(sample, float(level)), lang, blank)
+
+
+def cca(
+    data: Any = None,
+    *,
+    x: Any = None,
+    y: Any = None,
+    lang: str = "en",
+    blank: bool = False,
+    ddof: int | None = None,
+) -> Solution:
+    """Work a canonical correlation analysis. The arguments are those of `regress`."""
+    sample = without_aliases(exact_sample(data, x, y, ddof), both_sides=True)
+    return _solution("cca", sample, canonical(sample), lang, blank)
+
+
+def _solution(kind: str, sample: Sample, sheet: Sheet, lang: str, blank: bool) -> Solution:
+    x, y = sample.names[: sample.p], sample.names[sample.p :]
+    return Solution(kind, x, y, sheet.values, tuple(sheet.blocks), tuple(sheet.notes), lang, blank)
