@@ -8,16 +8,20 @@ from comoment._errors import ComomentError
 if TYPE_CHECKING:
     from comoment import worked as worked
     from comoment._api.cca import cca as cca
+    from comoment._api.moments import describe as describe
     from comoment._api.moments import moments as moments
     from comoment._api.regress import compare as compare
     from comoment._api.regress import regress as regress
     from comoment._cca.grouped import GroupedCCA as GroupedCCA
     from comoment._cca.result import CCA as CCA
+    from comoment._design.description import Description as Description
     from comoment._hypothesis import HypothesisTest as HypothesisTest
     from comoment._moments.summary import Moments as Moments
     from comoment._regression.compare import Comparison as Comparison
+    from comoment._regression.diagnostics import Diagnostics as Diagnostics
     from comoment._regression.grouped import GroupedRegression as GroupedRegression
     from comoment._regression.result import Regression as Regression
+    from comoment._regression.several import MultiRegression as MultiRegression
     from comoment._sources.files import file as file
     from comoment._stats.printed.read import read_stats as read_stats
     from comoment._stats.stated import from_stats as from_stats
@@ -27,14 +31,18 @@ if TYPE_CHECKING:
 _HOMES = {
     "CCA": "_cca.result",
     "Comparison": "_regression.compare",
+    "Description": "_design.description",
+    "Diagnostics": "_regression.diagnostics",
     "GroupedCCA": "_cca.grouped",
     "GroupedRegression": "_regression.grouped",
     "HypothesisTest": "_hypothesis",
     "Moments": "_moments.summary",
+    "MultiRegression": "_regression.several",
     "Regression": "_regression.result",
     "SummaryStats": "_stats.summary",
     "cca": "_api.cca",
     "compare": "_api.regress",
+    "describe": "_api.moments",
     "file": "_sources.files",
     "from_stats": "_stats.stated",
     "moments": "_api.moments",

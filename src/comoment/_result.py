@@ -2,12 +2,15 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from comoment._errors import ComomentError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def plain(value: Any) -> Any:
@@ -68,16 +71,42 @@ class Result:
 
         return importlib.import_module(library).DataFrame(self._columns())
 
+    def to_html(self, *, style: str = "full") -> str:
+        """The report as one page that needs no other file. The "apa" style has only a paper's tables."""
+        return self._rendered(".html", style)
+
+    def to_markdown(self, *, style: str = "full") -> str:
+        """The report's tables and notes, in the "full" or the "apa" style."""
+        return self._rendered(".md", style)
+
+    def to_latex(self, *, style: str = "full") -> str:
+        """The report's tables and notes as a whole LaTeX document, in the "full" or the "apa" style."""
+        return self._rendered(".tex", style)
+
     def write(self, path: str | os.PathLike[str], *, style: str = "full") -> None:
-        """Write the report in the format that the file's extension names."""
+        """Write the report as .html, .md, .tex, .txt, .csv or .json, as the file's extension says."""
         from comoment._report import formats
 
         formats.write(self, path, style)
 
-    def __repr__(self) -> str:
+    def plot(self, kind: str | Sequence[str] | None = None, **options: Any) -> "Figure":
+        """A Matplotlib figure of the result. Save it with `.savefig(path)`, or open it with `.show()`.
+
+        `kind` chooses panels: "data", "coefficients", "residuals" and "qq" for a regression; "correlations",
+        "loadings" and "variates" for a CCA. Points are at most `sample=2000` rows, chosen by `seed=0`.
+        The other options are `level`, `terms`, `standardized`, `pairs` and `figsize`.
+        """
+        from comoment._report import plots
+
+        return plots.plot(self, kind, **options)
+
+    def _rendered(self, extension: str, style: str) -> str:
         from comoment._report import formats
 
-        return formats.text(self)
+        return formats.render(self, extension, style)
+
+    def __repr__(self) -> str:
+        return self._rendered(".txt", "full").removesuffix("\n")
 
     def _repr_html_(self) -> str:
         from comoment._report import formats

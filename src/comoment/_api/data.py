@@ -1,6 +1,7 @@
 """Turn a call's data and column arguments into a study: one pass over rows, or a view of a summary."""
 
-from collections.abc import Collection, Sequence
+import contextlib
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def _is_names(given: Any) -> bool:
     return listlike and all(isinstance(name, str) for name in given)
 
 
-def _one(names: list[str], role: str) -> str:
+def only_one(names: list[str], role: str) -> str:
     if len(names) != 1:
         raise ComomentError(f"{role} takes one column, and was given {listed(names) or 'none'}.")
     return names[0]
@@ -130,7 +131,7 @@ class Rows:
     def weighting(self, weights: Any, counts: Any) -> tuple[int, str | None]:
         weighting, given = weighting_of(weights, counts)
         role = str(WEIGHTINGS[weighting])
-        return weighting, None if given is None else _one(self.columns(given, role), role)
+        return weighting, None if given is None else only_one(self.columns(given, role), role)
 
     def _attach(self, values: Any, role: str) -> list[str]:
         columns = named_columns(values, role, {*self._columns, *self._arrays})
@@ -145,7 +146,12 @@ class Rows:
         return Extended(self._given, self._arrays) if self._arrays else self._given
 
     def plan(
-        self, source: Source, terms: Sequence[Term], weighting: tuple[int, str | None], by: Sequence[str]
+        self,
+        source: Source,
+        terms: Sequence[Term],
+        weighting: tuple[int, str | None],
+        by: Sequence[str],
+        labelled: Sequence[str] = (),
     ) -> Plan:
         recipes = self._recipes
         if recipes:
@@ -164,7 +170,13 @@ class Rows:
             if kinds[name] is Kind.OTHER:
                 raise not_numbers(name, Kind.OTHER)
         return Plan(
-            tuple(dict.fromkeys(terms)), recipes, frozenset(categories), weighting[1], weighting[0], tuple(by)
+            tuple(dict.fromkeys(terms)),
+            recipes,
+            frozenset(categories),
+            weighting[1],
+            weighting[0],
+            tuple(by),
+            tuple(labelled),
         )
 
     def study(
@@ -173,21 +185,28 @@ class Rows:
         weighting: tuple[int, str | None],
         by: Sequence[str] = (),
         source: Source | None = None,
+        labelled: Sequence[str] = (),
     ) -> Study:
-        """One pass over the rows, or over `source` if that wraps them."""
+        """One pass over the rows, or over `source` if that wraps them. Rows also need the `labelled` columns."""
         source = self.source if source is None else source
-        plan = self.plan(source, terms, weighting, by)
-        try:
+        plan = self.plan(source, terms, weighting, by, labelled)
+        with self.refusing_a_matrix():
             summary = first_pass(source, plan)
-        except ComomentError:
-            check_not_a_matrix(self._given)
-            raise
         check_not_a_matrix(self._given, summary)
         if plan.categories:
             check_levels(
                 summary.layout, [name for name in plan.categories if source.schema[name] is Kind.TEXT]
             )
         return Study(summary, plan, source)
+
+    @contextlib.contextmanager
+    def refusing_a_matrix(self) -> Iterator[None]:
+        """Where a pass fails because the rows are really a printed table, say that instead."""
+        try:
+            yield
+        except ComomentError:
+            check_not_a_matrix(self._given)
+            raise
 
 
 class Summary:

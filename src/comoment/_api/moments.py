@@ -1,10 +1,16 @@
 """`cm.moments`."""
 
-from typing import Any
+import dataclasses
+from typing import TYPE_CHECKING, Any
 
 from comoment._api.data import Summary, open_data
+from comoment._design.sanity import check_not_a_matrix
 from comoment._errors import ComomentError
 from comoment._moments.summary import Moments
+from comoment._sources.base import Distributed
+
+if TYPE_CHECKING:
+    from comoment._design.description import Description
 
 
 def moments(
@@ -34,3 +40,23 @@ def moments(
     if isinstance(opened, Summary):
         return opened.study(terms, weighting, groups or opened.by).summary.only(terms)
     return opened.study(terms, weighting, groups).summary
+
+
+def describe(
+    data: Any, columns: Any = None, *, weights: Any = None, counts: Any = None, by: Any = None
+) -> "Description":
+    """What was read and how; each column's kind, n, missing values, mean and SD; and the correlations."""
+    from comoment._design.description import Description, describe_rows, facts_of
+
+    opened = open_data(data)
+    weighting, groups = opened.weighting(weights, counts), opened.columns(by, "by")
+    terms = opened.terms(columns, "columns")
+    if isinstance(opened, Summary) or isinstance(opened.source, Distributed):
+        study = opened.study(terms, weighting, groups)
+        study = dataclasses.replace(study, summary=study.summary.only(terms))
+        return Description(study, facts_of(study.summary, {}))
+    source = opened.source
+    with opened.refusing_a_matrix():
+        described = describe_rows(source, opened.plan(source, terms, weighting, groups), columns is None)
+    check_not_a_matrix(source, described.summary)
+    return described

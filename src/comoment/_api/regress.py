@@ -10,6 +10,7 @@ from comoment._regression import compare as nested
 from comoment._regression.estimates import specify
 from comoment._regression.fit import fit
 from comoment._regression.grouped import fit_groups
+from comoment._regression.several import MultiRegression
 
 
 def regress(
@@ -22,12 +23,46 @@ def regress(
     weights: Any = None,
     counts: Any = None,
     by: Any = None,
+    se: str | None = None,
+    cluster: Any = None,
+    absorb: Any = None,
+    ridge: float | str | None = None,
+    folds: int = 10,
+    seed: int = 0,
 ) -> Any:
+    """Fit a linear regression by least squares, from one pass over the data or from a summary.
+
+    Args:
+        data: A table, file, query, iterable of tables or summary. Without it, the other arguments are arrays.
+        formula: In place of `y` and `x`, as in "mpg ~ wt * hp + C(cyl)".
+        y: The response. With several, the result is a `MultiRegression`.
+        x: The predictors, as names or patterns; by default, all the other columns that are not text.
+        intercept: Whether to fit a constant term.
+        weights: Analytic weights, proportional to each row's precision.
+        counts: Frequencies, which are the same as repeating rows.
+        by: Columns whose groups each get a fit. The result is a `GroupedRegression`.
+        se: "HC0" to "HC3", for errors that are robust to unequal variances.
+        cluster: A column within whose groups errors may be correlated (CR1).
+        absorb: A column to take as a fixed effect, whose own coefficients are not shown.
+        ridge: A penalty to add to the diagonal of the predictors' correlations, or "cv" to choose one.
+        folds: How many folds "cv" uses.
+        seed: How "cv" deals rows into them.
+    """
     opened = open_data(data)
     weighting, groups = opened.weighting(weights, counts), opened.columns(by, "by")
+    options = None
+    if not (se is None and cluster is None and absorb is None and ridge is None):
+        from comoment._api.inference import Options
+
+        options = Options.checked(opened, groups, se, cluster, absorb, ridge, folds, seed)
     responses, terms, intercept = _model_terms(opened, formula, y, x, intercept)
-    model = specify(opened.study(terms + responses, weighting, groups), terms, responses, intercept)
-    return fit_groups(model) if groups else fit(model)[0]
+    fits: list[Any]
+    if options and any(options):
+        fits = options.fit(opened, terms, responses, intercept, weighting)
+    else:
+        model = specify(opened.study(terms + responses, weighting, groups), terms, responses, intercept)
+        fits = [fit_groups(model, at) for at in range(len(responses))] if groups else fit(model)
+    return fits[0] if len(fits) == 1 else MultiRegression(fits)
 
 
 def _model_terms(

@@ -18,6 +18,7 @@ from comoment._numerics.threads import in_order
 from comoment._sources.base import Distributed, Source
 from comoment._sources.batches import pieces, tables
 from comoment._sources.memory import Batch
+from comoment._sources.series import rows_where
 
 Part = TypeVar("Part")
 _GROUPED_ROWS = 1 << 23  # a grouped batch costs something for each group in it, so it should be long
@@ -51,11 +52,14 @@ def over_batches(
 
 
 def summarize_batch(plan: Plan, label: str, batch: Batch, start: int) -> Moments:
+    if (lacking := plan.unlabelled(batch)) is not None:
+        batch = {name: rows_where(series, ~lacking) for name, series in batch.items()}
     encoded = plan.encode(batch)
     try:
-        return summarize(encoded)
+        summary = summarize(encoded)
     except BadValue as bad:
-        place = f"{label[:1].upper() + label[1:] if label.startswith('the ') else label}, row {start + bad.row + 1:,}"
+        row = start + 1 + (bad.row if lacking is None else int(np.flatnonzero(~lacking)[bad.row]))
+        place = f"{label[:1].upper() + label[1:] if label.startswith('the ') else label}, row {row:,}"
         if bad.column < encoded.table.width:
             term = next(term for term, span in encoded.layout.spans.items() if bad.column in span)
             raise infinite(place, ":".join(term)) from None
@@ -63,6 +67,10 @@ def summarize_batch(plan: Plan, label: str, batch: Batch, start: int) -> Moments
         rule = "A count must be a whole number, 0 or more; for fractions, use weights= (--weights)"
         rule = rule if plan.weighting == f.COUNTS else "A weight must be finite, and 0 or more"
         raise ComomentError(f'{place}: "{plan.weights}" is {value:g}. {rule}.') from None
+    if lacking is None:
+        return summary
+    missing = {**summary.missing, ", ".join(plan.extra): int(lacking.sum())}
+    return dataclasses.replace(summary, missing=missing, keyless=summary.keyless + int(lacking.sum()))
 
 
 def infinite(place: str, name: str) -> ComomentError:

@@ -43,7 +43,7 @@ class Plan:
     weighting: int = f.UNWEIGHTED
     by: tuple[str, ...] = ()
     extra: tuple[str, ...] = ()
-    """More label columns to read, for a second pass's own use."""
+    """Label columns that a row must have, for a second pass to use."""
 
     @property
     def variables(self) -> list[str]:
@@ -65,6 +65,11 @@ class Plan:
     def labels(self) -> set[str]:
         """The columns that the user asked to treat as labels, whatever they hold."""
         return {*self.by, *self.extra, *[name for recipe in self.recipes.values() for name in recipe.labels]}
+
+    def unlabelled(self, batch: Batch) -> np.ndarray | None:
+        """The rows that lack one of the `extra` columns; None if there are none."""
+        masks = [mask for name in self.extra if (mask := series.absent(batch[name])).any()]
+        return np.logical_or.reduce(masks) if masks else None
 
     def encode(self, batch: Batch, fixed: Layout | None = None, strict: bool = True) -> Encoded:
         """With `fixed`, categories get that layout's levels. Another level is refused, or missing if not `strict`."""
@@ -93,7 +98,7 @@ def numeric(batch: Batch, name: str) -> tuple[Variable, Column]:
     if type(values) is np.ndarray and values.dtype.kind == "f":
         return NUMBER, Column(values)
     if (kind := series.kind_of(values)) not in (Kind.NUMBER, Kind.BOOLEAN, Kind.TIME):
-        if not series.is_blank(values):
+        if not series.absent(values).all():  # the type of an empty column means nothing
             raise not_numbers(name, kind, values)
         return NUMBER, Column(np.full(len(values), np.nan))
     column, unit = series.numbers(values)

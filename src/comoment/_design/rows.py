@@ -1,7 +1,9 @@
 """Apply a fitted model to rows: its own, in a second pass, or new ones."""
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import functools
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,7 +17,7 @@ from comoment._names import resolve
 from comoment._numerics import fields as f
 from comoment._numerics.project import project
 from comoment._sources.arrays import named_columns
-from comoment._sources.base import Source
+from comoment._sources.base import Distributed, Source
 from comoment._sources.batches import length
 from comoment._sources.memory import Batch, as_table
 from comoment._sources.open import is_paths, open_source
@@ -48,8 +50,8 @@ class Projected(NamedTuple):
     values: np.ndarray
     """(combination, row), for the rows that the summary kept."""
     weights: np.ndarray | None
-    kept: np.ndarray | None
-    """Which of the batch's rows those are; None for all."""
+    kept: np.ndarray | slice
+    """An index of those rows in the batch."""
     batch: Batch
 
 
@@ -84,35 +86,74 @@ def _projector(
     return apply
 
 
-def second_pass(
+def _revisit(
     study: Study,
     projection: Projection,
     work: Callable[[Projected], Part],
-    purpose: str,
-    extra: Sequence[str] = (),
-) -> Iterator[Part]:
-    """`work` on each batch of the study's own rows, in order. The batches also hold the `extra` label columns."""
-    plan = dataclasses.replace(study.plan, by=(), extra=(*study.plan.by, *extra))
+    extra: Sequence[str],
+    most: int | None,
+    source: Source,
+) -> Iterator[tuple[int, Part]]:
+    required = dataclasses.replace(study.plan, by=(), extra=(*study.plan.by, *study.plan.extra))
+    plan = dataclasses.replace(required, extra=(*required.extra, *extra))
     apply = _projector(study, projection, plan, strict=False)
 
     def job(batch: Batch, _: int) -> tuple[int, Part]:
         values = apply(batch)
         weights = numeric(batch, plan.weights)[1].floats() if plan.weights else None
         kept = ~np.isnan(values[0]) if weights is None else ~np.isnan(values[0]) & (weights > 0)
-        if kept.all():
-            return len(kept), work(Projected(values, weights, None, batch))
-        return int(kept.sum()), work(
-            Projected(values[:, kept], None if weights is None else weights[kept], kept, batch)
-        )
+        if (lacking := required.unlabelled(batch)) is not None:
+            kept &= ~lacking
+        at = slice(None) if kept.all() else kept
+        values = values[:, at]
+        return values.shape[1], work(Projected(values, None if weights is None else weights[at], at, batch))
 
-    rows, most = 0, max(_CELLS // projection.weights.shape[2], 4096)
-    for count, part in over_batches(study.rows(purpose), plan, job, most):
-        rows += count
-        yield part
+    return over_batches(source, plan, job, most or max(_CELLS // projection.weights.shape[2], 4096))
+
+
+def _check_unchanged(study: Study, rows: int) -> None:
     if rows != (expected := int(study.summary.sums.tally[:, f.ROWS].sum())):
         raise ComomentError(
-            f"The data had {counted(expected, 'complete row')} when it was fitted, and now has {rows:,}. Fit it again."
+            f"The data had {counted(expected, 'complete row')} when it was fitted, and now has {rows:,}. "
+            "Fit it again."
         )
+
+
+def second_pass(
+    study: Study,
+    projection: Projection,
+    work: Callable[[Projected], Part],
+    purpose: str,
+    extra: Sequence[str] = (),
+    most: int | None = None,
+) -> Iterator[Part]:
+    """`work` on each batch of the study's own rows, in order. Batches also hold the `extra` label columns."""
+    rows = 0
+    for count, part in _revisit(study, projection, work, extra, most, study.rows(purpose)):
+        rows += count
+        yield part
+    _check_unchanged(study, rows)
+
+
+def summed(
+    study: Study, projection: Projection, work: Callable[[Projected], tuple[Any, ...]], purpose: str
+) -> tuple[Any, ...]:
+    """The sums of what `work` gives for each batch. On a cluster, the workers do the work."""
+
+    def add(parts: Iterable[tuple[Any, ...]]) -> tuple[Any, ...]:
+        return functools.reduce(lambda a, b: tuple(map(operator.add, a, b)), parts)
+
+    def over(source: Source) -> tuple[Any, ...]:
+        return add((count, *part) for count, part in _revisit(study, projection, work, (), None, source))
+
+    source = study.source
+    rows, *sums = (
+        source.reduce(study.plan.columns, over, add)
+        if isinstance(source, Distributed)
+        else over(study.rows(purpose))
+    )
+    _check_unchanged(study, rows)
+    return tuple(sums)
 
 
 def project_new(
@@ -147,6 +188,8 @@ def project_new(
 
 def _by_position(data: Any, wanted: list[str]) -> Source | None:
     """Unnamed values stand for the model's columns in order; a dict of single values is one row."""
+    if isinstance(data, Source):
+        return None
     if is_from(data, "pandas", "Series") and set(wanted) <= set(map(str, data.index[:10_000])):
         data = data.to_dict()
     if isinstance(data, Mapping):

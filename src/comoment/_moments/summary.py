@@ -1,8 +1,9 @@
 """`Moments`: the count, means and co-moments of some columns, for one set of rows or for each group."""
 
 import dataclasses
+import operator
 import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -150,6 +151,19 @@ class Moments(Result):
             raise _NoSuchGroup(f"There is no group {key!r}. The groups are {listed(self.keys) or 'none'}.")
         return self._places[wanted]
 
+    def places_of(self, keys: Iterable[Any]) -> np.ndarray:
+        """Where each key is, or −1. The keys must be in the form that the summary holds."""
+        places = self._places
+        if self.keys and isinstance(self.keys[0], str):
+            keys = map(str, keys)
+        return np.array([places.get(key, -1) for key in keys], np.intp)
+
+    def key_part(self, name: str) -> Sequence[Any]:
+        """Each group's value of one of the `by` columns."""
+        return (
+            self.keys if len(self.by) == 1 else list(map(operator.itemgetter(self.by.index(name)), self.keys))
+        )  # type: ignore[arg-type]
+
     def group(self, key: Any) -> "Moments":
         """One group's summary."""
         place = self.place_of(key)
@@ -159,13 +173,19 @@ class Moments(Result):
     __getitem__ = group
     __iter__ = None
 
-    def pooled(self) -> "Moments":
-        """The summary of all the groups together."""
+    def pooled(self, between: bool = True) -> "Moments":
+        """The summary of all the groups together; without `between`, of what varies within them."""
         if not self.by:
             return self
-        sums = self.sums.pooled()
+        sums = self.sums.pooled(between=between)
         sums.tally[0, f.DROPPED] += self.keyless
         return dataclasses.replace(self, sums=sums, by=(), keys=(), keyless=0)
+
+    def weighted(self) -> "Moments":
+        """The same summary with analytic weights, which are all 1 if it had none."""
+        return (
+            self if self.weighting else dataclasses.replace(self, weighting=f.ANALYTIC, weight_name="weights")
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the summary to a file, atomically and to the last bit. `cm.load` reads it."""
@@ -179,8 +199,7 @@ class Moments(Result):
 
     def key_columns(self, repeats: int) -> dict[str, Any]:
         """The groups as columns of a table that has `repeats` rows for each."""
-        parts = zip(*self.keys) if len(self.by) > 1 else [self.keys]  # type: ignore[misc]
-        return {name: np.repeat(np.array(part), repeats) for name, part in zip(self.by, parts)}
+        return {name: np.repeat(np.array(self.key_part(name)), repeats) for name in self.by}
 
     def _columns(self) -> dict[str, Any]:
         k, groups = len(self.layout.names), len(self.counts)

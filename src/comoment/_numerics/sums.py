@@ -1,5 +1,6 @@
 """Counts, means and co-moments of some groups of rows, as the kernels hold them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +51,25 @@ class Sums(NamedTuple):
         centre = self.centre
         mean = centre[..., f.ORIGIN] + centre[..., f.MEAN] + centre[..., f.MEAN + 1]
         return np.ldexp(mean, self.exponents())  # type: ignore[no-any-return]
+
+    def gaps(self, columns: Sequence[int], about: np.ndarray, units: np.ndarray | None = None) -> np.ndarray:
+        """Each group's means less the centres `about`, as (1, column, word, group), in units of 2^`units`."""
+        ours, theirs = self.centre[:, columns], about[:, columns]
+        exponents = theirs[..., f.EXPONENT] if units is None else units[:, columns]
+        a, b = (
+            np.ldexp(side[..., f.ORIGIN :], (side[..., f.EXPONENT] - exponents).astype(np.int32)[..., None])
+            for side in (ours, theirs)
+        )
+        high = a[..., 0] - b[..., 0]
+        kept = high - a[..., 0]
+        low = (
+            (a[..., 0] - (high - kept))
+            - (b[..., 0] + kept)
+            + (a[..., 1] - b[..., 1])
+            + (a[..., 2] - b[..., 2])
+        )
+        total = high + low
+        return np.stack([total, (high - total) + low]).transpose(2, 0, 1)[None]
 
     def exponents(self) -> np.ndarray:
         return self.centre[..., f.EXPONENT].astype(np.int32)

@@ -9,6 +9,11 @@ from comoment._regression.result import Regression
 def fit(model: Model) -> list[Regression]:
     """One regression for each response, from one factorization."""
     check_rows(model.study.summary, model.p + (model.absorbed or model.intercept))
+    return solve(model)
+
+
+def solve(model: Model) -> list[Regression]:
+    """With fewer rows than coefficients, the later predictors come out aliased."""
     found = model.factor()
     return [Regression(model, found, estimate(model, found, at), at) for at in range(len(model.responses))]
 

@@ -26,11 +26,11 @@ def predict(fit: Regression, data: Any, interval: str | None, level: float, weig
         )
 
     inverse = fit._factor.inverse[0, :p]
-    directions = np.flatnonzero(fit._kept) if interval else []
+    directions: Any = np.flatnonzero(fit._kept) if interval else []
     combinations = np.concatenate([-inverse[:, :, [fit._place]], inverse[:, :, directions]], axis=2)
     projection = Projection(model.chosen[:p], combinations, model.intercept)
     data = study.rows("Predicting without new data") if data is None else data
-    shift = fit._fixed.shifter(model, fit._place, combinations[:, :, :1]) if fit._fixed else None
+    shift = fit._fixed.shifter(model, fit._factor.inverse[0, :-1][:, :, [fit._place]]) if fit._fixed else None
     values = project_new(study, projection, model.terms, data, shift)
 
     centre = summary.sums.centre[0, model.chosen[fit._place]]

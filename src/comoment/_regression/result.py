@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,48 +14,14 @@ from comoment._numerics import fields as f
 from comoment._numerics import tails
 from comoment._numerics.factor import Factor
 from comoment._regression.estimates import Estimates, Model, term_exponents
-from comoment._result import Record, Result, frozen, plain
+from comoment._regression.records import Anova, AnovaRow, Partials, Robust, TermRow
+from comoment._result import Result, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
     from comoment._regression.fixed import FixedEffect
     from comoment._regression.ridge import Penalty
     from comoment._stats.nearby import RoundingEffect
-
-
-@dataclass(frozen=True)
-class TermRow(Record):
-    term: str
-    coef: float
-    se: float
-    t: float
-    p: float
-    std_coef: float
-    vif: float
-
-
-@dataclass(frozen=True)
-class AnovaRow(Record):
-    df: float
-    ss: float
-    ms: float
-
-
-@dataclass(frozen=True)
-class Anova(Record):
-    model: AnovaRow
-    residual: AnovaRow
-    total: AnovaRow
-
-
-class Robust(NamedTuple):
-    """A sandwich estimate, as the covariance of the coefficients of an orthonormal basis of the model."""
-
-    name: str
-    covariance: np.ndarray
-    df: float
-    clusters: int | None = None
-    notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -200,6 +166,8 @@ class Regression(Result):
         if self._robust:
             from comoment._regression.restrictions import wald
 
+            if self.clusters and self.clusters <= self.df_model:
+                return math.nan
             slopes = slice(int(self._model.has_constant_term), None)
             return wald(
                 self._factor.lower[0, self._place, 0, : self._model.p][self._kept],
@@ -289,14 +257,30 @@ class Regression(Result):
 
         return restriction_test(self, hypothesis, value)
 
+    def partials(self) -> Partials:
+        """The predictors' partial and semipartial correlations with the response, as a table."""
+        self._needs_classical("partial correlations")
+        slopes = slice(int(self._model.has_constant_term), None)
+        return Partials(self.response, self.terms[slopes], self.partial[slopes], self.semipartial[slopes])
+
     def diagnostics(self) -> "Diagnostics":
         """Residuals, leverage, Cook's distance and the Breusch–Pagan test, from a second pass over the rows."""
         from comoment._regression.diagnostics import diagnose
 
         return diagnose(self)
 
+    def plot(self, **options: Any) -> Any:
+        """A Matplotlib figure of the data with the line, the coefficients and the residuals."""
+        from comoment._report import plots
+
+        return plots.plot(self, **options)
+
     def to_dict(self) -> dict[str, Any]:
-        optional = {"rounding": self.rounding, "clusters": self.clusters, "ridge_cv": self.ridge_cv}
+        optional: dict[str, Any] = {
+            "rounding": self.rounding,
+            "clusters": self.clusters,
+            "ridge_cv": self.ridge_cv,
+        }
         optional |= {"ridge": self.ridge} if self._penalty else {}
         optional |= {"r2_within": self.r2_within, "absorbed": self._model.absorbed} if self._fixed else {}
         extra = {"conf_int": self.conf_int()} | {name: v for name, v in optional.items() if v is not None}

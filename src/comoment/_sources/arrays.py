@@ -36,7 +36,7 @@ def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[s
         values = _stacked(values, role) if rows else values
         table = None if getattr(values, "ndim", 2) == 1 else as_table(values, role)
         name = getattr(values, "name", None) or role
-        columns = {name: values} if table is None else table.batch(list(table))
+        columns = {name: values} if table is None else table.batch(list(table.schema))
     if any([not isinstance(name, str) or name in taken for name in columns]):
         while any(name.startswith(role) and name[len(role) :].isdecimal() or name == role for name in taken):
             role += "_"
@@ -62,13 +62,13 @@ class Extended(Source):
             source.rereadable,
             source.reuses_memory,
         )
-        self.schema = {**source.schema, **self._extra}
+        self.schema = {**source.schema, **self._extra.schema}
         for name, values in columns.items():
             if isinstance(source, TableSource) and is_from(values, "pandas", "Series"):
                 source.check_index(values.index, f'"{name}"')
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
-        extra = self._extra.batch(list(self._extra))
+        extra = self._extra.batch(list(self._extra.schema))
         own = [name for name in names if name not in extra] or list(self._source.schema)[:1]
         end = 0
         for start, table in tables(self._source, own, labels):

@@ -13,8 +13,27 @@ from comoment._sources.series import as_series, is_from, kind_of
 Batch = dict[str, Any]  # series of one length, by name
 
 
-class TableSource(Source, Mapping[str, Kind]):
-    """One table. It is its own schema, so that only the columns in use are ever looked at."""
+class _Schema(Mapping[str, Kind]):
+    """Looks only at the columns that are asked about."""
+
+    def __init__(self, names: Collection[str], series: Callable[[str], Any]) -> None:
+        self._names, self._series = names, series
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __getitem__(self, name: str) -> Kind:
+        return kind_of(self._series(name))
+
+
+class TableSource(Source):
+    """One table."""
 
     def __init__(self, labels: Iterable[Any], column: Callable[[Any], Any], indexed: Any = None) -> None:
         labels = list(labels)
@@ -25,19 +44,7 @@ class TableSource(Source, Mapping[str, Kind]):
 
     @property
     def schema(self) -> Mapping[str, Kind]:  # type: ignore[override]
-        return self
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._labels)
-
-    def __len__(self) -> int:
-        return len(self._labels)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._labels
-
-    def __getitem__(self, name: str) -> Kind:
-        return kind_of(self.series(name))
+        return _Schema(self._labels, self.series)
 
     def series(self, name: str) -> Any:
         if name not in self._series:
@@ -141,7 +148,7 @@ class IterableSource(Source):
         tables, self._started = self._started or self._tables, None
         for number, data in enumerate(tables, 1):
             table = _table(data, number)
-            if absent := [name for name in names if name not in table]:
+            if absent := [name for name in names if name not in table.schema]:
                 raise ComomentError(
                     f"Table {number:,} of the data lacks {listed(absent)}. Give each the same columns."
                 )

@@ -97,13 +97,20 @@ def kind_of(series: Any) -> Kind:
     return _INFERRED.get(pd.api.types.infer_dtype(series, skipna=True), Kind.OTHER)
 
 
-def is_blank(series: Any) -> bool:
-    """Whether every value is missing, in which case the column's type means nothing."""
+def absent(series: Any) -> np.ndarray:
+    """Which rows have no value."""
     if _is_polars(series):
-        return bool(series.null_count() == len(series))
+        return np.asarray((series.fill_nan(None) if series.dtype.is_float() else series).is_null())
+    if type(series) is np.ndarray and series.dtype.kind in "iubU":
+        return np.zeros(len(series), bool)
     import pandas as pd
 
-    return bool(pd.isna(series).all())
+    masked = np.ma.getmaskarray(series) if isinstance(series, np.ma.MaskedArray) else False
+    return np.asarray(pd.isna(series)) | masked
+
+
+def rows_where(series: Any, wanted: np.ndarray) -> Any:
+    return series.filter(wanted) if _is_polars(series) else series[wanted]
 
 
 def numbers(series: Any) -> tuple[Column, str | None]:
@@ -118,16 +125,16 @@ def numbers(series: Any) -> tuple[Column, str | None]:
     else:
         values = series
     if not isinstance(values, np.ndarray) or values.dtype.kind == "O":
-        values, absent = _pandas_values(values)
-        missing = absent if missing is None else missing | absent
+        values, nulls = _pandas_values(values)
+        missing = nulls if missing is None else missing | nulls
     if values.dtype.kind not in "Mm":
         return Column(values, missing), None
     unit, step = (DAYS, "D") if values.dtype.kind == "M" else (SECONDS, "s")
     if np.datetime_data(values.dtype)[0] not in (step, "s", "ms", "us", "ns"):
         values = values.astype(f"{values.dtype.char}8[s]")
     ticks = int(np.timedelta64(1, step) // np.timedelta64(1, np.datetime_data(values.dtype)))  # type: ignore[call-overload]
-    absent = np.isnat(values) if missing is None else np.isnat(values) | missing
-    return Column(values.view(np.int64), absent if absent.any() else None, ticks), unit
+    missing = np.isnat(values) if missing is None else np.isnat(values) | missing
+    return Column(values.view(np.int64), missing if missing.any() else None, ticks), unit
 
 
 def _polars_values(series: Any) -> tuple[np.ndarray, np.ndarray | None]:
@@ -166,7 +173,7 @@ def _pandas_values(values: Any) -> tuple[np.ndarray, np.ndarray]:
         unit = getattr(series.dtype, "numpy_dtype", series.dtype)
         return series.to_numpy(unit, na_value=unit.type("NaT")), missing
     stored = getattr(series.dtype, "numpy_dtype", None) or series.dtype.subtype
-    return series.to_numpy(stored, na_value=0), missing
+    return series.to_numpy(stored, na_value=stored.type(0)), missing
 
 
 def labels(series: Any) -> Labels:

@@ -1,13 +1,17 @@
 """`comoment regress`, `comoment cca` and `comoment describe`."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import comoment as cm
-from comoment.cli.inputs import Figures, Reading, Rows, Text, Texts, given, open_input
+from comoment._errors import ComomentError
+from comoment.cli.inputs import Figures, Reading, Rows, Text, Texts, allow, given, open_input
 from comoment.cli.outputs import Output, show
+from comoment.cli.teaching import Teaching, explain
+
+Number = int | None
 
 
 @dataclass(frozen=True)
@@ -21,46 +25,152 @@ class Cases:
     by: Annotated[Texts, Option(metavar="COLUMNS", help="Treat each group of rows separately.")] = None
 
 
+@dataclass(frozen=True)
+class Model:
+    y: Annotated[Texts, Option("-y", metavar="COLUMNS", help="The response, or several.")] = None
+    x: Annotated[
+        Texts, Option("-x", metavar="COLUMNS", help="Predictors: names or patterns. Default: all others.")
+    ] = None
+    formula: Annotated[Text, Option(help='In place of -y and -x: "mpg ~ wt * hp + C(cyl)".')] = None
+    step: Annotated[
+        Texts, Option(metavar="COLUMNS", help="In place of -x: one step of a hierarchical model. Repeat it.")
+    ] = None
+    no_intercept: Annotated[bool, Option("--no-intercept", help="Fit through the origin.")] = False
+    se: Annotated[Text, Option(metavar="HC0..HC3", help="Errors that are robust to unequal variances.")] = (
+        None
+    )
+    cluster: Annotated[Text, Option(metavar="COLUMN", help="Cluster the errors by a column.")] = None
+    absorb: Annotated[Text, Option(metavar="COLUMN", help="Take a column as a fixed effect.")] = None
+    ridge: Annotated[Text, Option(metavar="SIZE|cv", help="Penalize the slopes.")] = None
+    folds: Annotated[Number, Option(metavar="K", help="The folds of --ridge cv. Default: 10.")] = None
+    seed: Annotated[Number, Option(metavar="N", help="How rows are dealt into folds.")] = None
+
+
+@dataclass(frozen=True)
+class Afterwards:
+    test: Annotated[Texts, Option(metavar="TEXT", help='Also test linear restrictions, as in "wt = hp".')] = (
+        None
+    )
+    diagnostics: Annotated[
+        bool, Option("--diagnostics", help="Also find influential rows and test for constant variance.")
+    ] = False
+    partials: Annotated[
+        bool, Option("--partials", help="Also show partial and semipartial correlations.")
+    ] = False
+    residuals: Annotated[
+        Text, Option(metavar="FILE.csv", help="Write each row's residual, leverage and Cook's distance.")
+    ] = None
+
+
 def regress(
+    model: Model,
     cases: Cases,
+    after: Afterwards,
     output: Output,
+    teaching: Teaching,
     rows: Rows,
     reading: Reading,
     figures: Figures,
-    y: Annotated[Texts, Option("-y", metavar="COLUMNS", help="The response.")] = None,
-    x: Annotated[
-        Texts, Option("-x", metavar="COLUMNS", help="Predictors: names or patterns. Default: all others.")
-    ] = None,
-    formula: Annotated[Text, Option(help='In place of -y and -x: "mpg ~ wt * hp + C(cyl)".')] = None,
-    no_intercept: Annotated[bool, Option("--no-intercept", help="Fit through the origin.")] = False,
 ) -> None:
-    """Fit a linear regression."""
-    show(
-        cm.regress(
-            open_input(rows, reading, figures),
-            formula,
-            y=y or None,
-            x=x or None,
-            intercept=not no_intercept,
-            **given(cases),
-        ),
-        output,
+    """Fit a linear regression.
+
+    \b
+    Examples:
+      comoment regress cars.csv -y mpg -x wt,hp
+      comoment regress 'sales/*.parquet' --formula 'log(units) ~ price * channel' --cluster store
+      comoment regress --stats table.txt --n 301 -y rating --step age,tenure --step pay
+      comoment regress --corr 0.8 --means '3 4' --sds '1 2' --names x,z -y z --explain --lang ja
+    """
+    options = given(model) | given(cases)
+    if given(teaching):
+        allow(options | given(after), ("x", "y"), "--explain")
+        return explain(cm.worked.regress, teaching, output, (rows, reading, figures), options)
+    output.check()
+    data, intercept = open_input(rows, reading, figures), not options.pop("no_intercept", False)
+    if steps := options.pop("step", None):
+        allow(options | given(after), ("y", "weights", "counts"), "--step")
+        return show(
+            cm.compare(data, steps=steps, intercept=intercept, **{"y": model.y or []} | options), output
+        )
+    fit = cm.regress(data, intercept=intercept, **options)
+    if not isinstance(fit, cm.Regression):
+        allow(given(after), (), "several fits at once")
+    show(fit, output, _extras(fit, after))
+
+
+def _extras(fit: Any, after: Afterwards) -> dict[str, Any]:
+    extras = {"test": fit.test(after.test)} if after.test else {}
+    if after.partials:
+        extras["partials"] = fit.partials()
+    if after.residuals and not after.residuals.lower().endswith(".csv"):
+        raise ComomentError(f"--residuals writes CSV, so name a .csv file, not {after.residuals}.")
+    if after.diagnostics or after.residuals:
+        extras["diagnostics"] = fit.diagnostics()
+    if after.residuals:
+        extras["diagnostics"].write(after.residuals)
+    return extras
+
+
+@dataclass(frozen=True)
+class Sets:
+    x: Annotated[Texts, Option("-x", metavar="COLUMNS", help="The first set: names or patterns.")] = None
+    y: Annotated[Texts, Option("-y", metavar="COLUMNS", help="The second set.")] = None
+    partial: Annotated[Texts, Option(metavar="COLUMNS", help="Confounds to remove from both sets.")] = None
+    ridge: Annotated[Text, Option(metavar="SIZE|X,Y|cv", help="Penalize the weights.")] = None
+    folds: Annotated[
+        Number, Option(metavar="K", help="Report held-out correlations from this many folds.")
+    ] = None
+    groups: Annotated[Text, Option(metavar="COLUMN", help="Keep rows that share this column together.")] = (
+        None
     )
+    permutations: Annotated[Number, Option(metavar="N", help="Test each pair by permutation.")] = None
+    bootstrap: Annotated[
+        Number, Option(metavar="N", help="Resample for intervals of correlations and loadings.")
+    ] = None
+    seed: Annotated[Number, Option(metavar="N", help="Seeds the folds, permutations and resamples.")] = None
 
 
 def cca(
+    sets: Sets,
+    cases: Cases,
+    output: Output,
+    teaching: Teaching,
+    rows: Rows,
+    reading: Reading,
+    figures: Figures,
+) -> None:
+    """Find the canonical correlations of two sets of variables.
+
+    \b
+    Examples:
+      comoment cca fitness.csv -x weight,waist,pulse -y chins,situps,jumps
+      comoment cca brain.parquet -x 'roi_*' -y 'test_*' --partial age --ridge cv --permutations 999
+      comoment cca --cov '4 2 2; 2 4 3; 2 3 9' --names x1,x2,y -x x1,x2 -y y --explain --check rho2=0.26
+    """
+    options = given(sets) | given(cases)
+    if given(teaching):
+        allow(options, ("x", "y"), "--explain")
+        return explain(cm.worked.cca, teaching, output, (rows, reading, figures), options)
+    output.check()
+    show(cm.cca(open_input(rows, reading, figures), **options), output)
+
+
+def describe(
     cases: Cases,
     output: Output,
     rows: Rows,
     reading: Reading,
     figures: Figures,
-    x: Annotated[Texts, Option("-x", metavar="COLUMNS", help="The first set: names or patterns.")] = None,
-    y: Annotated[Texts, Option("-y", metavar="COLUMNS", help="The second set.")] = None,
+    columns: Annotated[
+        Texts, Option("--columns", metavar="COLUMNS", help="Names or patterns. Default: all.")
+    ] = None,
 ) -> None:
-    """Find the canonical correlations of two sets of variables."""
-    show(cm.cca(open_input(rows, reading, figures), x=x or None, y=y or None, **given(cases)), output)
+    """Show what was read and how, with n, missing values, means, SDs and correlations.
 
-
-def describe(cases: Cases, output: Output, rows: Rows, reading: Reading, figures: Figures) -> None:
-    """Show what was read and how, with n, missing values, means, SDs and correlations."""
-    show(cm.moments(open_input(rows, reading, figures), **given(cases)), output)
+    \b
+    Examples:
+      comoment describe survey.xlsx --sheet 2024 --na -99
+      comoment describe --stats table.txt
+    """
+    output.check()
+    show(cm.describe(open_input(rows, reading, figures), columns or None, **given(cases)), output)

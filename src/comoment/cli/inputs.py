@@ -17,7 +17,9 @@ Texts = list[str] | None
 def given(group: Any) -> dict[str, Any]:
     """The options of a group that were set."""
     return {
-        name: value for name, value in dataclasses.asdict(group).items() if value not in (None, False, [])
+        name: value
+        for name, value in dataclasses.asdict(group).items()
+        if value is not None and value is not False and value != []
     }
 
 
@@ -106,19 +108,21 @@ def open_input(rows: Rows, reading: Reading, figures: Figures | None = None) -> 
 
         return rows.data if not options and is_saved(rows.data) else cm.file(rows.data, **options)
     if rows.sql:
-        _allow(options, (), "--sql")
+        allow(options, (), "--sql")
         if not rows.db:
             raise ComomentError("--sql needs --db, the database's URL or file.")
         return cm.sql(rows.sql, rows.db)
     if path := stated.pop("stats", None):
-        _allow(
-            options | stated, ("n", "names", "triangle", "kind", "decimal", "sheet", "encoding"), "--stats"
+        allow(
+            options | stated,
+            ("n", "names", "means", "sds", "triangle", "kind", "decimal", "sheet", "encoding"),
+            "--stats",
         )
         return cm.read_stats(path, **options, **stated)
-    _allow(options | stated, stated.keys() - {"triangle", "kind"}, "figures typed on the command line")
+    allow(options | stated, stated.keys() - {"triangle", "kind"}, "figures typed on the command line")
     return cm.from_stats(**stated)
 
 
-def _allow(options: dict[str, Any], allowed: Any, source: str) -> None:
+def allow(options: dict[str, Any], allowed: Any, source: str) -> None:
     if stray := [name for name in options if name not in allowed]:
         raise ComomentError(f"{_flags(stray)} does not apply to {source}. Leave it out.")

@@ -1,8 +1,8 @@
 """The options that say how to show a result."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -12,15 +12,29 @@ from typer import Option
 class Output:
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of the report.")] = False
     output: Annotated[
-        Path | None,
-        Option(
-            "--output", "-o", metavar="FILE", help="Also write a .html, .md, .tex, .csv, .json or .txt file."
-        ),
+        str | None,
+        Option("--output", "-o", metavar="FILE", help="Also write .html, .md, .tex, .csv, .json or .txt."),
     ] = None
-    style: Annotated[str, Option(help="The file's tables: full, or apa to paste into a paper.")] = "full"
+    style: Annotated[str, Option(metavar="full|apa", help="The style of the file's tables.")] = "full"
+
+    def check(self) -> None:
+        """Refuse a file that cannot be written before the data is read."""
+        if self.output:
+            from comoment._report.formats import check_target
+
+            check_target(self.output, self.style)
 
 
-def show(result: Any, output: Output) -> None:
+def emit(result: Any, output: Output, extras: Mapping[str, Any] | None = None) -> None:
+    extras = extras or {}
+    if output.as_json:
+        figures = result.to_dict() | {name: extra.to_dict() for name, extra in extras.items()}
+        print(json.dumps(figures, ensure_ascii=False, allow_nan=False))
+    else:
+        print(result, *extras.values(), sep="\n\n")
+
+
+def show(result: Any, output: Output, extras: Mapping[str, Any] | None = None) -> None:
     if output.output:
         result.write(output.output, style=output.style)
-    print(json.dumps(result.to_dict(), ensure_ascii=False, allow_nan=False) if output.as_json else result)
+    emit(result, output, extras)

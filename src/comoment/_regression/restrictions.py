@@ -1,0 +1,116 @@
+"""Wald tests of linear restrictions on the coefficients."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from comoment._errors import ComomentError, listed
+from comoment._hypothesis import HypothesisTest, f_test
+from comoment._regression.result import Regression
+
+
+def wald(distances: np.ndarray, root: np.ndarray) -> float:
+    """F for estimates that lie `distances` from their null values, with covariance root × rootᵀ."""
+    errors = np.hypot.reduce(root, axis=1, initial=0)
+    if not (np.isfinite(distances).all() and np.isfinite(errors).all() and errors.all()):
+        return math.nan
+    directions, spreads, _ = np.linalg.svd(root / errors[:, None], full_matrices=False)
+    if len(spreads) < len(distances) or spreads[-1] < 1e-13:
+        return math.nan
+    return float((((directions.T @ (distances / errors)) / spreads) ** 2).mean())
+
+
+def restriction_test(fit: Regression, hypothesis: Any, value: Any) -> HypothesisTest:
+    fit._needs_classical("tests")
+    parts = [hypothesis] if isinstance(hypothesis, str) else list(hypothesis)
+    if parts and all(isinstance(part, str) for part in parts):
+        matrix, values = map(np.concatenate, zip(*(_parsed(fit, part) for part in parts)))
+        values = values + value
+    else:
+        matrix, values = _as_matrix(hypothesis, value, len(fit.terms))
+    used = matrix.any(axis=0)
+    if unknown := [
+        term for term, coef, wanted in zip(fit.terms, fit.coef, used) if wanted and math.isnan(coef)
+    ]:
+        if (
+            set(unknown) & set(fit.aliased)
+            or values.any()
+            or (np.count_nonzero(matrix, axis=1) > 1).any()
+            or used[0] & fit._model.has_constant_term
+        ):
+            raise ComomentError(f"{listed(unknown)} has no coefficient to test; the fit's notes say why.")
+    if not len(matrix) or np.linalg.matrix_rank(
+        matrix / np.maximum(abs(matrix).max(axis=1, keepdims=True), 1e-300)
+    ) < len(matrix):
+        raise ComomentError(
+            "Some of the restrictions repeat or contradict the others, or name no term. Leave those out."
+        )
+    distances = matrix[:, used] @ fit._estimates.coef[0, used] - values
+    statistic = math.nan if fit._is_perfect else wald(distances, matrix @ fit._basis @ fit._covariance_root)
+    null = "; ".join(_equation(fit.terms, row, value) for row, value in zip(matrix, values))
+    kind: Any = "approximate" if fit._robust else "exact"
+    return f_test(
+        "Wald test", null, statistic, statistic, len(matrix), fit._df, kind, statistic * len(matrix)
+    )
+
+
+def _as_matrix(hypothesis: Any, value: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
+    try:
+        matrix = np.atleast_2d(np.asarray(hypothesis, float))
+        values = np.broadcast_to(np.asarray(value, float), len(matrix))
+    except (TypeError, ValueError):
+        matrix = values = np.empty(0)
+    if matrix.shape[1:] != (size,) or not (np.isfinite(matrix).all() and np.isfinite(values).all()):
+        raise ComomentError(
+            f"Give restrictions as text, or as rows of {size} numbers with a value for each row."
+        )
+    return matrix, values
+
+
+def _parsed(fit: Regression, text: str) -> tuple[np.ndarray, np.ndarray]:
+    """Formulaic reads the equations, once each coefficient's name is swapped for a plain one."""
+    from formulaic.errors import FormulaicError
+    from formulaic.utils.constraints import LinearConstraints
+
+    model, terms = fit._model, fit.terms
+    spans = model.study.summary.layout.spans
+    names = {term: [place] for place, term in enumerate(terms)}
+    for term in model.terms:  # a category's name stands for each of its coefficients
+        own = [
+            at for at, column in enumerate(model.chosen[: model.p]) if column in spans[term] and fit._kept[at]
+        ]
+        names.setdefault(":".join(term), [at + model.has_constant_term for at in own])
+    known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    coded = re.sub(
+        rf"`?(?<![\w.])({known})(?![\w\[])`?", lambda name: "|".join(f"b_{at}" for at in names[name[1]]), text
+    )
+    coded = re.sub(
+        r"(?<![\w.])[\d.]+[eE][+-]?\d+", lambda number: np.format_float_positional(float(number[0])), coded
+    )
+
+    equations = []
+    for part in re.split("[,;]", coded):
+        sides = re.split("=+", part)
+        for left, right in zip(sides, sides[1:] or ["0"]):
+            equations += [
+                f"({one}) - ({right})"
+                for one in (left.split("|") if re.fullmatch(r"[\s\w|]+", left) else [left])
+            ]
+    try:
+        read = LinearConstraints.from_spec(", ".join(equations), [f"b_{at}" for at in range(len(terms))])
+    except (FormulaicError, KeyError, RuntimeError, ValueError, SyntaxError, ZeroDivisionError, TypeError):
+        raise ComomentError(
+            f'"{text}" is not a linear restriction on the terms {listed(terms, 20)}. Write it as "a = b" or "2*a + b = 1".'
+        ) from None
+    return _as_matrix(read.constraint_matrix, read.constraint_values, len(terms))
+
+
+def _equation(terms: list[str], row: np.ndarray, value: float) -> str:
+    parts = [
+        f"{'−' if c < 0 else '+'} {'' if abs(c) == 1 else f'{abs(c):g}×'}{term}"
+        for term, c in zip(terms, row)
+        if c
+    ]
+    return f"{' '.join(parts).removeprefix('+ ')} = {value:zg}"

@@ -1,0 +1,63 @@
+"""Several responses on the same predictors and rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from comoment._names import resolve
+from comoment._result import Result, frozen
+
+
+def _stacked(name: str) -> Any:
+    return property(lambda self: frozen(np.array([getattr(fit, name) for fit in self.fits])))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MultiRegression(Result):
+    """Arrays have a leading axis of responses. `fits["y1"]` is one response's whole result."""
+
+    fits: list[Any]
+
+    _exported = (
+        "responses",
+        "terms",
+        "coef",
+        "se",
+        "t",
+        "p",
+        "r2",
+        "sigma",
+        "n",
+        "n_dropped",
+        "fits",
+        "notes",
+    )
+
+    coef, se, t, p, r2, sigma = map(_stacked, ("coef", "se", "t", "p", "r2", "sigma"))
+    terms = property(lambda self: self.fits[0].terms)
+    n = property(lambda self: self.fits[0].n)
+    n_dropped = property(lambda self: self.fits[0].n_dropped)
+
+    @property
+    def responses(self) -> list[str]:
+        return [fit.response for fit in self.fits]
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for fit in self.fits for note in fit.notes))
+
+    def __getitem__(self, response: str) -> Any:
+        return self.fits[self.responses.index(resolve(response, self.responses, "the responses"))]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.responses)
+
+    def __len__(self) -> int:
+        return len(self.fits)
+
+    def _columns(self) -> dict[str, Any]:
+        tables = [fit._columns() for fit in self.fits]
+        stacked = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        return {"response": np.repeat(self.responses, len(tables[0]["term"]))} | stacked

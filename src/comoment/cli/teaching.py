@@ -1,0 +1,45 @@
+"""`--explain`: a worked solution in place of the report."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from comoment.cli.inputs import Figures, Reading, Rows, Text, Texts, open_input
+from comoment.cli.outputs import Output, emit
+
+
+@dataclass(frozen=True)
+class Teaching:
+    explain: Annotated[bool, Option("--explain", help="Show every step, in exact arithmetic.")] = False
+    lang: Annotated[Text, Option(metavar="en|ja", help="The language of the steps.")] = None
+    blank: Annotated[bool, Option("--blank", help="Leave the answers out, for a worksheet.")] = False
+    check: Annotated[
+        Texts, Option(metavar="NAME=VALUE", help="Mark your answers; exit with 1 if one is wrong.")
+    ] = None
+
+
+def explain(
+    work: Callable[..., Any],
+    teaching: Teaching,
+    output: Output,
+    source: tuple[Rows, Reading, Figures],
+    sets: dict[str, Any],
+) -> None:
+    rows, reading, figures = source
+    ddof = figures.ddof
+    if rows.data or rows.sql or figures.stats:  # then it is the divisor to work with, and states no figure
+        figures = dataclasses.replace(figures, ddof=None)
+    data = open_input(rows, reading, figures)
+    solution = work(data, lang=teaching.lang or "en", blank=teaching.blank, ddof=ddof, **sets)
+    marks = solution.check(*teaching.check) if teaching.check else None
+    if output.output:
+        solution.write(output.output)
+    if marks is None:
+        return emit(solution, output)
+    emit(*((solution, output, {"check": marks}) if teaching.explain else (marks, output)))
+    if not marks.ok:
+        raise typer.Exit(1)

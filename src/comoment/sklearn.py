@@ -1,0 +1,155 @@
+"""Estimators for scikit-learn. Both keep a summary, so `partial_fit` gives exactly what one `fit` would."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+import comoment as cm
+from comoment._api.data import open_data
+from comoment._errors import ComomentError, import_extra
+from comoment._regression.estimates import specify
+from comoment._regression.fit import solve
+
+if not TYPE_CHECKING:
+    import_extra("sklearn", "sklearn", "comoment.sklearn")
+
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    MultiOutputMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import _check_sample_weight, check_array, check_is_fitted, validate_data
+
+__all__ = ["CCA", "LinearRegression"]
+
+
+class _Summarizing(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
+    """`moments_` is the summary of all the rows so far: the features, then the targets."""
+
+    moments_: cm.Moments
+
+    def _solve(self, x: list[str], y: list[str], final: bool) -> None:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._update(X, y, sample_weight, None, final=True)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add rows to those seen so far."""
+        return self._update(X, y, sample_weight, getattr(self, "moments_", None), final=False)
+
+    def _update(self, X: Any, y: Any, sample_weight: Any, earlier: cm.Moments | None, final: bool) -> Self:
+        # The pass finds NaN and infinity at no cost, so scikit-learn need not read X for them first.
+        checks = {"multi_output": True, "y_numeric": True, "ensure_all_finite": False}
+        X, y = validate_data(self, X, y, reset=earlier is None, **checks)
+        y = check_array(y, ensure_2d=False, input_name="y", ensure_all_finite=False)
+        features = [
+            str(name) for name in getattr(self, "feature_names_in_", [f"x{at}" for at in range(X.shape[1])])
+        ]
+        targets = ["y"] if y.ndim == 1 else [f"y{at}" for at in range(y.shape[1])]
+        while set(targets) & set(features):
+            targets = [name + "_" for name in targets]
+        weights = (
+            None
+            if sample_weight is None
+            else _check_sample_weight(sample_weight, X, ensure_non_negative=True)
+        )
+        try:
+            summary = cm.moments(
+                dict(zip(features + targets, [*X.T, *y.reshape(len(y), -1).T])), weights=weights
+            )
+        except ComomentError:
+            check_array(X, input_name="X")
+            raise
+        if summary.n_dropped:
+            check_array(X, input_name="X")
+        if earlier is not None and earlier.weighting != summary.weighting:
+            earlier, summary = earlier.weighted(), summary.weighted()
+        self.moments_, self._one_target = summary if earlier is None else earlier + summary, y.ndim == 1
+        self._solve(features, targets, final)
+        return self
+
+
+class LinearRegression(RegressorMixin, _Summarizing):  # type: ignore[misc]
+    """Least squares. A feature that the ones before it determine gets the coefficient 0.
+
+    `result_` is the whole `comoment` result, with standard errors and tests.
+    """
+
+    def __init__(self, *, fit_intercept: bool = True) -> None:
+        self.fit_intercept = fit_intercept
+
+    def _solve(self, x: list[str], y: list[str], final: bool) -> None:
+        terms, responses = [(name,) for name in x], [(name,) for name in y]
+        study = open_data(self.moments_).study(terms + responses, (0, None))
+        self._fits = solve(specify(study, terms, responses, bool(self.fit_intercept)))
+        table = np.array([fit.coef for fit in self._fits])
+        table = np.where(np.isnan(table), 0, table)[0 if self._one_target else slice(None)]
+        self.coef_ = table[..., int(self.fit_intercept) :]
+        self.intercept_ = table[..., 0][()] if self.fit_intercept else 0.0
+        self.rank_ = self._fits[0].df_model
+
+    @property
+    def result_(self) -> Any:
+        check_is_fitted(self)
+        first = self._fits[0]
+        x, y = first.terms[int(self.fit_intercept) :], [fit.response for fit in self._fits]
+        return cm.regress(self.moments_, x=x, y=y, intercept=self.fit_intercept)
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False)
+        columns = dict(zip(self.moments_.names, X.T))
+        fitted = [fit.predict(columns) for fit in self._fits]
+        return fitted[0] if self._one_target else np.column_stack(fitted)
+
+
+class CCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Summarizing):  # type: ignore[misc]
+    """Canonical correlation analysis, keeping the first `n_components` pairs, or all of them.
+
+    `ridge` is as in `comoment.cca`: a number, or one for each set. `result_` is the whole `comoment` result.
+    """
+
+    def __init__(self, n_components: int | None = None, *, ridge: Any = 0.0) -> None:
+        self.n_components, self.ridge = n_components, ridge
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")
+
+    def _solve(self, x: list[str], y: list[str], final: bool) -> None:
+        wanted = self.n_components
+        if wanted is not None and not (isinstance(wanted, int | np.integer) and wanted > 0):
+            raise ComomentError(f"n_components is {wanted!r}. Give a whole number from 1, or None for all.")
+        if not final and self.moments_.n <= len(x) + len(y) and not np.any(self.ridge):
+            return  # more rows are needed, and may yet come
+        if self.moments_.n == 1:
+            raise ComomentError("There is only 1 sample, and a correlation needs more.")
+        self.result_ = result = cm.cca(self.moments_, x=x, y=y, ridge=self.ridge)
+        kept = slice(wanted)
+        self.correlations_ = result.correlations[kept]
+        self.x_weights_, self.y_weights_ = result.x_weights[:, kept], result.y_weights[:, kept]
+        self.x_loadings_, self.y_loadings_ = result.x_loadings[:, kept], result.y_loadings[:, kept]
+        self._n_features_out = len(self.correlations_)
+
+    def transform(self, X: Any, y: Any = None) -> Any:
+        """The variates of X; with `y`, those of both."""
+        check_is_fitted(self)
+        X, result, kept = validate_data(self, X, reset=False), self.result_, slice(self._n_features_out)
+        x_variates = result.transform(x=dict(zip(result.x_names, X.T)))[:, kept]
+        if y is None:
+            return x_variates
+        y = check_array(y, ensure_2d=False, input_name="y")
+        return x_variates, result.transform(y=y.reshape(len(y), -1))[:, kept]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The mean, over the pairs kept, of the correlation of their variates in these rows."""
+        both = np.hstack([np.asarray(variates) for variates in self.transform(X, y)])
+        correlations = cm.moments(both, weights=sample_weight).corr()
+        return float(correlations.diagonal(self._n_features_out).mean())
