@@ -37,6 +37,7 @@ def test_a_step_shows_formula_numbers_exact_value_and_decimal():
     assert r"\frac{1.5}{2.5} = \frac{3}{5} = 0.6" in solution.to_markdown()
     assert "<mfrac><mrow><mn>3</mn></mrow><mrow><mn>5</mn></mrow></mfrac>" in solution.to_html()
     assert solution.to_dict()["values"]["a"] == {"exact": "3/5", "decimal": 0.6}
+    assert solution._repr_html_() in solution.to_html()
     assert solution._repr_markdown_() == solution.to_markdown()
 
 

@@ -115,8 +115,9 @@ def test_the_line_needs_no_squares_of_the_response_but_all_else_does(stated):
             analysis(stats, x="x", y=stats.names[1])
 
 
-def test_constant_and_collinear_predictors_are_left_out_by_name():
-    u, v = np.array([0.1, 0.7, 0.2, 0.9, 0.4, 0.3]), np.array([0.2, 0.1, 0.4, 0.8, 0.3, 0.6])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_constant_and_collinear_predictors_are_left_out_by_name(dtype):
+    u, v = np.array([[0.1, 0.7, 0.2, 0.9, 0.4, 0.3], [0.2, 0.1, 0.4, 0.8, 0.3, 0.6]], dtype)
     data = {"u": u, "flat": [0.1] * 6, "v": v, "total": u + v, "y": [1, 3, 2, 5, 4, 4]}
     computed = cm.from_stats(cov=np.cov(list(data.values())), names=list(data))
     for source in data, computed:
@@ -223,7 +224,9 @@ def test_a_worked_solution_needs_no_compiler():
 import sys, comoment as cm
 stats = cm.from_stats(sums={SUMS!r})
 assert "sympy" not in sys.modules
-str(cm.worked.cca(stats)), cm.worked.regress({ROWS}, y="z").to_html()
+str(cm.worked.cca(stats))
+assert "comoment._numerics" not in sys.modules
+cm.worked.regress({ROWS}, y="z").to_html()
 assert not {{"numba", "llvmlite"}} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

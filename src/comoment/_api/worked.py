@@ -1,5 +1,6 @@
-"""Any data as the exact figures of a worked solution. The numerical core is never loaded."""
+"""Any data as the exact figures of a worked solution. Rows and stated figures need no compiled code."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -7,12 +8,8 @@ from typing import Any
 
 from comoment._errors import ComomentError, listed
 from comoment._names import expand
-from comoment._sources.arrays import named_columns
 from comoment._sources.base import Kind, Source
-from comoment._sources.open import open_source
-from comoment._sources.rows import read_rows
 from comoment._stats.figures import figure, whole
-from comoment._stats.printed.mistaken import looks_like_matrix
 from comoment._stats.stated import X_BLOCK, LineOnly
 from comoment._stats.summary import SummaryStats
 from comoment._worked.sample import MOST_ROWS, Sample, check_size, from_rows, from_summary
@@ -31,8 +28,15 @@ def exact_sample(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices: 
             return replace(from_summary(data.padded, x, y, ddof), has_y_spread=False)
         return from_summary(data, x, y, ddof)
     ddof = 1 if ddof is None else ddof
-    if type(data).__name__ == "Moments":  # importing the class would load the numerical core
-        return _from_moments(data, x, y, ddof)
+    if (summary := _summary(data)) is not None:
+        return _from_moments(summary, x, y, ddof)
+    return _from_source(data, x, y, ddof)
+
+
+def _from_source(data: Any, x: Any, y: Any, ddof: int) -> Sample:
+    from comoment._sources.arrays import named_columns
+    from comoment._sources.open import open_source
+
     if data is None:
         if x is None or y is None:
             raise ComomentError(
@@ -65,6 +69,8 @@ def _sides(
 
 
 def _figures(source: Source, names: list[str]) -> Mapping[str, list[Fraction | None]]:
+    from comoment._sources.rows import read_rows
+
     columns = read_rows(source, names, MOST_ROWS)
     count = len(columns[names[0]])
     if count > MOST_ROWS:
@@ -83,13 +89,32 @@ def _figures(source: Source, names: list[str]) -> Mapping[str, list[Fraction | N
 
 
 def _check_not_a_matrix(source: Source, rows: int) -> None:
+    from comoment._sources.rows import read_rows
+    from comoment._stats.printed.mistaken import looks_like_matrix
+
     every = list(source.schema)
-    could_be = source.rereadable and len(every) <= MOST_ROWS and rows <= 3 * len(every) + 8
-    if could_be and looks_like_matrix(read_rows(source, every, rows, labels=every)):
+    if not source.rereadable or len(every) > MOST_ROWS or rows > 3 * len(every) + 8:
+        return
+    try:
+        columns = read_rows(source, every, rows, labels=every)
+    except ComomentError:  # a fault in a column that is not in use
+        return
+    if looks_like_matrix(columns):
         raise ComomentError(
             f"The rows of {source.label} are a correlation or covariance matrix, not observations. "
             "Read it with cm.read_stats or cm.from_stats, or with --stats in the command."
         )
+
+
+def _summary(data: Any) -> Any:
+    """The `Moments` that data is or names. Rows are told apart first, so as not to load the numerical core."""
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    is_saved = isinstance(first, str | os.PathLike) and str(first).endswith(".moments")
+    if type(first).__name__ != "Moments" and not is_saved:
+        return None
+    from comoment._api.summaries import summary_of
+
+    return summary_of(data)
 
 
 def _from_moments(summary: Any, x: Any, y: Any, ddof: int) -> Sample:

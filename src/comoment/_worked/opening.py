@@ -96,6 +96,8 @@ def covariances(sheet: Sheet, sample: Sample, letter: str, *, as_blocks: bool) -
         sheet.say("from_correlations" if as_blocks else "from_correlation")
     elif sample.form in ("rows", "sums"):
         sheet.say("from_sums")
+        if len(sample.names) > 2:
+            sheet.say("as_vectors")
     found = []
     for pair, (name, label, symbol) in parts.items():
         left, right = (sides[each] for each in pair)

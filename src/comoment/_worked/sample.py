@@ -37,7 +37,7 @@ class Sample:
     core: Value
     scale: tuple[Value, ...]
     slack: Value
-    """How far the rounding of the input may have moved each entry of `core`."""
+    """How far floating-point rounding may have moved each entry of `core`."""
     has_units: bool
     """False for correlations without SDs, and for sums of squares without n."""
     means: tuple[Value, ...] | None
@@ -111,9 +111,7 @@ def from_summary(stats: SummaryStats, x: Sequence[str], y: Sequence[str], ddof: 
         if variance == 0:
             core[k, :], core[:, k] = 0 * core[k, :], 0 * core[:, k]
     slack = sympy.zeros(len(picked))
-    if stats.rounding:
-        slack = _rationals([[stats.rounding.matrix[i][j] for j in picked] for i in picked])
-    elif any(len(exact.as_decimal(cell).normalize().as_tuple().digits) in range(14, 18) for cell in core):
+    if any(len(exact.as_decimal(cell).normalize().as_tuple().digits) in range(14, 18) for cell in core):
         # Figures of this length were computed in floating point.
         sds = core.diagonal().applyfunc(lambda variance: sympy.Rational(exact.root(variance).evalf()))
         slack = sds.T * sds * sympy.Rational(NOISE)
@@ -143,15 +141,7 @@ def from_rows(
     rows = _rationals(kept)
     means = sympy.ones(1, n) * rows / n
     core = ((rows.T.to_DM() * rows.to_DM()).to_Matrix() - n * means.T * means) / (n - ddof)
-    # A float with all its digits in use, such as 0.1 + 0.2, carries a rounding error.
-    errors = sympy.Matrix(
-        [
-            max(
-                (abs(cell) / 2**50 for cell in column if cell.q > 1 and not exact.is_decimal(cell)), default=0
-            )
-            for column in rows.T.tolist()
-        ]
-    )
+    errors = sympy.Matrix([_float_error(column) for column in rows.T.tolist()])
     notes = []
     if n < len(table):
         gaps = tuple(name for name in names if None in columns[name])
@@ -160,6 +150,13 @@ def from_rows(
         )
     ones, slack = (sympy.S.One,) * len(names), errors * errors.T
     return Sample(names, len(x), "rows", core, ones, slack, True, tuple(means), n, ddof, rows, tuple(notes))
+
+
+def _float_error(column: list[Value]) -> Value:
+    """A float with all its digits in use, such as 0.1 + 0.2, carries a rounding error."""
+    long = [abs(cell) for cell in column if cell.q > 1 and not exact.is_decimal(cell)]
+    is_single = all(math.frexp(cell)[0] * 2**24 % 1 == 0 for cell in column)
+    return max(long, default=sympy.S.Zero) / 2 ** (22 if is_single else 50)
 
 
 def without_aliases(sample: Sample, both_sides: bool) -> Sample:

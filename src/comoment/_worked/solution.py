@@ -81,6 +81,9 @@ class Solution:
     def __repr__(self) -> str:
         return self.to_text()
 
+    def _repr_html_(self) -> str:
+        return self._render("notebook", None, None)
+
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
 

@@ -10,7 +10,13 @@ from comoment._worked.exact import Value
 from comoment._worked.solution import Check, Solution
 from comoment._worked.steps import Step
 
-_FORMATS = {"text": text.render, "markdown": markdown.render, "latex": latex.render, "html": html.render}
+_FORMATS = {
+    "text": text.render,
+    "markdown": markdown.render,
+    "latex": latex.render,
+    "html": html.render,
+    "notebook": html.fragment,
+}
 
 
 def render(solution: Solution, form: str) -> str:

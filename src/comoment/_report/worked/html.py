@@ -7,19 +7,32 @@ from comoment._report import escape
 from comoment._report.worked import math
 from comoment._report.worked.document import Document, Equation, Grid, Inline, Paragraph, Part, Title, joined
 
+_PAGE = """@page { size: A4; margin: 16mm 15mm; }
+body { max-width: 54rem; margin: 2rem auto; padding: 0 1rem; color: #1a1a1a; background: #fff; }
+@media print { body { max-width: none; margin: 0; padding: 0; } }"""
+
 
 def render(document: Document) -> str:
     lines = [
         "<!DOCTYPE html>",
         f'<html lang="{document.lang}">',
         '<head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{document.title}</title>",
-        f"<style>\n{resources.files(__package__).joinpath('page.css').read_text('utf-8')}</style></head>",
-        f"<body><h1>{document.title}</h1>",
-        *map(_block, document.parts),
-        "</body></html>",
+        f"<title>{document.title}</title><style>{_PAGE}</style></head>",
+        f"<body>{fragment(document)}</body></html>",
     ]
     return "\n".join(lines) + "\n"
+
+
+def fragment(document: Document) -> str:
+    """The solution with styles that touch nothing around it, as a notebook needs."""
+    style = resources.files(__package__).joinpath("page.css").read_text("utf-8")
+    lines = [
+        f'<style>\n{style}</style><div class="worked mathjax_ignore tex2jax_ignore" lang="{document.lang}">',
+        f"<h1>{document.title}</h1>",
+        *map(_block, document.parts),
+        "</div>",
+    ]
+    return "\n".join(lines)
 
 
 def _inline(text: Inline) -> str:
@@ -47,7 +60,7 @@ def _block(part: Part) -> str:
             pieces = "<wbr>".join(
                 f'<math displaystyle="true">{math.mathml(piece)}</math>' for piece in math.pieces(nodes, 60)
             )
-            heading = _inline(label) + (f"<code>{name}</code>" if name else "")
+            heading = _inline(label) + (f" <code>{name}</code>" if name else "")
             return (
                 f'<div class="step"><div class="label">{heading}</div><div class="math">{pieces}</div></div>'
             )
