@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from comoment._errors import ComomentError, listed
+from comoment._moments.ledger import entries_of, joined
 from comoment._moments.summary import WEIGHTINGS, Moments
 from comoment._numerics.sums import Sums
 
@@ -42,9 +43,13 @@ class _Total:
         self.places: dict[Hashable, int] = dict(zip(first.keys, range(len(first.keys))))
         self.missing, self.keyless = Counter(first.missing), first.keyless
         self.precision, self.notes = first.precision, dict.fromkeys(first.notes)
+        self.inputs = first.inputs
 
     def add(self, part: Moments) -> None:
         _check_alike(self.summary, part)
+        if self.inputs or part.inputs:
+            self.inputs, notes = joined(self.inputs or entries_of(self.result()), entries_of(part))
+            self.notes.update(dict.fromkeys(notes))
         if part.layout != self.summary.layout:
             layout = self.summary.layout.union(part.layout)
             check_groups(len(self.places), len(layout.cells), part.by)
@@ -88,6 +93,7 @@ class _Total:
             missing=dict(self.missing),
             keyless=self.keyless,
             notes=tuple(self.notes),
+            inputs=self.inputs,
         )
 
 

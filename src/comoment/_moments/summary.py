@@ -12,6 +12,7 @@ import numpy as np
 
 from comoment._errors import ComomentError, counted, listed
 from comoment._moments.layout import Layout, Term
+from comoment._moments.ledger import Entry
 from comoment._numerics import fields as f
 from comoment._numerics.sums import Sums
 from comoment._result import Result, frozen, plain
@@ -47,6 +48,8 @@ class Moments(Result):
     """Rows dropped for being in no group."""
     stated: Stated | None = None
     notes: tuple[str, ...] = ()
+    inputs: tuple[Entry, ...] = ()
+    """What `cm.summarize` made it from. Summaries that share an input cannot be added."""
 
     _exported = ("n", "n_dropped", "missing", "names", "mean", "sd", "notes")
 
@@ -168,7 +171,7 @@ class Moments(Result):
         """One group's summary."""
         place = self.place_of(key)
         sums = self.sums.of_groups(slice(place, place + 1))
-        return dataclasses.replace(self, sums=sums, by=(), keys=(), keyless=0, missing={})
+        return dataclasses.replace(self, sums=sums, by=(), keys=(), keyless=0, missing={}, inputs=())
 
     __getitem__ = group
     __iter__ = None

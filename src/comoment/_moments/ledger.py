@@ -1,0 +1,75 @@
+"""What a summary was made from, so that no input is counted twice."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from comoment._errors import ComomentError, listed
+from comoment._numerics import fields as f
+
+if TYPE_CHECKING:
+    from comoment._moments.summary import Moments
+
+
+class Entry(NamedTuple):
+    """One input. Whatever is not known of it is empty."""
+
+    name: str = ""
+    """A file's real path, a digest of a query, or the user's label."""
+    relative: str = ""
+    """A file's path from the summary's folder, which still holds after both have moved."""
+    content: str = ""
+    """A digest of a file's bytes."""
+    figures: str = ""
+    """The `fingerprint` of its rows, with any that were read in the same run."""
+
+    def __str__(self) -> str:
+        return self.name or "unnamed rows"
+
+
+def fingerprint(summary: "Moments") -> str:
+    """A digest of the figures, rounded just enough that the order of rows and columns does not matter."""
+    sums, names = summary.sums, summary.layout.names
+    if not sums.tally[:, [f.ROWS, f.DROPPED]].any():
+        return ""
+    order = sorted(range(len(names)), key=names.__getitem__)
+    sums = sums.of_columns(np.array(order, np.int64))
+    squares = np.maximum(np.diagonal(sums.cross[..., 0], axis1=1, axis2=2), 0)
+    digits, powers = np.frexp(np.sqrt(squares))
+    norms = np.ldexp(digits.astype(np.float32).astype(float), powers + sums.exponents())
+    # Beside its norm, a mean of zero loses the noise that it may have.
+    figures = [sums.tally[:, [f.ROWS, f.DROPPED, f.WEIGHT]], norms, sums.means() + norms]
+    digest = hashlib.sha256(ascii((sorted(names), list(summary.keys))).encode())
+    for array in [*figures, np.nan_to_num(sums.correlations()).round(9)]:
+        digest.update((array + 0.0).astype("<f8").tobytes())  # −0 + 0 is 0
+    return digest.hexdigest()
+
+
+def entries_of(summary: "Moments", name: str = "") -> tuple[Entry, ...]:
+    """A summary that lists no inputs is known by its figures."""
+    if summary.inputs or not (figures := fingerprint(summary)):
+        return summary.inputs
+    return (Entry(name, figures=figures),)
+
+
+def held(ledger: Iterable[Entry], entries: Iterable[Entry]) -> dict[Entry, Entry]:
+    """The entries whose rows the ledger has already, each with its twin there."""
+    known = {digest: old for old in ledger for digest in (old.figures, old.content) if digest}
+    twins = {entry: known.get(entry.content) or known.get(entry.figures) for entry in entries}
+    return {entry: twin for entry, twin in twins.items() if twin}
+
+
+def joined(ours: tuple[Entry, ...], theirs: tuple[Entry, ...]) -> tuple[tuple[Entry, ...], list[str]]:
+    """The ledger of two summaries together, and any notes on it."""
+    if shared := held(ours, theirs):
+        raise ComomentError(
+            f"Both summaries hold the rows of {listed(shared.values(), 4)}, so adding them would count those "
+            "rows twice. Leave one out, or summarize the inputs again so that each is in one summary only."
+        )
+    reused = sorted({entry.name for entry in ours} & {entry.name for entry in theirs} - {""})
+    note = (
+        f"The summaries hold different versions of {listed(reused, 4)}. Any rows in both are counted twice."
+    )
+    return ours + theirs, [note] * bool(reused)
