@@ -1,26 +1,94 @@
 """`cm.cca`."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from comoment._api.data import open_data
+import numpy as np
+
+from comoment._api.data import Rows, Summary, only_one, open_data
 from comoment._cca.fit import fit
 from comoment._cca.grouped import fit_groups
+from comoment._cca.options import read_options
 from comoment._cca.pairs import specify
+from comoment._design.model import Study
 from comoment._errors import ComomentError
+from comoment._moments.layout import Term
+from comoment._sources.base import Source
 
 
 def cca(
-    data: Any = None, *, x: Any = None, y: Any = None, weights: Any = None, counts: Any = None, by: Any = None
+    data: Any = None,
+    *,
+    x: Any = None,
+    y: Any = None,
+    weights: Any = None,
+    counts: Any = None,
+    by: Any = None,
+    partial: Any = None,
+    ridge: Any = None,
+    folds: int | None = None,
+    groups: Any = None,
+    permutations: int | None = None,
+    bootstrap: int | None = None,
+    level: float = 0.95,
+    seed: int | None = 0,
 ) -> Any:
     """Canonical correlation analysis: the combinations of x and of y that correlate most, pair by pair.
 
     `x` and `y` are columns of `data`, or arrays if there is no data. `weights` are analytic, `counts` repeat
-    rows, and `by` analyses each group.
+    rows, and `by` analyses each group. `partial` removes confounds from both sets.
+
+    `ridge` is added to the diagonal of each set's correlation matrix: a number, "cv", or a pair of those.
+    `folds` gives held-out correlations, `permutations` step-down p-values, and `bootstrap` intervals at
+    `level`. All three keep the rows of each of the `groups` together, and repeat exactly for a given `seed`.
     """
     if x is None or y is None:
         raise ComomentError("Name both sets of variables, with x= and y= (-x and -y).")
+    options = read_options(ridge, folds, permutations, bootstrap, level, seed)
+    extended = (
+        options.penalized or options.folds or options.permutations or options.bootstrap or groups is not None
+    )
+    if extended and by is not None:
+        raise ComomentError(
+            "by= fits each group apart, and takes no ridge, folds, groups, permutations or bootstrap. Analyse one "
+            "group at a time, or use groups= (--groups) to keep related rows together in a single analysis."
+        )
     opened = open_data(data)
-    weighting, groups = opened.weighting(weights, counts), opened.columns(by, "by")
-    x_terms, y_terms = opened.terms(x, "x"), opened.terms(y, "y")
-    sets = specify(opened.study(x_terms + y_terms, weighting, groups), x_terms, y_terms)
-    return fit_groups(sets) if groups else fit(sets)
+    weighting, keys = opened.weighting(weights, counts), opened.columns(by, "by")
+    families = [] if groups is None else [only_one(opened.columns(groups, "groups"), "groups")]
+    z = _confounds(opened, data, partial)
+    x, y = opened.terms(x, "x", z), opened.terms(y, "y", z)
+    if not (x and y):
+        raise ComomentError(f"{'y' if x else 'x'} has no variables. Name at least one in each set.")
+    if not extended:
+        sets = specify(opened.study(z + x + y, weighting, keys), x, y, z)
+        return fit_groups(sets) if keys else fit(sets)
+
+    from comoment._cca.analysis import Request, analyse
+
+    def summarize(terms: Sequence[Term], by: Sequence[str], source: Source | None) -> Study:
+        if isinstance(opened, Rows):
+            return opened.study(terms, weighting, by, source)
+        return opened.study(terms, weighting, by)
+
+    if isinstance(opened, Summary) and not families and (options.folds or options.tuned):
+        families = list(opened.by)
+    return analyse(Request(summarize, opened.source, (z, x, y), weighting[0], families, options))
+
+
+def _confounds(opened: Rows | Summary, data: Any, partial: Any) -> list[Term]:
+    """Names, places among the columns of an array, or values for each row."""
+    listed = isinstance(partial, list | tuple | range)
+    if partial is None or (listed and not partial):
+        return []
+    if isinstance(opened, Summary):
+        if np.ndim(partial) > 1 or not all(
+            isinstance(name, str) for name in np.ravel(np.array(partial, object))
+        ):
+            raise ComomentError(
+                "partial= takes column names here: a summary has no rows to pair values with."
+            )
+        return opened.terms(partial, "partial")
+    if isinstance(data, np.ndarray) and (isinstance(partial, int) or (listed and len(partial) < len(data))):
+        return opened.terms(partial, "partial")
+    return [(name,) for name in opened.columns(partial, "partial")]

@@ -54,6 +54,10 @@ def _check_ranks(sets: Sets, confounds: int, p: int, q: int) -> None:
             "some correlations would be 1 by construction. Use fewer variables or more rows, or penalize the "
             f"weights with ridge= (--ridge). {summary.why_dropped()}".strip()
         )
+    check_variation(confounds, p, q)
+
+
+def check_variation(confounds: int, p: int, q: int) -> None:
     if not (p and q):
         beyond = " beyond what the confounds explain" if confounds else ""
         raise ComomentError(f"No variable in {'y' if p else 'x'} varies{beyond}. Choose other columns.")
@@ -87,7 +91,6 @@ def _side(
     redundancy = np.nanmean(loadings**2, axis=0) * correlations**2
     names = [summary.layout.names[column] for column in columns]
     aliased = [name for name, used in zip(names, kept) if not used]
-    figures = [
-        frozen(figure) for figure in (weights, std_weights, loadings, loadings * correlations, redundancy)
-    ]
-    return Side(names, *figures, int(kept.sum()), aliased, Projection(sets.z + columns, unit, scale=scale))
+    figures = map(frozen, (weights, std_weights, loadings, loadings * correlations, redundancy))
+    projection = Projection(sets.z + columns, unit, scale=scale)
+    return Side._make([names, *figures, int(kept.sum()), aliased, projection])

@@ -37,7 +37,7 @@ class GroupedCCA(Grouped[CCA]):
 
 def fit_groups(sets: Sets) -> GroupedCCA:
     summary = sets.study.summary
-    slices = group_slices(summary, len(sets.z + sets.x + sets.y))
+    slices = group_slices(summary, len(sets.columns))
     correlations, codes = map(
         np.concatenate, zip(*in_order(functools.partial(_solve, sets, at) for at in slices))
     )

@@ -1,5 +1,6 @@
 """Canonical pairs: whiten both sets with their Cholesky factors, then rotate them with an SVD."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,12 +21,15 @@ class Sets(NamedTuple):
     x: list[int]
     y: list[int]
 
+    @property
+    def columns(self) -> list[int]:
+        return self.z + self.x + self.y
+
     def factors(self, groups: slice = slice(None)) -> tuple[Factor, Factor]:
         """Of (z, x, y), and of (z, y): each set's rank is decided within it."""
-        joint, own = self.z + self.x + self.y, self.z + self.y
-        return self.study.factor(joint, len(joint), groups=groups), self.study.factor(
-            own, len(own), groups=groups
-        )
+        joint, own = self.columns, self.z + self.y
+        factor = functools.partial(self.study.factor, groups=groups)
+        return factor(joint, len(joint)), factor(own, len(own))
 
     def whitened(self, joint: Factor, own: Factor) -> np.ndarray:
         """Groups × y × (x, y): whitened y in an orthonormal basis of x, then of what x leaves unexplained.
@@ -43,7 +47,7 @@ def specify(study: Study, x: Sequence[Term], y: Sequence[Term], z: Sequence[Term
             raise ComomentError(
                 f"{listed(sorted(both))} is in both {roles}. Keep each variable in one of them."
             )
-    columns = [model_columns(study.summary, terms) for terms in (z, x, y)]
+    columns = [model_columns(study.summary, terms) if terms else [] for terms in (z, x, y)]
     return Sets(study, (tuple(z), tuple(x), tuple(y)), *columns)
 
 

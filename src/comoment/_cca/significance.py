@@ -21,7 +21,7 @@ def rao(log_wilks: Any, n: float, p: int, q: int, k: int) -> tuple[Any, float, f
 
 def _logs(correlations: np.ndarray, complements: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore"):
-        return np.where(complements < 0.5, np.log(complements), np.log1p(-(correlations**2)))
+        return np.where(complements < 0.5, np.log(complements), np.log1p(-(correlations**2)))  # type: ignore[no-any-return]
 
 
 def sequential(

@@ -2,9 +2,22 @@
 
 import math
 
+import numpy as np
+
 from comoment._cca.grouped import GroupedCCA
 from comoment._cca.result import CCA
-from comoment._report.document import Document, Table, count, fixed, number, p_value, series, share, table
+from comoment._report.document import (
+    BLANK,
+    Document,
+    Table,
+    count,
+    fixed,
+    number,
+    p_value,
+    series,
+    share,
+    table,
+)
 from comoment._report.layouts import (
     MOST_GROUPS,
     document,
@@ -15,6 +28,7 @@ from comoment._report.layouts import (
 )
 
 _MOST_PAIRS = 3  # whose weights and loadings are printed
+_MOST_VARIABLES, _MOST_PENALIZED_PAIRS = 60, 10
 
 
 def _pairs(cc: CCA) -> Table:
@@ -33,6 +47,35 @@ def _pairs(cc: CCA) -> Table:
     return table(caption, {"Pair": range(1, len(tests) + 1)}, dict(figures))
 
 
+def _evidence(cc: CCA) -> list[Table | str]:
+    """What folds and resampling found, and how. For a penalized fit this is the main table."""
+    shown, methods = slice(_MOST_PENALIZED_PAIRS if cc.ridge else None), []
+    figures = {"Correlation": list(map(share, cc.correlations[shown]))}
+    if cc.correlation_ci is not None:
+        figures[f"{100 * cc.level:g}% interval"] = [_interval(*limits) for limits in cc.correlation_ci[shown]]
+        methods.append(f"{cc.bootstrap:,} bootstrap resamples")
+    if cc._held_out and cc.held_out_correlations is not None:
+        folds = cc.fold_correlations[:, shown]
+        figures["Held out"] = list(map(share, cc.held_out_correlations[shown]))
+        figures["Range in folds"] = list(map(_interval, np.fmin.reduce(folds), np.fmax.reduce(folds)))
+        methods.append(f"{len(folds)} folds" + ", each tuned without its own rows" * cc._held_out.tuned)
+    if cc.permutation_p is not None:
+        figures["Permutation p"] = list(map(p_value, cc.permutation_p[shown]))
+        methods.append(f"{cc.permutations:,} permutations, step-down")
+    if not (methods or cc.ridge):
+        return []
+    listed = len(figures["Correlation"])
+    caption = "Penalized canonical correlations" if cc.ridge else "Validation"
+    caption += f": the first {listed} of {len(cc.correlations):,}" * (listed < len(cc.correlations))
+    whole = f" Rows with the same {', '.join(cc._groups)} stay together." * bool(cc._groups)
+    how = f"From {'; '.join(methods)} (seed {cc._seed}).{whole}"
+    return [table(caption, {"Pair": range(1, listed + 1)}, dict(figures)), *[how] * bool(methods)]
+
+
+def _interval(low: float, high: float) -> str:
+    return BLANK if math.isnan(low) else f"{low:z.3f} to {high: z.3f}"
+
+
 def _tests(cc: CCA) -> Table:
     tests = cc.tests.values()
     figures = {
@@ -46,20 +89,48 @@ def _tests(cc: CCA) -> Table:
     return table("Tests that the sets are unrelated", {"Test": [test.name for test in tests]}, dict(figures))
 
 
-def _set(cc: CCA, side: str) -> Table:
-    figures = {}
-    for pair in range(min(len(cc.correlations), _MOST_PAIRS)):
-        redundancy = fixed(3)(getattr(cc, f"{side}_redundancy")[pair])
-        figures[f"Weight {pair + 1}"] = [*map(number, getattr(cc, f"{side}_weights")[:, pair]), ""]
-        figures[f"Std. {pair + 1}"] = [*map(fixed(3), getattr(cc, f"{side}_std_weights")[:, pair]), ""]
-        figures[f"Loading {pair + 1}"] = [
-            *map(fixed(3), getattr(cc, f"{side}_loadings")[:, pair]),
-            redundancy,
-        ]
-    names = [*getattr(cc, f"{side}_names"), "(redundancy)"]
-    return table(
-        f"Set {side}: raw weights, standardized weights and loadings", {"Variable": names}, dict(figures)
+def _listed(cc: CCA, side: str) -> tuple[np.ndarray, list[str], str]:
+    """The variables to print: all, or those that load most on the first pair. Then a clause that says so."""
+    names, sizes = getattr(cc, f"{side}_names"), np.nan_to_num(np.abs(getattr(cc, f"{side}_loadings")[:, 0]))
+    if len(names) <= _MOST_VARIABLES:
+        return np.arange(len(names)), names, ""
+    rows = np.argsort(-sizes, kind="stable")[: _MOST_VARIABLES // 3]
+    return (
+        rows,
+        [names[row] for row in rows],
+        f" (the {len(rows)} of {len(names):,} that load most on pair 1)",
     )
+
+
+def _set(cc: CCA, side: str) -> Table:
+    figures, (rows, names, clause) = {}, _listed(cc, side)
+    weights, standard, loadings = (
+        getattr(cc, f"{side}_{name}")[rows] for name in ("weights", "std_weights", "loadings")
+    )
+    for pair, redundancy in enumerate(getattr(cc, f"{side}_redundancy")[:_MOST_PAIRS]):
+        figures[f"Weight {pair + 1}"] = [*map(number, weights[:, pair]), ""]
+        figures[f"Std. {pair + 1}"] = [*map(fixed(4 if clause else 3), standard[:, pair]), ""]
+        figures[f"Loading {pair + 1}"] = list(map(fixed(3), [*loadings[:, pair], redundancy]))
+    caption = f"Set {side}: raw weights, standardized weights and loadings{clause}"
+    return table(caption, {"Variable": [*names, "(redundancy)"]}, dict(figures))
+
+
+def _loading_intervals(cc: CCA, side: str) -> Table:
+    rows, names, clause = _listed(cc, side)
+    limits = getattr(cc, f"{side}_loadings_ci")[rows, :_MOST_PAIRS].swapaxes(0, 1)
+    figures = {f"Loading {pair}": [_interval(*ends) for ends in own] for pair, own in enumerate(limits, 1)}
+    caption = f"Set {side}: {100 * cc.level:g}% intervals of the loadings{clause}"
+    return table(caption, {"Variable": names}, dict(figures))
+
+
+def _facts(cc: CCA) -> list[str]:
+    facts = row_facts(cc._sets.study.summary)
+    if cc.partial_names:
+        facts.append(f"Removed from both sets: {series(cc.partial_names)}.")
+    if cc.ridge:
+        how = ", chosen by cross-validation" if cc._held_out and cc._held_out.tuned else ""
+        facts.append(f"Ridge penalty {cc.ridge[0]:g} on x and {cc.ridge[1]:g} on y{how}.")
+    return facts
 
 
 def _title(result: CCA | GroupedCCA) -> str:
@@ -68,19 +139,17 @@ def _title(result: CCA | GroupedCCA) -> str:
 
 @document.register
 def _cca(cc: CCA) -> Document:
-    blocks: list[Table | str] = [
-        _pairs(cc),
-        *[_tests(cc)] * (not math.isnan(cc.n)),
-        _set(cc, "x"),
-        _set(cc, "y"),
-    ]
-    if len(cc.correlations) > _MOST_PAIRS:
+    blocks: list[Table | str] = [] if cc.ridge else [_pairs(cc)]
+    blocks += _evidence(cc)
+    if not (cc.ridge or math.isnan(cc.n)):
+        blocks.append(_tests(cc))
+    for side in "xy":
+        blocks += [_set(cc, side), _loading_intervals(cc, side)] if cc.bootstrap else [_set(cc, side)]
+    if len(cc.correlations) > _MOST_PAIRS or max(len(cc.x_names), len(cc.y_names)) > _MOST_VARIABLES:
         blocks.append(
-            "The later pairs' weights and loadings are in x_weights, x_loadings and the like, and in --json."
+            "The other weights and loadings are in x_weights, x_loadings and the like, and in --json."
         )
-    return Document(
-        _title(cc), row_facts(cc._sets.study.summary), blocks + rounding_blocks(cc.rounding), cc.notes
-    )
+    return Document(_title(cc), _facts(cc), blocks + rounding_blocks(cc.rounding), cc.notes)
 
 
 @document.register

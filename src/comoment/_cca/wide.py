@@ -1,0 +1,123 @@
+"""Rows with more variables than a summary could hold, or than is worth summarizing."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from comoment._cca.pairs import Sets, specify
+from comoment._cca.roots import Sample, check_cells
+from comoment._design.model import Study
+from comoment._design.passes import infinite, over_batches
+from comoment._design.plan import Plan, numeric
+from comoment._errors import ComomentError, counted
+from comoment._moments.accumulate import Encoded
+from comoment._moments.layout import NUMBER, Layout, Term, Variable
+from comoment._numerics import fields as f
+from comoment._numerics.columns import Column, Table
+from comoment._numerics.project import project
+from comoment._numerics.sums import Sums
+from comoment._sources.batches import length
+from comoment._sources.memory import Batch
+
+PURPOSE = "A penalized analysis of this many variables"
+
+
+class _WidePlan(Plan):
+    """Encodes rows for a fitted layout of any width."""
+
+    def encode(self, batch: Batch, fixed: Layout | None = None, strict: bool = True) -> Encoded:
+        assert fixed is not None
+        columns = [c for item in fixed.variables.items() for c in _coded(batch, *item, strict)]
+        return Encoded(fixed, Table(columns), length(batch))
+
+
+def _coded(batch: Batch, name: str, variable: Variable, strict: bool) -> list[Column]:
+    if variable == NUMBER:
+        return [numeric(batch, name)[1]]
+    layout = Layout({name: variable}, ((name,),))
+    plan = Plan(layout.terms, {}, frozenset([name] if variable.levels is not None else []))
+    table = plan.encode(batch, layout, strict).table
+    identity = np.stack([np.eye(table.width), np.zeros((table.width, table.width))], axis=1)
+    return list(map(Column, project(table, length(batch), np.zeros((table.width, 4)), identity)))
+
+
+def read_wide(narrow: Study, roles: Sequence[Sequence[Term]]) -> tuple[Sets, Sample]:
+    """`narrow` covers the weights, and every term that is not a plain number. `roles` are z, x and y.
+
+    The summary that this returns has the count and the means, and NaN for the co-moments.
+    """
+    terms, known = (
+        tuple(dict.fromkeys(term for role in roles for term in role)),
+        narrow.summary.layout.variables,
+    )
+    layout = Layout({name: known.get(name, NUMBER) for (name,) in terms}, terms)
+    plan = _WidePlan(terms, {}, narrow.plan.categories, narrow.plan.weights, narrow.plan.weighting)
+    check_cells(narrow.summary.n + narrow.summary.n_dropped, len(layout.cells), PURPOSE)
+    values, weights, precision = _read(narrow, plan, layout)
+
+    counted_rows = weights != 0
+    absent = np.isnan(values) & counted_rows[:, None]
+    kept = (weights > 0) & ~absent.any(axis=1)
+    lacking = absent.sum(axis=0)
+    missing = {name: int(lacking[span[0]]) for (name,), span in layout.spans.items() if span}
+    missing[str(plan.weights)] = int(np.isnan(weights).sum())
+    values, weights = values[kept], weights[kept]
+    for row, column in np.argwhere(np.isinf(values))[:1]:
+        raise infinite(f"Row {np.flatnonzero(kept)[row] + 1:,}", layout.names[column])
+
+    sums = Sums.empty(1, 0)
+    sums.tally[0, [f.ROWS, f.DROPPED, f.WEIGHT]] = len(values), (counted_rows & ~kept).sum(), weights.sum()
+    summary = dataclasses.replace(narrow.summary, sums=sums, missing={k: v for k, v in missing.items() if v})
+    if len(values) < 2:
+        raise ComomentError(
+            f"The data has {counted(len(values), 'complete row')}. Leave out the variables with the most missing "
+            f"values, or fill those in. {summary.why_dropped()}".strip()
+        )
+    seen = _levels_seen(layout, values)
+    if seen != layout:
+        places = seen.places_in(layout)
+        values, precision = values[:, places], precision[places]
+    width = values.shape[1]
+    sums = Sums(sums.tally, _centre(values, weights)[None], np.broadcast_to(np.nan, (1, width, width, 2)))
+    summary = dataclasses.replace(summary, layout=seen, sums=sums, precision=precision)
+    z, x, y = roles
+    sets = specify(Study(summary, plan, narrow.source), x, y, z)
+    return sets, Sample(values[:, sets.columns], weights if plan.weights else None, np.flatnonzero(kept))
+
+
+def _read(narrow: Study, plan: Plan, layout: Layout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows × columns, each row's weight, and each column's relative precision."""
+
+    def job(batch: Batch, _: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        columns = [c for item in layout.variables.items() for c in _coded(batch, *item, strict=False)]
+        values = np.array([column.floats() for column in columns]).T
+        weights = numeric(batch, plan.weights)[1].floats().copy() if plan.weights else np.ones(len(values))
+        inexact = (np.abs(values - np.rint(values)) > 0).any(axis=0)
+        return values, weights, inexact * np.array([column.precision() for column in columns])
+
+    with np.errstate(invalid="ignore"):
+        values, weights, precision = zip(*over_batches(narrow.rows(PURPOSE), plan, job, 1 << 40))
+    return np.concatenate(values), np.concatenate(weights), np.max(precision, axis=0)
+
+
+def _levels_seen(layout: Layout, values: np.ndarray) -> Layout:
+    variables = dict(layout.variables)
+    for name, variable in variables.items():
+        if variable.levels is not None:
+            present = values[:, layout.spans[name,]].max(axis=0)
+            variables[name] = variable._replace(
+                levels=tuple(v for v, p in zip(variable.levels, present) if p)
+            )
+    return Layout(variables, layout.terms)
+
+
+def _centre(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Scale the values by powers of two and centre them, in place. Return how, as a summary records it."""
+    centre = np.zeros((values.shape[1], 4))
+    centre[:, f.EXPONENT] = exponents = np.frexp(np.abs(values).max(axis=0))[1].clip(-1000, 1000)
+    np.ldexp(values, -exponents, out=values)
+    for word in (f.ORIGIN, f.MEAN):
+        centre[:, word] = weights @ values / weights.sum()
+        values -= centre[:, word]
+    return centre
