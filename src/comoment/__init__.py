@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from comoment._api.moments import moments as moments
     from comoment._api.regress import compare as compare
     from comoment._api.regress import regress as regress
+    from comoment._api.summaries import load as load
+    from comoment._api.summarize import summarize as summarize
     from comoment._cca.grouped import GroupedCCA as GroupedCCA
     from comoment._cca.result import CCA as CCA
     from comoment._design.description import Description as Description
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from comoment._regression.result import Regression as Regression
     from comoment._regression.several import MultiRegression as MultiRegression
     from comoment._sources.files import file as file
+    from comoment._sources.sql import sql as sql
     from comoment._stats.printed.read import read_stats as read_stats
     from comoment._stats.stated import from_stats as from_stats
     from comoment._stats.summary import SummaryStats as SummaryStats
@@ -45,9 +48,12 @@ _HOMES = {
     "describe": "_api.moments",
     "file": "_sources.files",
     "from_stats": "_stats.stated",
+    "load": "_api.summaries",
     "moments": "_api.moments",
     "read_stats": "_stats.printed.read",
     "regress": "_api.regress",
+    "sql": "_sources.sql",
+    "summarize": "_api.summarize",
 }
 __all__ = ["ComomentError", "worked"]
 __all__ += list(_HOMES)

@@ -103,7 +103,7 @@ def decode(header: Any, doubles: memoryview) -> Moments:
     _check_ranges(sums, header["weighting"] != "none")
     _require(((precision >= 0) & (precision < 1)).all() and (slack >= 0).all(), "precision")
 
-    flags = header["stated"] and {flag: header["stated"][flag] for flag in _STATED}
+    flags = {flag: header["stated"][flag] for flag in _STATED if header["stated"]}
     return Moments(
         layout=layout,
         sums=sums,
@@ -114,7 +114,7 @@ def decode(header: Any, doubles: memoryview) -> Moments:
         by=by,
         keys=keys,
         keyless=header["keyless"],
-        stated=flags and Stated(**flags, slack=slack.reshape(k, k).astype(float)),
+        stated=Stated(**flags, slack=slack.reshape(k, k).astype(float)) if flags else None,
         notes=tuple(header["notes"]),
         inputs=tuple(Entry(**{field: item[field] for field in _ENTRY}) for item in header["inputs"]),
     )

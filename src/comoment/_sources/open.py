@@ -29,6 +29,24 @@ def open_source(data: Any) -> Source:
         return LazySource(data)
     if is_from(data, "pandas", "Series") or is_from(data, "polars", "Series"):
         return open_source({data.name or "x": data})
+    if is_from(data, "duckdb", "DuckDBPyRelation"):
+        from comoment._sources.sql import sql
+
+        return sql("the relation", data)
+    if is_from(data, "dask.dataframe", "DataFrame", "Series"):
+        from comoment._sources.dask import DaskSource
+
+        return DaskSource(data if data.ndim == 2 else data.to_frame(data.name or "x"))
+    if is_from(data, "pyspark.pandas", "DataFrame"):
+        return open_source(data.to_spark())
+    if is_from(data, "pyspark.sql", "DataFrame"):
+        from comoment._sources.spark import SparkSource
+
+        return SparkSource(data)
+    if hasattr(data, "__arrow_c_stream__") or is_from(data, "pyarrow.dataset", "Dataset", "Scanner"):
+        from comoment._sources.arrow import open_arrow
+
+        return open_arrow(data)
     if isinstance(data, Iterable):
         return IterableSource(data)
     raise ComomentError(

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import comoment
-from comoment.cli import analyses
+from comoment.cli import analyses, summarize
 from comoment.cli.progress import progress_bar
 
 # Plain help needs no Rich, which would double its time and read [web] as markup.
@@ -58,5 +58,5 @@ def _register(function: Callable[..., None]) -> None:
     app.command(function.__name__, help=inspect.getdoc(function))(command)
 
 
-for _function in (analyses.regress, analyses.cca, analyses.describe):
+for _function in (analyses.regress, analyses.cca, analyses.describe, summarize.summarize):
     _register(_function)

@@ -1,0 +1,103 @@
+"""Summarize new rows the way that a saved summary was made."""
+
+import dataclasses
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from comoment._api.data import Rows, weighting_of
+from comoment._design.expressions import Expression, Read
+from comoment._design.passes import first_pass
+from comoment._design.plan import Plan
+from comoment._errors import ComomentError, listed
+from comoment._moments.layout import Layout
+from comoment._moments.summary import WEIGHTINGS, Moments
+from comoment._names import resolve
+from comoment._sources.base import Source
+from comoment._sources.memory import as_table
+
+
+def like(known: Moments, source: Source, options: Mapping[str, Any]) -> Moments:
+    """The summary of `source`, with the terms, groups and weights of `known`. Options may only repeat them."""
+    layout = known.layout
+    if fitted := [name for name, variable in layout.variables.items() if variable.learned]:
+        raise ComomentError(
+            f"{listed(fitted, 3)} depends on all the rows, so rows cannot be added to the summary. Summarize "
+            "everything again; for a summary that can grow, use fixed constants, as in I((x - 50) / 10)."
+        )
+    used = [*layout.variables, *known.by, *filter(None, [known.weight_name])]
+    source = _respelled(source, used)
+    recipes = _checked_recipes(known, Rows(source), options)
+    if absent := [name for name in used if name not in source.schema and name not in recipes]:
+        raise ComomentError(
+            f"The summary has {listed(absent)}, which {source.label} lacks. Give data with the same columns. "
+            "If the summary was made with a formula, give it again with formula= (--formula)."
+        )
+    for name, variable in layout.variables.items():
+        if variable.levels is not None:  # It stays a category on a day when all its labels are numbers.
+            recipes.setdefault(name, Expression(name, Read(name), levels=()))
+    plan = Plan(layout.terms, recipes, frozenset(), known.weight_name, known.weighting, known.by)
+    part = first_pass(source, plan)
+    if part.counts.any():
+        return part
+    # Without a complete row, nothing shows that a column holds dates.
+    variables = {
+        name: variable._replace(unit=layout.variables[name].unit)
+        for name, variable in part.layout.variables.items()
+    }
+    return dataclasses.replace(part, layout=Layout(variables, layout.terms))
+
+
+def _checked_recipes(known: Moments, rows: Rows, options: Mapping[str, Any]) -> dict[str, Expression]:
+    """The recipes of the formula as the user gave it. The summary's own term names are never parsed."""
+
+    def check(what: str, kept: Collection[str], asked: Collection[str]) -> None:
+        if set(kept) != set(asked):
+            raise ComomentError(
+                f"The summary's {what} are {listed(kept) or 'none'}, not {listed(asked)}. "
+                "Leave the option out to use the summary's own, or start a new summary."
+            )
+
+    weighting, weights = weighting_of(options["weights"], options["counts"])
+    if weights is not None:
+        role, kept = str(WEIGHTINGS[weighting]), [str(known.weight_name)] * (weighting == known.weighting)
+        check(role, kept, rows.columns(weights, role))
+    if options["by"] is not None:
+        check("groups", known.by, rows.columns(options["by"], "by"))
+    # A pattern, or a dot in a formula, passes over these.
+    rows.columns([*known.by, *filter(None, [known.weight_name])] or None, "by")
+    terms, recipes = list(known.layout.terms), {}
+    if options["formula"] is not None:
+        formula = rows.formula(options["formula"])
+        terms, recipes = formula.terms + formula.responses, dict(formula.recipes)
+    elif options["columns"] is not None:
+        terms = rows.terms(options["columns"], "columns")
+    check("columns", *([":".join(sorted(term)) for term in side] for side in (known.layout.terms, terms)))
+    return recipes
+
+
+def _respelled(source: Source, names: Sequence[str]) -> Source:
+    spellings = {}
+    for name in names:
+        try:
+            if (own := resolve(name, source.schema)) not in names:
+                spellings[own] = name
+        except ComomentError:  # a formula's term, or a column whose absence is reported later
+            continue
+    return _Renamed(source, spellings) if spellings else source
+
+
+class _Renamed(Source):
+    """Today's "Price " under the summary's name "price"."""
+
+    def __init__(self, source: Source, spellings: Mapping[str, str]) -> None:
+        self._source, self._own = source, {spellings.get(name, name): name for name in source.schema}
+        self.label, self.reuses_memory = source.label, source.reuses_memory
+        self.schema = {name: source.schema[own] for name, own in self._own.items()}
+
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
+        own = [self._own[name] for name in names]
+        for table in self._source.tables(own, [self._own[name] for name in labels]):
+            yield dict(zip(names, as_table(table).batch(own).values()))  # type: ignore[union-attr]
+
+    def notes(self) -> list[str]:
+        return self._source.notes()

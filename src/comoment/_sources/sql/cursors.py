@@ -1,0 +1,104 @@
+"""Databases that hand over rows as Python values: SQLite, and any other driver."""
+
+import contextlib
+import operator
+import secrets
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from comoment._errors import ComomentError
+from comoment._sources.base import Kind
+from comoment._sources.series import is_from
+from comoment._sources.sql.reader import Reader, Wanted, numbered
+from comoment._sources.sql.values import column, kind_of
+
+_SAMPLE = 1000  # rows
+_CELLS = 1 << 17
+
+
+class Cursors(Reader):
+    """The query runs as written, since how to nest it depends on the dialect. Its values show its types."""
+
+    def describe(self) -> list[tuple[str, Kind | None]]:
+        with self._executed(self.query) as (names, fetch):
+            rows = _tuples(fetch(_SAMPLE))
+        if not rows:
+            return [(name, Kind.NUMBER) for name in names]
+        return [(name, kind_of(values)) for name, values in zip(names, zip(*rows))]
+
+    def search(self, place: int, width: int) -> Kind:
+        with contextlib.closing(self._batches([place], width)) as batches:
+            # As text, a column with nothing in it stays out of "every numeric column".
+            return next(filter(None, (kind_of(values) for (values,) in batches)), Kind.TEXT)
+
+    def read(self, wanted: Wanted, width: int, labels: Collection[str]) -> Iterator[Any]:
+        start = 0
+        with contextlib.closing(self._batches(list(wanted), width)) as batches:
+            for batch in batches:
+                yield {
+                    name: column(values, name, kind, name in labels, start)
+                    for (name, kind), values in zip(wanted.values(), batch)
+                }
+                start += len(batch[0])
+
+    def _narrowed(self, places: list[int], width: int) -> tuple[str, Sequence[int], int]:
+        """A query that has the columns, their places in it, and its width."""
+        return self.query, places, width
+
+    def _batches(self, places: list[int], width: int) -> Any:
+        query, chosen, width = self._narrowed(places, width)
+        with self._executed(query) as (_, fetch):
+            while rows := _tuples(fetch(max(_CELLS // width, 256))):
+                yield [list(map(operator.itemgetter(place), rows)) for place in chosen]
+
+    def _cursor(self) -> Any:
+        if is_from(self.connection, "psycopg2.extensions", "connection"):  # Unnamed, it fetches every row.
+            return self.connection.cursor(
+                f"comoment_{secrets.token_hex(8)}", withhold=self.connection.autocommit
+            )
+        return self.connection.cursor()
+
+    @contextlib.contextmanager
+    def _executed(self, query: str) -> Iterator[tuple[list[str], Any]]:
+        """The columns' names, and a function that fetches some rows."""
+        with contextlib.closing(self._cursor()) as cursor:
+            cursor.execute(query)
+            if cursor.description is None and getattr(cursor, "name", None):
+                cursor.fetchmany(0)  # A cursor on the server is described by its first fetch.
+            if cursor.description is None:
+                raise ComomentError("The query returns no columns. Give one SELECT.")
+            yield [str(described[0]) for described in cursor.description], cursor.fetchmany
+
+
+def _tuples(rows: Sequence[Any]) -> Sequence[Any]:
+    return [tuple(row.values()) for row in rows] if rows and isinstance(rows[0], Mapping) else rows
+
+
+class SQLite(Cursors):
+    def describe(self) -> list[tuple[str, Kind | None]]:
+        # Only a SELECT can be nested, so a statement that would change something fails here, before it runs.
+        with self._executed(f"EXPLAIN SELECT * FROM (\n{self.query}\n)"):
+            return super().describe()
+
+    def _narrowed(self, places: list[int], width: int) -> tuple[str, Sequence[int], int]:
+        chosen = ", ".join(f"c{place}" for place in places)
+        query = (
+            f"WITH comoment_rows({numbered(width)}) AS (\n{self.query}\n) SELECT {chosen} FROM comoment_rows"
+        )
+        return query, range(len(places)), len(places)
+
+    def _cursor(self) -> Any:
+        cursor = self.connection.cursor()
+        cursor.row_factory = None
+        return cursor
+
+
+class Alchemy(Cursors):
+    @contextlib.contextmanager
+    def _executed(self, query: str) -> Iterator[tuple[list[str], Any]]:
+        connection, options = self.connection, {"stream_results": True, "no_parameters": True}
+        with contextlib.ExitStack() as stack:
+            if not connection.in_transaction():
+                stack.callback(connection.rollback)
+            result = stack.enter_context(connection.exec_driver_sql(query, execution_options=options))
+            yield list(map(str, result.keys())), result.fetchmany
