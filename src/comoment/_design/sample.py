@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,9 +32,9 @@ def has_rows(study: Study) -> bool:
     return study.source is not None and study.source.rereadable
 
 
-def sample(study: Study, size: int, seed: int, extra: Sequence[str] = ()) -> Sample:
+def sample(study: Study, size: int, seed: int) -> Sample:
     """The `size` complete rows whose scrambled positions are least, so batches and threads cannot change it."""
-    plan = dataclasses.replace(study.plan, by=(), extra=(*study.plan.by, *study.plan.extra, *extra))
+    plan = dataclasses.replace(study.plan, by=(), extra=(*study.plan.by, *study.plan.extra))
     labels, total = plan.labels | plan.categories, int(study.summary.sums.tally[:, f.ROWS].sum())
     size = min(size, total, max(_MOST_CELLS // len(plan.columns), 100))
     # About this share of the rows is enough to hold the least, except once in 10²⁰ or so.

@@ -1,10 +1,16 @@
 """A report as titled tables and sentences, before it has a format, and how its figures are rounded."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from comoment._report import escape
+
 BLANK = "–"
+WIDTH = 100
+_FIGURE = re.compile(rf"(?:-?[\d,]+|{BLANK})(\.\d*)?")
+_SYMBOLS = "B|SE|SD|SS|MS|M|N|n|R|r|F|t|p|df"
 
 
 class Table(NamedTuple):
@@ -14,6 +20,8 @@ class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     labels: int = 1
+    note: str = ""
+    """What goes under a table in a paper."""
 
 
 class Document(NamedTuple):
@@ -22,9 +30,11 @@ class Document(NamedTuple):
     """Lines under the title: which rows, and how they were weighted."""
     blocks: list[Table | str]
     notes: Sequence[str] = ()
+    apa: bool = False
+    """Whether tables are numbered and symbols are in italics, as in the APA's manual."""
 
 
-def table(caption: str, labels: dict[str, Iterable[Any]], figures: dict[str, Iterable[str]]) -> Table:
+def table(caption: str, labels: Mapping[str, Iterable[Any]], figures: Mapping[str, Iterable[str]]) -> Table:
     """A table from its columns, leaving out any whose figures are all blank."""
     columns = [(name, list(map(str, cells))) for name, cells in labels.items()]
     listed = [(name, list(cells)) for name, cells in figures.items()]
@@ -32,6 +42,48 @@ def table(caption: str, labels: dict[str, Iterable[Any]], figures: dict[str, Ite
     return Table(
         caption, [name for name, _ in columns], list(map(list, zip(*(c for _, c in columns)))), len(labels)
     )
+
+
+def shortfalls(table: Table) -> list[list[int]]:
+    """For each cell, the characters to add on its right so that a column's decimal points line up."""
+    columns = []
+    for place, column in enumerate(zip(*table.rows)):
+        figures = [_FIGURE.fullmatch(cell) if place >= table.labels else None for cell in column]
+        longest = max((len(figure[1] or "") for figure in figures if figure), default=0)
+        columns.append([longest - len(figure[1] or "") if figure else 0 for figure in figures])
+    return list(map(list, zip(*columns)))
+
+
+def narrowed(table: Table) -> list[Table]:
+    """A table that is too wide for the line, as several that each repeat its labels."""
+    padded = [[cell + " " * gap for cell, gap in zip(*row)] for row in zip(table.rows, shortfalls(table))]
+    widths = [max(escape.width(cell) for cell in column) + 2 for column in zip(table.header, *padded)]
+    if sum(widths) <= 1.1 * WIDTH or len(widths) == table.labels:  # a little over reads better than a split
+        return [table]
+    room = max(WIDTH + 2 - sum(widths[: table.labels]), WIDTH // 3)
+    runs: list[list[int]] = [[]]
+    for place in range(table.labels, len(widths)):
+        if runs[-1] and sum(widths[at] for at in [*runs[-1], place]) > room:
+            runs.append([])
+        runs[-1].append(place)
+
+    def part(run: list[int]) -> Table:
+        header, *rows = (
+            [*row[: table.labels], *[row[at] for at in run]] for row in [table.header, *table.rows]
+        )
+        return Table(
+            table.caption * (run is runs[0]), header, rows, table.labels, table.note * (run is runs[-1])
+        )
+
+    return list(map(part, runs))
+
+
+def emphasized(text: str, plain: Callable[[str], str], italic: str, heading: bool = False) -> str:
+    """Escape text with `plain`, and put its statistical symbols in the pattern `italic`."""
+    # A heading that is a user's name ends in a space, so it never matches.
+    after = r"(?=[²12]?$| \d+$| change$)" if heading else r"(?=²|\(| [=<>] )"
+    pieces = re.split(rf"(?<![^\sΔ])({_SYMBOLS}){after}", text)
+    return "".join(italic.format(piece) if place % 2 else plain(piece) for place, piece in enumerate(pieces))
 
 
 def number(value: float, digits: int = 4) -> str:

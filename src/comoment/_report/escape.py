@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from html import escape as _escape_html
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -15,6 +16,12 @@ _LATEX = {
     "]": "{]}",
     "*": "{*}",
 } | {sign: "\\" + sign for sign in "&%$#_{}"}
+# TeX's text fonts have no Greek, and would drop these letters without an error.
+_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
+_CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+_SIGNS = dict(zip("αβγδεζηθικλμνξπρστφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≈", f"{_GREEK} {_CAPITALS} le ge approx".split()))
+_LATEX |= {sign: rf"\ensuremath{{\{name}}}" for sign, name in _SIGNS.items()}
+_LATEX |= {"`": r"\textasciigrave{}", "−": r"\ensuremath{-}"}
 
 
 def terminal(text: str) -> str:
@@ -27,7 +34,21 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    return terminal(text).translate(str.maketrans(_LATEX))
+    return re.sub("-(?=-)", "-{}", terminal(text).translate(str.maketrans(_LATEX)))
+
+
+def html(text: str) -> str:
+    return _escape_html(terminal(text))
+
+
+def spreadsheet(text: str) -> str:
+    """Put an apostrophe before what would run as a formula. In much of Europe a semicolon starts a cell too."""
+    return re.sub(r"(^|;)(?=[\s\"]*[-=+@－＝＋＠])", r"\1'", terminal(text))
+
+
+def json(text: str) -> str:
+    """Spell out the control characters that JSON itself lets through, in a document without line breaks."""
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def width(text: str) -> int:

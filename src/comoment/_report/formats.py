@@ -1,51 +1,89 @@
-"""A result's document in each output format."""
+"""A result in each output format."""
 
-import html
-import re
-import textwrap
+import os
+from pathlib import Path
 from typing import Any
 
 import comoment._report.cca
-import comoment._report.regression  # noqa: F401  (each registers its documents)
-from comoment._report import escape
-from comoment._report.document import BLANK, Document, Table
-from comoment._report.layouts import document
+import comoment._report.extras
+import comoment._report.regression
+from comoment._errors import ComomentError, listed
+from comoment._files import replace_atomically
+from comoment._report import export, page, typeset
+from comoment._report.apa import apa
+from comoment._report.layouts import document, origin, study_of
 
-_WIDTH = 100
-_FIGURE = re.compile(rf"(-?[\d,]+|{BLANK})(\.\d*)?")
+_STYLES = {"full": document, "apa": apa}
+_TYPESET = {".md": typeset.markdown, ".tex": typeset.latex, ".txt": typeset.text}
+_EXPORTS = {".csv": export.as_csv, ".json": export.as_json}
+_EXTENSIONS = (".html", *_TYPESET, *_EXPORTS)
+_ALIASES = {".htm": ".html", ".markdown": ".md"}
 
 
 def text(result: Any) -> str:
-    return as_text(document(result))
-
-
-def as_text(report: Document) -> str:
-    parts = [_wrapped([report.title, *report.facts])]
-    parts += [
-        _wrapped(block.split("\n")) if isinstance(block, str) else _text_table(block)
-        for block in report.blocks
-    ]
-    parts += [_wrapped([f"Note: {note}" for note in report.notes])] if report.notes else []
-    return "\n\n".join(parts)
-
-
-def _wrapped(lines: list[str]) -> str:
-    options: Any = {"subsequent_indent": "  ", "break_on_hyphens": False, "break_long_words": False}
-    return "\n".join(textwrap.fill(escape.terminal(line), _WIDTH, **options) for line in lines)
-
-
-def _text_table(table: Table) -> str:
-    columns = [[escape.terminal(cell) for cell in column] for column in zip(*table.rows)]
-    for column in columns[table.labels :]:  # line up the decimal points
-        figures = [_FIGURE.fullmatch(cell) for cell in column]
-        longest = max((len(figure[2] or "") for figure in figures if figure), default=0)
-        column[:] = [
-            cell + " " * (longest - len(f[2] or "")) if f else cell for cell, f in zip(column, figures)
-        ]
-    header = [escape.terminal(name.strip()) for name in table.header]
-    lines = escape.aligned([header, *map(list, zip(*columns))], table.labels)
-    return "\n".join([escape.terminal(table.caption)] * bool(table.caption) + lines)
+    return render(result, ".txt").removesuffix("\n")
 
 
 def notebook(result: Any) -> str:
-    return f"<pre>{html.escape(text(result))}</pre>"
+    return page.notebook(document(result))
+
+
+def render(result: Any, extension: str, style: str = "full") -> str:
+    """What a file with that extension would hold."""
+    style = _checked_style(style, extension)
+    if extension in _EXPORTS:
+        return _EXPORTS[extension](result)
+    report = _STYLES[style](result)
+    if extension in _TYPESET:
+        return _TYPESET[extension](report)
+    if style == "apa":
+        return page.page(report, None, {}, comoment.__version__)
+    from comoment._report import plots
+
+    return page.page(report, plots.picture(result), origin(result), comoment.__version__)
+
+
+def check_target(path: str | os.PathLike[str], style: str = "full") -> str:
+    """The format that `path` names. It refuses what `write` would, so a command can ask before a long pass."""
+    target = Path(path).expanduser()
+    extension = _ALIASES.get(target.suffix.lower(), target.suffix.lower())
+    if extension not in _EXTENSIONS:
+        hints = {
+            ".doc": " For Word, write .html in the apa style (--style apa), and paste its tables.",
+            ".xls": " Excel opens the .csv.",
+            ".pdf": " For a PDF, print the .html page or compile the .tex file.",
+        } | dict.fromkeys(
+            [".png", ".svg", ".jpg"], " The .html page has the plots; in Python, use plot().savefig()."
+        )
+        raise ComomentError(
+            f"Cannot tell what to write to {os.fspath(path)}. End its name with one of {', '.join(_EXTENSIONS)}."
+            + hints.get(extension[:4], "")
+        )
+    _checked_style(style, extension)
+    if target.is_dir() or not target.parent.is_dir():
+        cause = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
+        raise ComomentError(f"Cannot write {os.fspath(path)}: {cause}. Choose another path.")
+    return extension
+
+
+def _checked_style(style: str, extension: str) -> str:
+    if (name := str(style).lower()) not in _STYLES:
+        raise ComomentError(f'There is no style "{style}". The styles are {listed(_STYLES)}.')
+    if name != "full" and extension in _EXPORTS:
+        raise ComomentError(
+            f"A {extension} file holds every digit, so it has no {name} style. Write .html, .md, .tex or .txt, "
+            "or leave the style out."
+        )
+    return name
+
+
+def write(result: Any, path: str | os.PathLike[str], style: str = "full") -> None:
+    extension, study = check_target(path, style), study_of(result)
+    if study and (target := Path(path).expanduser()).exists():
+        for source in getattr(study.source, "paths", ()):
+            if os.path.exists(source) and target.samefile(source):
+                raise ComomentError(
+                    f"{os.fspath(path)} is the data itself. Write the report to another file."
+                )
+    content = render(result, extension, style).encode()
+    replace_atomically(path, lambda draft: draft.write_bytes(content))

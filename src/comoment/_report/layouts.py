@@ -2,11 +2,14 @@
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
+from comoment._design.groups import Grouped
+from comoment._design.model import Study
 from comoment._hypothesis import HypothesisTest
 from comoment._moments.summary import WEIGHTINGS, Moments
-from comoment._report.document import Document, Table, count, fixed, number, p_clause, p_value, table
+from comoment._report.document import Document, Table, count, fixed, number, p_clause, p_value, series, table
 
 MOST_GROUPS = 40
 _MOST_CORRELATED = 12
@@ -16,6 +19,35 @@ _MOST_CORRELATED = 12
 def document(result: Any) -> Document:
     """The report of any result. The modules that know the analyses register theirs."""
     raise NotImplementedError(type(result))
+
+
+def study_of(result: Any) -> Study | None:
+    """What a result was computed from, if it remembers."""
+    if isinstance(result, Grouped):
+        return result._one.args[0].study  # type: ignore[attr-defined, no-any-return]
+    if fits := getattr(result, "fits", None):
+        return study_of(fits[0])
+    result = getattr(result, "_fit", result)
+    holder = getattr(result, "_model", None) or getattr(result, "_sets", None)
+    return holder.study if holder else None
+
+
+def origin(result: Any) -> dict[str, str]:
+    """What was read, and how."""
+    if (study := study_of(result)) is None:
+        return {}
+    if study.stats:
+        return {
+            "Source": "a printed table" if study.stats.rounding else "stated figures",
+            **dict(study.stats.details),
+        }
+    if study.source is None:
+        return {"Source": "a summary of the rows"}
+    return {
+        "Source": study.source.label,
+        **study.source.details(),
+        "Columns used": series(study.plan.columns, 40),
+    }
 
 
 def row_facts(summary: Moments) -> list[str]:
@@ -45,33 +77,33 @@ def more_groups(summary: Moments) -> list[Table | str]:
 
 
 def rounding_blocks(effect: Any) -> list[Table | str]:
-    """How far a printed table's rounding could move a result."""
+    """How far a printed table's rounding could move a result: a row for each term."""
     if effect is None or not effect.rows:
         return list(effect.notes) if effect else []
-    names = {"coef": "estimate", "std_coef": "std. coef", "r2": "R²", "f_p": "p"}
+    estimates = {row.term: row for row in effect.rows if row.figure not in ("p", "f_p")}
+    tests = {row.term: row for row in effect.rows if row.figure in ("p", "f_p")}
+    name = {"std_coef": "Std. coef", "correlation": "Correlation"}.get(effect.rows[0].figure, "Estimate")
 
-    def shown(row: Any, *values: float) -> str:
-        return " to ".join(map(p_value if row.figure in ("p", "f_p") else number, values))
+    def spans(rows: dict[str, Any], kind: str, shown: Callable[[float], str]) -> list[str]:
+        return [
+            " to ".join(map(shown, getattr(rows[term], kind))) if term in rows else "" for term in estimates
+        ]
 
-    rows = effect.rows
     ranges = {
-        "As printed": [shown(row, row.value) for row in rows],
-        f"Typical ({effect.coverage:.0%})": [shown(row, *row.typical) for row in rows],
-        "Widest found": [shown(row, *row.widest) for row in rows],
+        f"{name}: typical": spans(estimates, "typical", number),
+        "widest": spans(estimates, "widest", number),
+        "p: typical": spans(tests, "typical", p_value),
+        "widest ": spans(tests, "widest", p_value),
     }
-    labels = {
-        "Term": [row.term for row in rows],
-        "Figure": [names.get(row.figure, row.figure) for row in rows],
-    }
+    labels = {"Term": ["Model R²" if row.figure == "r2" else term for term, row in estimates.items()]}
     flips = [
         f"{flip.term} ({'' if flip.significant else 'not '}significant as printed)" for flip in effect.flips
     ]
     verdict = f"could flip: {', '.join(flips)}" if flips else "that rounding could flip: none found"
-    tested = any(row.figure in ("p", "f_p") for row in rows)
-    caption = "Rounding: other valid tables that print the same digits"
+    caption = f"Rounding: ranges over valid tables that print the same digits (typical: {effect.coverage:.0%} of them)"
     return [
         table(caption, labels, ranges),
-        *[f"Conclusions at {effect.level:.0%} {verdict}."] * tested,
+        *[f"Conclusions at {effect.level:.0%} {verdict}."] * bool(tests),
         *effect.notes,
     ]
 

@@ -2,6 +2,8 @@
 
 import math
 
+from comoment._design.groups import OK
+from comoment._design.model import levels_present
 from comoment._regression.compare import Comparison
 from comoment._regression.grouped import GroupedRegression
 from comoment._regression.result import Regression
@@ -27,6 +29,8 @@ from comoment._report.layouts import (
     row_facts,
 )
 
+_MOST_ABREAST = 4  # terms that a group's row can hold
+
 
 def coefficients(fit: Regression, caption: str = "") -> Table:
     lower, upper = fit.conf_int().T
@@ -40,7 +44,7 @@ def coefficients(fit: Regression, caption: str = "") -> Table:
         "Std. coef": map(fixed(3), fit.std_coef),
         "VIF": map(fixed(2), fit.vif) if fit.df_model > 1 else [],
     }
-    return table(caption, {"Term": fit.terms}, dict(figures))
+    return table(caption, {"Term": fit.terms}, figures)
 
 
 def fit_lines(fit: Regression) -> str:
@@ -62,11 +66,43 @@ def fit_lines(fit: Regression) -> str:
     )
 
 
-@document.register
-def _regression(fit: Regression) -> Document:
-    model = fit._model
-    predictors = series([":".join(term) for term in model.terms]) or "a constant"
-    facts = row_facts(model.study.summary)
+def _anova(fit: Regression) -> list[Table]:
+    """Only where its mean squares make the F test that is reported."""
+    rows = [fit.anova.model, fit.anova.residual, fit.anova.total]
+    if fit._robust or not math.isfinite(fit.f + rows[2].ss):
+        return []
+    figures = {
+        "df": [count(row.df) for row in rows],
+        "Sum of squares": [number(row.ss, 5) for row in rows],
+        "Mean square": [number(rows[0].ms, 5), number(rows[1].ms, 5), ""],
+        "F": [number(fit.f), "", ""],
+        "p": [p_value(fit.f_p), "", ""],
+    }
+    total = "Total within" if fit._fixed else "Total" if fit._model.intercept else "Total, uncentred"
+    return [table("Analysis of variance", {"Source": ["Model", "Residual", total]}, figures)]
+
+
+def _baselines(fit: Regression) -> list[str]:
+    """The level of each category that the others are measured from."""
+    summary, terms = fit._model.study.summary, set(fit.terms)
+    if summary.layout.is_plain:
+        return []
+    present = levels_present(summary)
+    firsts = [
+        f"{name}[{present[name][0]}]" for name, *rest in fit._model.terms if present.get(name) and not rest
+    ]
+    omitted = [first for first in firsts if first not in terms]
+    return [f"Baseline: {series(omitted)}."] * bool(omitted)
+
+
+def title(fit: Regression) -> str:
+    predictors = series([":".join(term) for term in fit._model.terms]) or "a constant"
+    return f"{'Ridge' if fit._penalty else 'Linear'} regression of {fit.response} on {predictors}"
+
+
+def model_facts(fit: Regression) -> list[str]:
+    """How the model was specified and estimated, where that is not the default."""
+    model, facts = fit._model, _baselines(fit)
     if fit._fixed:
         facts.append(f"Fixed effect: {fit._fixed.name}, {model.absorbed:,} levels.")
     if fit._robust:
@@ -76,19 +112,42 @@ def _regression(fit: Regression) -> Document:
         facts.append(
             f"Ridge penalty: {number(fit.ridge, 3)}{', chosen by cross-validation' if fit.ridge_cv else ''}."
         )
-    blocks = [coefficients(fit), *filter(None, [fit_lines(fit)]), *rounding_blocks(fit.rounding)]
-    return Document(f"Linear regression of {fit.response} on {predictors}", facts, blocks, fit.notes)
+    return facts
+
+
+@document.register
+def _regression(fit: Regression) -> Document:
+    blocks = [
+        coefficients(fit),
+        *filter(None, [fit_lines(fit)]),
+        *_anova(fit),
+        *rounding_blocks(fit.rounding),
+    ]
+    return Document(title(fit), row_facts(fit._model.study.summary) + model_facts(fit), blocks, fit.notes)
 
 
 @document.register
 def _grouped(fits: GroupedRegression) -> Document:
-    shown = slice(MOST_GROUPS)
-    figures = {"n": list(map(count, fits.n[shown]))}
-    for place, term in enumerate(fits.terms):
-        figures[f"{term} "] = list(map(estimate, fits.coef[shown, place], fits.se[shown, place]))
-        figures["SE" + " " * (place + 2)] = list(map(number, fits.se[shown, place]))
-    figures |= {"R²": list(map(share, fits.r2[shown])), "Status": fits.status[shown]}
-    blocks = [table("", group_labels(fits._summary), dict(figures)), *more_groups(fits._summary)]
+    summary, shown, size = fits._summary, slice(MOST_GROUPS), len(fits.terms)
+    whole = {"n": list(map(count, fits.n[shown])), "R²": list(map(share, fits.r2[shown]))}
+    whole["Status"] = fits.status[shown] if set(fits.status[shown]) != {OK} else []
+    coef, se = fits.coef[shown], fits.se[shown]
+    if size <= _MOST_ABREAST:
+        figures = {"n": whole.pop("n")}
+        for place, term in enumerate(fits.terms):
+            figures[f"{term} "] = list(map(estimate, coef[:, place], se[:, place]))
+            figures["SE" + " " * (place + 2)] = list(map(number, se[:, place]))
+        tables = [table("", group_labels(summary), figures | whole)]
+    else:
+        by_term = {
+            "Estimate": map(estimate, coef.ravel(), se.ravel()),
+            "Std. error": map(number, se.ravel()),
+            "t": map(fixed(2), fits.t[shown].ravel()),
+            "p": map(p_value, fits.p[shown].ravel()),
+        }
+        labels = group_labels(summary, size) | {"Term": fits.terms * len(coef)}
+        tables = [table("", group_labels(summary), whole), table("Coefficients", labels, by_term)]
+    blocks = [*tables, *more_groups(summary)]
     return Document(f"Linear regressions of {fits.response}", row_facts(fits._summary), blocks, fits.notes)
 
 
@@ -107,10 +166,10 @@ def _comparison(steps: Comparison) -> Document:
     }
     tables = [coefficients(fit, f"Step {step}") for step, fit in enumerate(steps.fits, 1)]
     last = steps.fits[-1]
-    blocks = [table("", dict(labels), dict(figures)), *tables, *rounding_blocks(last.rounding)]
+    blocks = [table("", labels, figures), *tables, *rounding_blocks(last.rounding)]
     return Document(
         f"Hierarchical regression of {steps.response}",
-        row_facts(last._model.study.summary),
+        row_facts(last._model.study.summary) + model_facts(last),
         blocks,
         steps.notes,
     )

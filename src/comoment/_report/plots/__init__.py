@@ -1,0 +1,41 @@
+"""Pictures of results. Importing this package imports Matplotlib."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import comoment._report.plots.cca
+import comoment._report.plots.regression  # noqa: F401  (each registers its panels)
+from comoment._errors import ComomentError, listed
+from comoment._report.page import Picture
+from comoment._report.plots.figure import Plot, laid_out
+from comoment._report.plots.request import Request, kinds
+
+
+def plot(result: Any, kind: str | Sequence[str] | None = None, **options: Any) -> Plot:
+    """A figure of every kind of panel that the result can draw, or of those named. See `Result.plot`."""
+    request = Request.checked(options)
+    offered = kinds(result, request)
+    if not offered:
+        raise ComomentError(f"A {type(result).__name__} has no plot. Plot a regression, a CCA or a summary.")
+    wanted = list(offered) if kind is None else [kind] if isinstance(kind, str) else list(kind)
+    if unknown := [name for name in wanted if name not in offered]:
+        raise ComomentError(f"There is no plot {listed(unknown)} of this result. It has {listed(offered)}.")
+    panels = []
+    for name in wanted:
+        panels += (drawn := offered[name]())
+        if kind is not None and not drawn:
+            raise ComomentError(f'The "{name}" plot cannot be drawn. {request.caption()}'.strip())
+    if not panels:
+        raise ComomentError(f"This result has nothing to draw. {request.caption()}".strip())
+    return laid_out(panels, request.caption(), request.figsize)
+
+
+def picture(result: Any) -> Picture | None:
+    """The default plot, for a page."""
+    request = Request()
+    panels = [panel for draw in kinds(result, request).values() for panel in draw()]
+    if not panels:
+        return None
+    figure = laid_out(panels, "", None)
+    titles = "; ".join(axes.get_title("left") for axes in figure.axes)
+    return Picture(figure._repr_png_(160), f"Plots. {titles}", request.caption())

@@ -1,0 +1,76 @@
+"""The plots of canonical correlation analyses, and of a summary's correlations."""
+
+import numpy as np
+
+from comoment._cca import views
+from comoment._cca.grouped import GroupedCCA
+from comoment._cca.result import CCA
+from comoment._design.description import Description
+from comoment._moments.summary import Moments
+from comoment._report.plots import marks
+from comoment._report.plots.figure import Panel
+from comoment._report.plots.groups import across
+from comoment._report.plots.request import Kinds, Request, kinds
+
+_MOST_LOADINGS = 20
+
+
+@kinds.register
+def _cca(cc: CCA, request: Request) -> Kinds:
+    def correlations() -> list[Panel]:
+        others = {"Adjusted": cc.adjusted_correlations, "Held out": cc.held_out_correlations}
+        if cc.bootstrap:
+            request.say(f"The correlations and loadings have {100 * cc.level:g}% bootstrap intervals.")
+        return [
+            marks.bars(
+                "Canonical correlations", "Pair", "Correlation", cc.correlations, others, cc.correlation_ci
+            )
+        ]
+
+    def loadings(side: str) -> Panel:
+        names, figures = getattr(cc, f"{side}_names"), getattr(cc, f"{side}_loadings")[:, : request.pairs]
+        chosen = views.heaviest(figures, _MOST_LOADINGS)
+        if len(chosen) < len(names):
+            request.say(f"The loadings of {side} are the {len(chosen)} largest of {len(names):,}.")
+        sets = {f"Pair {pair}": column for pair, column in enumerate(figures[chosen].T, 1)}
+        if cc.bootstrap:
+            limits = getattr(cc, f"{side}_loadings_ci")[chosen]
+            sets = {name: np.vstack([own, limits[:, at].T]) for at, (name, own) in enumerate(sets.items())}
+        x_label = f"Correlation with the {side} variate"
+        return marks.dots(f"Loadings of {side}", x_label, [names[at] for at in chosen], sets, span=1.05)
+
+    def variates() -> list[Panel]:
+        sample = request.rows(cc._sets.study)
+        if cc.ridge:
+            request.say("The variates are of the rows that the weights were fitted to, which flatters them.")
+        if sample is None:
+            request.say(f"An ellipse would hold {request.percent} of the rows if they were normal.")
+        return list(map(marks.scatter, views.variates(cc, sample, request.pairs, request.level)))
+
+    return {"correlations": correlations, "loadings": lambda: list(map(loadings, "xy")), "variates": variates}
+
+
+@kinds.register
+def _grouped(fits: GroupedCCA, request: Request) -> Kinds:
+    def correlations() -> list[Panel]:
+        pairs = enumerate(fits.correlations.T[: request.pairs], 1)
+        return [
+            p for at, own in pairs for p in across(fits._summary, f"Pair {at}", "Correlation", own, request)
+        ]
+
+    return {"correlations": correlations}
+
+
+@kinds.register
+def _moments(summary: Moments, request: Request) -> Kinds:
+    def correlations() -> list[Panel]:
+        if summary.by:
+            request.say("The groups are pooled.")
+        return [marks.correlations(summary.names, summary.pooled().corr())] * (len(summary.names) > 1)
+
+    return {"correlations": correlations}
+
+
+@kinds.register
+def _description(described: Description, request: Request) -> Kinds:
+    return kinds(described.summary, request)

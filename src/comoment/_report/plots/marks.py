@@ -1,0 +1,169 @@
+"""The few kinds of panel that every plot is made of."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from comoment._design.scene import Line, Scene
+from comoment._report import escape
+from comoment._report.plots.figure import GREY, INK, Panel, shown
+
+# Okabe and Ito's palette, whose colours stay distinct to colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#999933")
+MOST_LABELS = 40
+
+
+def _name(axes: Axes, title: str, x: str, y: str = "") -> None:
+    axes.set_title(title, loc="left")
+    axes.set_xlabel(shown(x, 48))
+    axes.set_ylabel(shown(y))
+
+
+def _legend(axes: Axes, entries: Mapping[str, Any], loc: Any = "best", **options: Any) -> None:
+    axes.legend(list(entries.values()), [shown(label, 24) for label in entries], loc=loc, **options)
+
+
+def scatter(scene: Scene) -> Panel:
+    def draw(axes: Axes) -> None:
+        coloured = scene.members is not None and len(scene.lines) > 1
+        if scene.points is not None:
+            colours = np.array(COLOURS)[scene.members] if coloured else COLOURS[0]
+            _points(axes, *scene.points, scene.weights, colours)
+        if scene.outline is not None:
+            axes.fill(*scene.outline, facecolor=(COLOURS[0], 0.12), edgecolor=COLOURS[0], linewidth=1.2)
+        handles = {}
+        for place, line in enumerate(scene.lines):
+            is_last = place == len(scene.lines) - 1
+            colour = COLOURS[place] if coloured else COLOURS[1] if is_last else GREY
+            handles[line.label] = _estimates(axes, line, colour) if scene.ticks else _line(axes, line, colour)
+        if coloured:
+            _legend(axes, handles)
+        if scene.ticks:
+            names = [shown(name, 18) for name in scene.ticks]
+            slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+            axes.set_xticks(
+                range(len(names)), names, **(slanted if escape.width("  ".join(names)) > 44 else {})
+            )
+        elif scene.lines[0].x.dtype.kind != "M":
+            axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        _name(axes, scene.title, scene.x_label, scene.y_label)
+
+    return Panel(draw)
+
+
+def _points(axes: Axes, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None, colours: Any) -> None:
+    crowd = math.sqrt(max(len(x), 50) / 50)
+    areas = max(22 / crowd, 6) * (1 if weights is None else (weights / weights.mean()).clip(0.2, 10))
+    alpha = max(0.8 / math.sqrt(crowd), 0.15)
+    axes.scatter(x, y, areas, colours, alpha=alpha, linewidths=0, rasterized=len(x) > 5000)
+
+
+def _line(axes: Axes, line: Line, colour: str) -> Any:
+    if line.band is not None:
+        axes.fill_between(line.x, *line.band, color=colour, alpha=0.2, linewidth=0)
+    if line.limits is not None:
+        axes.plot(line.x, line.limits.T, color=colour, linewidth=0.8, linestyle=(0, (4, 3)))
+    return axes.plot(line.x, line.y, color=colour, linewidth=0.9 if colour == GREY else 1.6)[0]
+
+
+def _estimates(axes: Axes, line: Line, colour: str) -> Any:
+    if line.band is not None:
+        axes.vlines(line.x, *line.band, color=colour, linewidth=2)
+    return axes.plot(line.x, line.y, "D", color=colour, markersize=5)[0]
+
+
+def dots(
+    title: str,
+    x_label: str,
+    names: Sequence[object],
+    sets: Mapping[str, np.ndarray],
+    span: float | None = None,
+) -> Panel:
+    """A row for each name. Each set is (estimate, lower, upper) × names, or the estimates alone."""
+
+    def draw(axes: Axes) -> None:
+        handles, named = {}, len(names) <= MOST_LABELS
+        for place, (label, figures) in enumerate(sets.items()):
+            y = np.arange(len(names)) + (place - (len(sets) - 1) / 2) * min(0.7 / len(sets), 0.22)
+            colour = COLOURS[place % len(COLOURS)]
+            x, *ends = figures if figures.ndim == 2 else (figures, figures * 0, figures)
+            axes.hlines(y, *ends, color=colour, linewidth=1.5 if named else 0.5, alpha=1 if named else 0.5)
+            handles[label] = axes.plot(x, y, "o", color=colour, markersize=5 if named else 1.5)[0]
+        axes.axvline(0, color=GREY, linewidth=0.9, zorder=1)
+        axes.set_yticks(range(len(names) * named), [shown(name, 24) for name in names] * named)
+        axes.set_ylim(len(names) - 0.4, -0.6)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        if span:
+            axes.set_xlim(-span, span)
+        if len(sets) > 1:
+            axes.set_ylim(
+                top=-0.6 - max(0.1 * len(names), 1.2 * (len(names) > 12)) * math.ceil(len(sets) / 4)
+            )
+            _legend(
+                axes,
+                handles,
+                loc="upper center",
+                ncols=4,
+                columnspacing=0.6,
+                handletextpad=0.2,
+                borderaxespad=0,
+            )
+        _name(axes, title, x_label)
+
+    return Panel(draw, len(names) if len(names) <= MOST_LABELS else 0)
+
+
+def bars(
+    title: str,
+    x_label: str,
+    y_label: str,
+    heights: np.ndarray,
+    others: Mapping[str, np.ndarray | None],
+    limits: np.ndarray | None = None,
+) -> Panel:
+    """Numbered bars between 0 and 1, with other estimates of the same thing as marks."""
+
+    def draw(axes: Axes) -> None:
+        places = np.arange(len(heights)) + 1
+        axes.bar(places, heights, 0.6, color=COLOURS[0], alpha=0.85)
+        tops = heights if limits is None else np.fmax(heights, limits[:, 1])
+        for place, height, top in zip(places, heights, tops) if len(heights) <= 8 else ():
+            axes.annotate(
+                f"{height:.3f}", (place, top), (0, 5), textcoords="offset points", ha="center", fontsize=8
+            )
+        if limits is not None:
+            axes.vlines(places, *limits.T, color=INK, linewidth=1.2)
+        marks = {
+            label: axes.plot(places, values, "D", color=colour, markersize=5, markeredgecolor="white")[0]
+            for (label, values), colour in zip(others.items(), COLOURS[1:])
+            if values is not None and np.isfinite(values).any()
+        }
+        if marks:
+            _legend(axes, marks)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.set(xlim=(0.3, len(heights) + 0.7), ylim=(min(axes.get_ylim()[0], 0), 1.15))
+        axes.set_yticks([tick for tick in axes.get_yticks() if axes.get_ylim()[0] <= tick < 1.01])
+        axes.grid(False, axis="x")
+        _name(axes, title, x_label, y_label)
+
+    return Panel(draw)
+
+
+def correlations(names: Sequence[str], matrix: np.ndarray) -> Panel:
+    def draw(axes: Axes) -> None:
+        image = axes.imshow(matrix, cmap="RdBu", vmin=-1, vmax=1, interpolation="nearest")
+        labels = [shown(name, 18) for name in names] * (len(names) <= MOST_LABELS)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set_xticks(range(len(labels)), labels, rotation=90)
+        for (i, j), r in np.ndenumerate(matrix if len(names) <= 8 else np.empty((0, 0))):
+            colour = "white" if abs(r) > 0.6 else INK
+            axes.text(j, i, f"{r:z.2f}" if r == r else "", ha="center", va="center", fontsize=8, color=colour)
+        axes.figure.colorbar(image, shrink=0.7)
+        axes.grid(False)
+        _name(axes, "Correlations", "")
+
+    return Panel(draw, len(names) if len(names) <= MOST_LABELS else 0)
