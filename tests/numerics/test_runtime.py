@@ -88,19 +88,24 @@ print("numba" in sys.modules)
     assert run(code) == "False\n"
 
 
-ARRANGE = "import numpy as np; from comoment._numerics.sums import arrange; print(arrange(np.array([1, 0, 1]), 2)[0])"
+# The quickest kernel to compile.
+ARRANGE = """
+import numpy as np
+from comoment._numerics.columns import Column, Table
+print(Table([Column(np.zeros(3))]).by_group(np.array([1, 0, 1]), 2)[1])
+"""
 
 
 def test_kernels_run_without_a_writable_cache(tmp_path):
     (tmp_path / "file").touch()
-    assert run(ARRANGE, COMOMENT_CACHE=str(tmp_path / "file" / "cache")) == "[1 0 2]\n"
+    assert run(ARRANGE, COMOMENT_CACHE=str(tmp_path / "file" / "cache")) == "[0 1 3]\n"
 
 
 def test_a_damaged_cache_is_rebuilt(tmp_path):
     run(ARRANGE, COMOMENT_CACHE=str(tmp_path))
     (cached,) = tmp_path.iterdir()
     cached.write_bytes(cached.read_bytes()[:-100])
-    assert run(ARRANGE, COMOMENT_CACHE=str(tmp_path)) == "[1 0 2]\n"
+    assert run(ARRANGE, COMOMENT_CACHE=str(tmp_path)) == "[0 1 3]\n"
 
 
 def test_the_promise_holds_on_a_processor_without_vectors_or_fma():

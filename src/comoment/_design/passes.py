@@ -21,7 +21,7 @@ from comoment._sources.memory import Batch
 from comoment._sources.series import rows_where
 
 Part = TypeVar("Part")
-_GROUPED_ROWS = 1 << 23  # a grouped batch costs something for each group in it, so it should be long
+_GROUPED_CELLS = 12 << 20  # a grouped batch costs something for each group in it, so it should be long
 
 
 def over_batches(
@@ -35,7 +35,8 @@ def over_batches(
         1 + 7 * bool(plan.categories or plan.recipes)
     )
     if plan.by:
-        least = most = _GROUPED_ROWS
+        most = max(_GROUPED_CELLS // k, 1 << 16)
+        least = most // 4
 
     def jobs(start: int, table: Batch) -> Iterator[Callable[[], Part]]:
         return (functools.partial(work, batch, at) for at, batch in pieces(table, start, least, most))
@@ -44,7 +45,7 @@ def over_batches(
     empty = True
     # A table whose memory may be reused must be finished with before the next is asked for.
     for run in by_table if source.reuses_memory else [itertools.chain.from_iterable(by_table)]:
-        for part in (job() for job in run) if plan.by else in_order(run):
+        for part in in_order(run):
             empty = False
             yield part
     if empty:

@@ -1,6 +1,5 @@
 """Summarize one batch of numeric columns."""
 
-import functools
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -12,12 +11,10 @@ from comoment._moments.summary import Moments
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Table
 from comoment._numerics.factor import well_conditioned
-from comoment._numerics.sums import Sums, accumulate, arrange
-from comoment._numerics.threads import in_order
+from comoment._numerics.sums import Sums, accumulate
 
 SHORTCUT_FROM = 32  # columns; below this, reading the rows costs as much as multiplying them
 _PILOT_ROWS, _PILOT_COLUMNS = 1024, 128
-_GROUPED_JOB = 1 << 19  # cells
 
 
 class Groups(NamedTuple):
@@ -45,7 +42,6 @@ class BadValue(Exception):
 
 
 def summarize(batch: Encoded) -> Moments:
-    """A grouped batch uses the thread pool itself; the caller runs the others side by side."""
     layout, table, k, keyless = batch.layout, batch.table, batch.table.width, 0
     if batch.groups:
         sums, findings, keyless = _by_group(batch, batch.groups)
@@ -91,19 +87,10 @@ def _looks_safe(batch: Encoded) -> bool:
 
 
 def _by_group(batch: Encoded, groups: Groups) -> tuple[Sums, np.ndarray, int]:
-    count, k = len(groups.keys), batch.table.width
-    check_groups(count, k, groups.by)
-    order, edges = arrange(groups.codes, count)
-    sums = Sums.empty(count, k)
-    starts = np.searchsorted(edges[:-1], np.arange(edges[0], edges[-1], _GROUPED_JOB // (k + 1)))
-    cuts = np.unique(np.append(starts, count)).tolist()
-    jobs = [
-        functools.partial(
-            accumulate, batch.table, batch.weighting, edges[a : b + 1], sums.of_groups(slice(a, b)), order
-        )
-        for a, b in zip(cuts, cuts[1:])
-    ]
-    found = np.array([np.zeros((k + 1, 3), np.int64), *in_order(jobs)])
-    findings = found.sum(axis=0)
-    findings[:, f.FAULT] = found[:, :, f.FAULT].max(axis=0)
+    check_groups(len(groups.keys), batch.table.width, groups.by)
+    table, edges = batch.table.by_group(groups.codes, len(groups.keys))
+    sums = Sums.empty(len(groups.keys), table.width)
+    findings = accumulate(table, batch.weighting, edges, sums)
+    for column in np.flatnonzero(findings[:, f.FAULT]):  # back to the rows' own order
+        findings[column, f.FAULT] = 1 + groups.codes.argsort(kind="stable")[findings[column, f.FAULT] - 1]
     return sums, findings, int(edges[0])

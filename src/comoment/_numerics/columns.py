@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._numerics import fields as f
+from comoment._numerics.native import Kernel
 
 _KINDS = {
     np.dtype(name): kind
@@ -15,8 +16,9 @@ _KINDS = {
         ("int32", f.INT32), ("uint8", f.UINT8), ("bool", f.UINT8),
     ]
 }  # fmt: skip
+_SIZES = {f.ONE: 0} | {kind: dtype.itemsize for dtype, kind in _KINDS.items()}
 _EPS = {"e": 2.0**-10, "f": 2.0**-23}
-NO_ORDER = np.empty(0, np.int32)
+_arrange = Kernel("arrange")
 
 
 class Column(NamedTuple):
@@ -78,19 +80,44 @@ class Table:
         table.description = self.description[self.width - table.width :]
         return table
 
+    def by_group(self, codes: np.ndarray, groups: int) -> tuple["Table", np.ndarray]:
+        """A copy whose rows are sorted by code, and the edges of each group. Code −1 comes before them all."""
+        wanted = [
+            (at, f.ADDRESS, row[f.ADDRESS], row[f.STRIDE], _SIZES[row[f.KIND]])
+            for at, row in enumerate(self.description.tolist())
+        ]
+        wanted += [
+            (at, f.MASK, row[f.MASK], row[f.MASK_STRIDE], 1)
+            for at, row in enumerate(self.description.tolist())
+        ]
+        offsets, width = {}, 0
+        for array in dict.fromkeys(use[2:] for use in wanted if use[2]):
+            offsets[array], width = width, width + array[2]
+        packed, edges = np.empty((len(codes), width), np.uint8), np.zeros(groups + 3, np.int64)
+        arrays = np.array([(*array, offset) for array, offset in offsets.items()], np.int64).reshape(-1, 4)
+        codes = np.ascontiguousarray(codes, np.int32)
+        _arrange(codes, arrays, edges, packed, np.empty(f.BLOCK, np.int64))
+
+        table, start = copy.copy(self), packed.ctypes.data
+        table._held, table.description = [packed], self.description.copy()
+        for at, field, *array in wanted:
+            if (key := tuple(array)) in offsets:
+                table.description[at, field : field + 2] = start + offsets[key], width
+        return table, edges[1:-1]
+
     def _describe(self, column: Column | None) -> tuple[int, ...]:
         if column is None:
-            return 0, 0, f.ONE, 0, 1, -1, 0
+            return 0, 0, f.ONE, 0, 0, 1, -1, 0
         values, missing, divisor, _ = column
         if values.dtype not in _KINDS:
             wider = np.int64 if values.dtype.kind in "iu" else np.float64
             values = values.astype(np.uint64 if values.dtype.str[1:] == "u8" else wider)
         self._held.append(values)
-        mask = 0
+        mask = 0, 0
         if missing is not None:
-            self._held.append(missing := np.ascontiguousarray(missing))
-            mask = missing.ctypes.data
-        return values.ctypes.data, values.strides[0], _KINDS[values.dtype], mask, divisor, -1, 0
+            self._held.append(missing)
+            mask = missing.ctypes.data, missing.strides[0]
+        return values.ctypes.data, values.strides[0], _KINDS[values.dtype], *mask, divisor, -1, 0
 
 
 def block_scratch(width: int, rows: int) -> np.ndarray:

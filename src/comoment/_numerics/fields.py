@@ -5,7 +5,7 @@ ALIGN = 8  # doubles in a cache line, which is also the widest vector
 PANEL = 16  # rows of the factor worked on at a time
 
 # A row of the table that describes columns in memory.
-ADDRESS, STRIDE, KIND, MASK, DIVISOR, GATE, LEVEL = range(7)
+ADDRESS, STRIDE, KIND, MASK, MASK_STRIDE, DIVISOR, GATE, LEVEL = range(8)
 # KIND. ONE has no memory: a gate makes an indicator of it.
 FLOAT64, FLOAT32, INT64, UINT64, INT32, UINT8, ONE = range(7)
 

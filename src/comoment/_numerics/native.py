@@ -106,13 +106,30 @@ def _object_code(name: str, signature: Signature) -> bytes:
         if stored[:32] == hashlib.sha256(stored[32:]).digest():
             return stored[32:]
     _announce()
-    from comoment._numerics.kernels.build import compiled
-
-    code = compiled(name, signature)
+    code = _compiled(name, signature)
     with contextlib.suppress(OSError):  # Without a writable cache, every run compiles.
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         path.write_bytes(hashlib.sha256(code).digest() + code)
     return code
+
+
+def _compiled(name: str, signature: Signature) -> bytes:
+    """In a process of its own, Numba takes none of this one's memory, and neither sees the other's settings."""
+    import json
+    import subprocess
+
+    settings = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA_")}
+    # Numba would optimize each function again for each of its callers; the builder does it once, at the end.
+    settings |= {
+        "NUMBA_OPT": "0",
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)]),
+    }
+    settings["NUMBA_CPU_NAME"], settings["NUMBA_CPU_FEATURES"] = processor()
+    command = [sys.executable, "-P", "-m", f"{__package__}.kernels.build", name, json.dumps(signature)]
+    done = subprocess.run(command, env=settings, stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"The kernel {name} did not compile:\n{done.stderr.decode(errors='replace')}")
+    return done.stdout
 
 
 @functools.cache

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import NO_ORDER, Table, block_scratch
+from comoment._numerics.columns import Table, block_scratch
 from comoment._numerics.native import Kernel
 
-_accumulate, _merge, _arrange = Kernel("accumulate"), Kernel("merge"), Kernel("arrange")
+_accumulate, _merge = Kernel("accumulate"), Kernel("merge")
 
 
 class Sums(NamedTuple):
@@ -90,20 +90,12 @@ def accumulate(
     weighting: int,
     edges: np.ndarray,
     into: Sums,
-    order: np.ndarray = NO_ORDER,
     shortcut: bool = False,
 ) -> np.ndarray:
     """Add rows edges[g] to edges[g + 1] to each group g. Return what was found of each column, weights last."""
     k = table.width
     findings = np.zeros((k + 1, 3), np.int64)
     scratch = block_scratch(k, int(edges[-1] - edges[0]))
-    work = scratch, np.zeros((k + 1, k + 1, 2)), np.zeros((11, 4 * k + 8))
-    _accumulate(table.description, weighting, int(shortcut), order, edges, *into, findings, *work)
+    work = scratch, np.zeros((k + 1, k + 1, 2)), np.zeros((13, 4 * k + 8))
+    _accumulate(table.description, weighting, int(shortcut), edges, *into, findings, *work)
     return findings
-
-
-def arrange(codes: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
-    """Row numbers sorted by group, and the edges of each group among them. Code −1 is in no group."""
-    edges, order = np.zeros(groups + 3, np.int64), np.empty(len(codes), np.int32)
-    _arrange(np.ascontiguousarray(codes, np.int32), edges, order)
-    return order, edges[1:-1]

@@ -10,20 +10,21 @@ import numpy as np
 
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.double import add, divide, multiply, pair, power_of_two, put, subtract
-from comoment._numerics.kernels.lanes import LANES, Array, address_of, head, inlined, jit, view
+from comoment._numerics.kernels.lanes import LANES, Array, address_of, head, inlined, jit, splat, store, view
 from comoment._numerics.kernels.merge import Group, merge_group, mirror
 from comoment._numerics.kernels.read import aligned, read_block, read_column
 from comoment._numerics.kernels.screen import note_precision, screen
 from comoment._numerics.kernels.stage import (
     MARGIN,
     choose_frame,
-    extent,
+    measure,
     stage,
+    stage_four,
     stage_two_words,
     suits,
     take_roots,
 )
-from comoment._numerics.kernels.sweep import plan_prefetch, sweep
+from comoment._numerics.kernels.sweep import early_eighths, plan_prefetch, sweep
 
 _RUN = 8 * f.BLOCK  # the most rows that share an origin under the shortcut, which has no bits to spare
 
@@ -33,7 +34,6 @@ def accumulate(
     columns: Array,
     weighting: int,
     shortcut: int,
-    order: Array,
     edges: Array,
     tally: Array,
     centre: Array,
@@ -43,7 +43,7 @@ def accumulate(
     sums: Array,
     small: Array,
 ) -> None:
-    """Summarize rows edges[g] to edges[g + 1] (positions in `order`, if there is one) into group g.
+    """Summarize rows edges[g] to edges[g + 1] into group g.
 
     `sums` and `small` arrive as zeros.
     """
@@ -51,11 +51,13 @@ def accumulate(
     block = view(np.float64, *aligned(scratch))
     frames = view(np.float64, address_of(small[0]), (k, 4))
     work = view(np.float64, address_of(small[1]), (k, 4))
-    bounds, family, pending = small[2], small[3], small[4]
-    plan = view(np.int64, address_of(small[5]), (4 * k + 4, 6))
-    if not len(order) and edges[-1] - edges[0] > f.BLOCK:
-        plan_prefetch(columns, k, plan)
+    extents = view(np.float64, address_of(small[2]), (k, 4))
+    bounds, family, pending, runs = small[3], small[4], small[5], small[6]
+    plan = view(np.int64, address_of(small[7]), (4 * k + 4, 6))
+    if edges[-1] - edges[0] > f.BLOCK:
+        plan_prefetch(columns, k, weighting != f.UNWEIGHTED, plan)
 
+    _find_runs(columns, k, runs)
     part = (pending, frames, sums)
     for g in range(len(tally)):
         group, steady = (tally[g], centre[g], cross[g]), False
@@ -64,21 +66,23 @@ def accumulate(
             if plain and pending[f.ROWS] >= _RUN:
                 _flush(group, part, work)
             steady = steady and rows == f.BLOCK and pending[f.ROWS] > 0
-            if steady and _stage_clean(columns, order, start, block, frames, bounds, findings, plain):
+            if steady and _stage_clean(columns, runs, start, block, frames, extents, findings, plain):
                 weight = (float(rows), 0.0)
             else:
                 weighted = weighting != f.UNWEIGHTED
-                two_words = read_block(columns, k + weighted, order, start, rows, block, weighted)
-                kept = screen(block, k, rows, weighting, order, start, findings, tally[g])
+                two_words = read_block(columns, k + weighted, start, rows, block, weighted)
+                kept = screen(block, k, rows, weighting, start, findings, tally[g])
                 if kept < 0:
                     return
                 steady, rows = kept == rows and not two_words, kept
                 if rows == 0:
                     continue
                 weight = _stage_any(
-                    columns, weighted, two_words, plain, rows, block, bounds, findings, group, part, work
+                    columns, weighted, two_words, plain, rows, block, extents, findings, group, part, work
                 )
                 _find_families(columns, frames, family)
+            for c in range(k):
+                bounds[c] = math.sqrt(MARGIN * extents[c, 2])
             bounds[k] = math.sqrt(MARGIN * weight[0])
             sweep(block, bounds, sums, family, rows, two_words, plain, plan, start + f.BLOCK)
             pending[f.ROWS] += rows
@@ -92,33 +96,61 @@ def accumulate(
 @inlined
 def _stage_clean(
     columns: Array,
-    order: Array,
+    runs: Array,
     start: int,
     block: Array,
     frames: Array,
-    bounds: Array,
+    extents: Array,
     findings: Array,
     shortcut: bool,
 ) -> bool:
     """Stage a whole block in the current frame, straight from its source; fail if it needs more care."""
-    for c in range(len(frames)):
-        column, source, stride = columns[c], head(block[0, c], f.BLOCK), 8
-        bare = column[f.KIND] == f.FLOAT64 and not column[f.MASK] and column[f.GATE] < 0 and not len(order)
-        if bare and (column[f.STRIDE] == 8 or findings[c, f.INEXACT]):
-            stride = column[f.STRIDE]
-            source = view(np.float64, column[f.ADDRESS] + start * stride, (f.BLOCK,))
-        elif read_column(columns, c, order, start, f.BLOCK, block):
-            return False
+    k, c = len(frames), 0
+    while c < k:
+        column, first = columns[c], c
+        address, stride = column[f.ADDRESS] + start * column[f.STRIDE], column[f.STRIDE]
+        # Going back over a column or two is quicker than taking the last two or three singly.
+        while first > max(c - 3, 0) and runs[first] < 4 and runs[first - 1] > runs[first] and runs[c] > 1:
+            first -= 1
+        if runs[first] >= 4 and _all_inexact(findings, first):
+            stage_four(address - 8 * (c - first), stride, block[0], first, frames, extents)
+            c = first + 4
+            continue
+        if not (runs[c] and (stride == 8 or findings[c, f.INEXACT])):
+            if read_column(columns, c, start, f.BLOCK, block):
+                return False
+            address, stride = address_of(block[0, c]), 8
         known = findings[c, f.INEXACT]
-        note_precision(source, column[f.KIND], findings[c])
+        note_precision(view(np.float64, address, (f.BLOCK,)), column[f.KIND], findings[c])
         if findings[c, f.INEXACT] != known:  # only a row that is kept may settle that
             findings[c, f.INEXACT] = known
             return False
-        low, high, squares = stage(source, stride, block[0, c], frames[c])
-        if not (math.isfinite(squares) and suits(frames[c], low, high, shortcut)):
+        stage(address, stride, f.BLOCK, block[0, c], frames[c], extents[c], early_eighths(k))
+        c += 1
+    for c in range(k):
+        if not (math.isfinite(extents[c, 2]) and suits(frames[c], extents[c, 0], extents[c, 1], shortcut)):
             return False
-        bounds[c] = math.sqrt(MARGIN * squares)
     return True
+
+
+@inlined
+def _all_inexact(findings: Array, c: int) -> bool:
+    return bool(
+        findings[c, f.INEXACT]
+        & findings[c + 1, f.INEXACT]
+        & findings[c + 2, f.INEXACT]
+        & findings[c + 3, f.INEXACT]
+    )
+
+
+@inlined
+def _find_runs(columns: Array, k: int, runs: Array) -> None:
+    """How many columns, from each one on, are plain doubles side by side in memory."""
+    for c in range(k - 1, -1, -1):
+        column, after = columns[c], columns[c + 1]
+        if column[f.KIND] == f.FLOAT64 and not column[f.MASK] and column[f.GATE] < 0:
+            adjacent = after[f.ADDRESS] == column[f.ADDRESS] + 8 and after[f.STRIDE] == column[f.STRIDE]
+            runs[c] = 1 + (runs[c + 1] if adjacent else 0)
 
 
 @inlined
@@ -129,7 +161,7 @@ def _stage_any(
     shortcut: bool,
     rows: int,
     block: Array,
-    bounds: Array,
+    extents: Array,
     findings: Array,
     group: Group,
     part: Group,
@@ -138,21 +170,24 @@ def _stage_any(
     """Stage the screened rows in the block, in a new frame if they need one, and return their weight."""
     pending, frames, _ = part
     k, padded = len(frames), -(-rows // LANES) * LANES
-    for r in range(rows if weighted else 0, padded):
-        block[0, k, r], block[1, k, r] = r < rows, 0.0
+    for r in range(0, 0 if weighted else padded, LANES):
+        store(block[0, k], r, splat(1.0))
+        store(block[1, k], r, splat(0.0))
+    for r in range(rows, padded):
+        block[0, k, r] = 0.0
     holds = pending[f.ROWS] > 0 and not two_words
     for c in range(k):
         for r in range(rows, padded):
             block[0, c, r], block[1, c, r] = block[0, c, 0], 0.0
         note_precision(head(block[0, c], rows), columns[c, f.KIND], findings[c])
-        low, high = extent(head(block[0, c], padded))
-        bounds[2 * (k + 1) + c], bounds[3 * (k + 1) + c] = low, high
+        measure(head(block[0, c], padded), extents[c])
+        low, high = extents[c, 0], extents[c, 1]
         scale, origin = power_of_two(-frames[c, f.EXPONENT]), frames[c, f.ORIGIN]
         holds = holds and suits(frames[c], low * scale - origin, high * scale - origin, shortcut)
     if not holds:
         _flush(group, part, work)
         for c in range(k):
-            low, high = bounds[2 * (k + 1) + c], bounds[3 * (k + 1) + c]
+            low, high = extents[c, 0], extents[c, 1]
             exact = not (two_words or shortcut)
             gated = columns[c, f.GATE] >= 0
             choose_frame(head(block[0, c], padded), block[0, k], low, high, exact, gated, frames[c])
@@ -163,12 +198,11 @@ def _stage_any(
         pending[f.LOG_WEIGHT] += logs
     for c in range(k):
         if two_words:
-            squares = stage_two_words(block, c, k, padded, frames[c], (0.0, 0.0))
+            extents[c, 2] = stage_two_words(block, c, k, padded, frames[c], 0.0)
         else:
-            squares = stage(head(block[0, c], padded), 8, block[0, c], frames[c])[2]
+            stage(address_of(block[0, c]), 8, padded, block[0, c], frames[c], extents[c], 0)
             for r in range(rows, padded):
                 block[0, c, r] = 0.0
-        bounds[c] = math.sqrt(MARGIN * squares)
     return weight
 
 

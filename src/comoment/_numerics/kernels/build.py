@@ -1,6 +1,8 @@
 """Compile a kernel to an object file that needs nothing from Numba at run time."""
 
 import importlib
+import json
+import sys
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -10,7 +12,7 @@ from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
-from comoment._numerics.kernels.lanes import INDEX, OPTIONS, emit_view
+from comoment._numerics.kernels.lanes import INDEX, INLINED, OPTIONS, emit_view
 from comoment._numerics.native import SYMBOL, Signature, target_machine
 
 _C_LIBRARY = {"log", "sqrt"}
@@ -28,10 +30,15 @@ def compiled(name: str, signature: Signature) -> bytes:
             function.name = SYMBOL
         elif not function.is_declaration:
             function.linkage = "internal"
+            if INLINED in function.name:
+                function.add_function_attribute("alwaysinline")
     # With every caller in view, LLVM proves that nothing raises, and drops the calls into Numba's runtime.
     machine = target_machine()
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
-    passes.getModulePassManager().run(module, passes)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization, tuning.loop_unrolling = True, False
+    for _ in range(2):  # the first round inlines, and the second cleans up after it
+        passes = llvm.create_pass_builder(machine, tuning)
+        passes.getModulePassManager().run(module, passes)
     needed = {f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")}
     if needed - _C_LIBRARY:
         raise RuntimeError(f"The kernel {name} is not self-contained: it calls {sorted(needed)}.")
@@ -66,3 +73,7 @@ def _array(context: Any, builder: Any, kind: Any, address: Any) -> Any:
     sizes = builder.extract_value(fields, 3)
     shape = [builder.load(builder.gep(sizes, [INDEX(axis)])) for axis in range(kind.ndim)]
     return emit_view(context, builder, kind, builder.extract_value(fields, 1), shape)
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(compiled(sys.argv[1], json.loads(sys.argv[2])))

@@ -20,19 +20,21 @@ DOUBLE, INDEX = ir.DoubleType(), ir.IntType(64)
 VECTOR = ir.VectorType(DOUBLE, LANES)
 # No reference counts and no exceptions, so that the code can run without Numba's runtime.
 OPTIONS = {"error_model": "numpy", "_nrt": False, "boundscheck": False}
+INLINED = "_inlined"
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Array = Any  # inside a kernel, NumPy's types tell mypy nothing that Numba does not check
 Real = Any  # a double, or a vector of them
 
 
-def jit(function: Function, inline: bool = False) -> Function:
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": inline, **OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+def jit(function: Function) -> Function:
+    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
-    return jit(function, inline=True)
+    """Marked by name for the builder to inline, which is quicker than having Numba do it at every level."""
+    function.__qualname__ += INLINED
+    return jit(function)
 
 
 class _Lanes(types.Type):  # type: ignore[misc]
@@ -105,10 +107,42 @@ root = _unary(lanes, lambda b, vector: call_llvm(b, "sqrt", vector))
 total = _unary(types.float64, emit_reduce)
 least = _unary(types.float64, lambda b, vector: emit_reduce(b, vector, _lesser))
 most = _unary(types.float64, lambda b, vector: emit_reduce(b, vector, _greater))
+floor = _unary(lanes, lambda b, vector: call_llvm(b, "floor", vector))
 lesser, greater = _binary(_lesser), _binary(_greater)
 bits_of = _unary(types.int64, lambda b, value: b.bitcast(value, INDEX))
 from_bits = _unary(types.float64, lambda b, value: b.bitcast(value, DOUBLE))
 fma = intrinsic(lambda _, x, y, z: (x(x, y, z), lambda context, b, _, values: call_llvm(b, "fma", *values)))
+
+
+def _emit_not_below(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    return b.zext(b.bitcast(b.fcmp_unordered(">=", *values), ir.IntType(LANES)), INDEX)
+
+
+def _words(value: int) -> Any:
+    return ir.Constant(ir.VectorType(INDEX, LANES), [value] * LANES)
+
+
+def _with_bits(b: Any, vector: Any, shift: int, kept: int, added: int) -> Any:
+    bits = b.and_(b.lshr(b.bitcast(vector, _words(0).type), _words(shift)), _words(kept))
+    return b.bitcast(b.or_(bits, _words(added)), VECTOR)
+
+
+def emit_prefetch(b: Any, address: Any) -> None:
+    flag = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+    prefetch = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
+    b.call(prefetch, [b.inttoptr(address, cgutils.voidptr_t), flag(0), flag(2), flag(1)])
+
+
+# A bit for each lane where x < y fails, as it does for NaN.
+not_below = intrinsic(lambda _, x, y: (types.int64(lanes, lanes), _emit_not_below))
+top_bit = _unary(types.int64, lambda b, bits: b.sub(INDEX(63), b.ctlz(bits, ir.IntType(1)(0))))
+mantissa = _unary(lanes, lambda b, vector: _with_bits(b, vector, 0, 2**52 - 1, 1023 << 52))
+biased_exponent = _unary(
+    lanes,
+    lambda b, vector: b.fsub(_with_bits(b, vector, 52, 2047, 1075 << 52), emit_splat(b, DOUBLE(2.0**52))),
+)
+prefetch = _unary(types.void, emit_prefetch)
 
 
 def _vector_at(context: Any, b: Any, signature: Any, values: Any) -> Any:
@@ -137,6 +171,33 @@ def _emit_gather(context: Any, b: Any, signature: Any, values: Any) -> Any:
     return vector
 
 
+def _emit_gather_four(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    """Four adjacent columns of a table stored by rows: load a piece of each row, and transpose."""
+
+    def shuffle(x: Any, y: Any, picks: Any) -> Any:
+        return b.shuffle_vector(x, y, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks)))
+
+    piece = ir.VectorType(DOUBLE, 4).as_pointer()
+    starts = [b.add(values[0], b.mul(values[1], INDEX(row))) for row in range(LANES)]
+    rows = [b.load(b.inttoptr(start, piece), align=1) for start in starts]
+    rows = [shuffle(rows[row], rows[row + 4], range(8)) for row in range(4)] if WIDE else rows
+    fours = range(0, LANES, 4)
+    zipped = [
+        [
+            shuffle(*rows[at : at + 2], [q + odd + step for q in fours for step in (0, LANES, 2, LANES + 2)])
+            for at in (0, 2)
+        ]
+        for odd in (0, 1)
+    ]
+    picks = [[q + half + step for q in fours for step in (0, 1, LANES, LANES + 1)] for half in (0, 2)]
+    return context.make_tuple(
+        b, signature.return_type, [shuffle(*both, half) for half in picks for both in zipped]
+    )
+
+
+gather_four = intrinsic(
+    lambda _, address, stride: (types.UniTuple(lanes, 4)(types.int64, types.int64), _emit_gather_four)
+)
 load = intrinsic(lambda _, array, at: (lanes(array, types.int64), _emit_load))
 store = intrinsic(lambda _, array, at, vector: (types.void(array, types.int64, lanes), _emit_store))
 peek = intrinsic(lambda _, kind, address, offset: (
@@ -144,6 +205,11 @@ peek = intrinsic(lambda _, kind, address, offset: (
     lambda context, b, signature, values: _emit_peek(context, b, signature, values[1:]),
 ))  # fmt: skip
 gather = intrinsic(lambda _, address, stride: (lanes(types.int64, types.int64), _emit_gather))
+poke = intrinsic(lambda _, address, value: (types.void(types.int64, value), _emit_poke))
+
+
+def _emit_poke(context: Any, b: Any, signature: Any, values: Any) -> None:
+    b.store(values[1], b.inttoptr(values[0], values[1].type.as_pointer()), align=1)
 
 
 def emit_view(context: Any, b: Any, kind: Any, address: Any, shape: list[Any]) -> Any:

@@ -2,6 +2,7 @@
 
 from comoment._numerics.fields import DROPPED, EXPONENT, LOG_WEIGHT, MEAN, ORIGIN, ROWS, WEIGHT
 from comoment._numerics.kernels.double import (
+    Pair,
     add,
     divide,
     multiply,
@@ -30,8 +31,8 @@ def merge_group(into: Group, part: Group, between: bool, work: Array) -> None:
     put(tally, WEIGHT, weight)
     if before[0] == 0:
         for i in range(len(centre)):
-            for field in range(centre.shape[1]):
-                centre[i, field] = part_centre[i, field]
+            theirs = part_centre[i]
+            _recentre(centre[i], theirs[EXPONENT], theirs[ORIGIN], pair(theirs, MEAN))
             for j in range(i + 1):
                 put(cross[i, j], 0, pair(part_cross[i, j], 0))
         return
@@ -48,11 +49,7 @@ def merge_group(into: Group, part: Group, between: bool, work: Array) -> None:
         old, new = power_of_two(ours[EXPONENT] - exponent), power_of_two(their_exponent - exponent)
         origin, mean = ours[ORIGIN] * old, scaled(pair(ours, MEAN), old)
         gap = add(two_sum(theirs[ORIGIN] * new, -origin), subtract(scaled(pair(theirs, MEAN), new), mean))
-        mean = add(mean, multiply(gap, share))
-        # The origin follows the mean, so that the mean's two words are all spent on the spread.
-        ours[ORIGIN], rest = two_sum(origin, mean[0])
-        put(ours, MEAN, two_sum(rest, mean[1]))
-        ours[EXPONENT] = exponent
+        _recentre(ours, exponent, origin, add(mean, multiply(gap, share)))
         work[i, 0], work[i, 1], work[i, 2], work[i, 3] = gap[0], gap[1], old, new
         weighted = multiply(gap, harmonic)
         for j in range(i + 1):
@@ -61,6 +58,14 @@ def merge_group(into: Group, part: Group, between: bool, work: Array) -> None:
                 scaled(pair(part_cross[i, j], 0), new * work[j, 3]),
             )
             put(cross[i, j], 0, add(within, multiply(weighted, pair(work[j], 0))))
+
+
+@inlined
+def _recentre(centre: Array, exponent: float, origin: float, mean: Pair) -> None:
+    """The origin follows the mean, so that the two other words hold only what a double cannot."""
+    centre[ORIGIN], rest = two_sum(origin, mean[0])
+    put(centre, MEAN, two_sum(rest, mean[1]))
+    centre[EXPONENT] = exponent
 
 
 @inlined

@@ -3,27 +3,25 @@
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.kernels.double import multiply, pair, two_sum
+from comoment._numerics.kernels.double import multiply, two_sum
 from comoment._numerics.kernels.lanes import LANES, Array, jit, load, splat, store, view
 from comoment._numerics.kernels.read import aligned, read_block
 from comoment._numerics.kernels.stage import stage_two_words
 
 
 @jit
-def project(
-    columns: Array, no_order: Array, count: int, centre: Array, weights: Array, scratch: Array, out: Array
-) -> None:
+def project(columns: Array, count: int, centre: Array, weights: Array, scratch: Array, out: Array) -> None:
     """Write out[j, row] = Σ weights[i, j] × (column i − its mean), rounded once. `weights` has two words."""
     k = len(centre)
     block = view(np.float64, *aligned(scratch))
     result = block[1, k + 1]
     for start in range(0, count, f.BLOCK):
         rows = min(f.BLOCK, count - start)
-        read_block(columns, k, no_order, start, rows, block, True)
+        read_block(columns, k, start, rows, block, True)
         for r in range(rows):
             block[0, k, r], block[1, k, r] = 1.0, 0.0
         for i in range(k):
-            stage_two_words(block, i, k, rows, centre[i], pair(centre[i], f.MEAN))
+            stage_two_words(block, i, k, rows, centre[i], centre[i, f.MEAN])
         for j in range(len(out)):
             for r in range(0, rows, LANES):
                 high = low = splat(0.0)

@@ -21,11 +21,8 @@ def _copier(kind: Any) -> Any:
     size = np.dtype(kind).itemsize
 
     @jit
-    def copy(address: int, stride: int, order: Array, start: int, out: Array) -> None:
-        if len(order):
-            for r in range(len(out)):
-                out[r] = peek(kind, address, order[start + r] * stride)
-        elif stride == size:  # the same as the last case, but LLVM can vectorize it
+    def copy(address: int, stride: int, start: int, out: Array) -> None:
+        if stride == size:  # the same as the last case, but LLVM can vectorize it
             for r in range(len(out)):
                 out[r] = peek(kind, address + start * size, r * size)
         else:
@@ -41,9 +38,9 @@ _copy_words, _copy_floats, _copy_integers, _copy_bytes = map(
 
 
 @jit
-def _copy(column: Array, order: Array, start: int, high: Array, low: Array) -> bool:
+def _copy(column: Array, start: int, high: Array, low: Array) -> bool:
     """Return whether the values need a low word, which is then in `low`."""
-    kind, job, split = column[f.KIND], (column[f.ADDRESS], column[f.STRIDE], order, start), False
+    kind, job, split = column[f.KIND], (column[f.ADDRESS], column[f.STRIDE], start), False
     if kind == f.ONE:
         for r in range(len(high)):
             high[r] = 1.0
@@ -59,7 +56,7 @@ def _copy(column: Array, order: Array, start: int, high: Array, low: Array) -> b
             split = _convert_integers(high, low, kind == f.UINT64, column[f.DIVISOR])
     if column[f.MASK]:
         for r in range(len(high)):
-            masked = peek(np.uint8, column[f.MASK], order[start + r] if len(order) else start + r)
+            masked = peek(np.uint8, column[f.MASK], (start + r) * column[f.MASK_STRIDE])
             high[r] = math.nan if masked else high[r]
     return split
 
@@ -83,7 +80,7 @@ def _convert_integers(high: Array, low: Array, unsigned: bool, divisor: int) -> 
 
 
 @jit
-def read_column(columns: Array, c: int, order: Array, start: int, rows: int, block: Array) -> bool:
+def read_column(columns: Array, c: int, start: int, rows: int, block: Array) -> bool:
     """Put column c in the block; return whether it has low words. Call it for the columns in order.
 
     A gated column is zero except where the gate's code is its level. The codes wait in the last row.
@@ -93,11 +90,11 @@ def read_column(columns: Array, c: int, order: Array, start: int, rows: int, blo
         head(block[1, c], rows),
         head(block[0, block.shape[1] - 1], rows),
     )
-    split = _copy(columns[c], order, start, high, low)
+    split = _copy(columns[c], start, high, low)
     gate, level = columns[c, f.GATE], float(columns[c, f.LEVEL])
     if gate >= 0:
         if c == 0 or columns[c - 1, f.GATE] != gate:
-            _copy(columns[gate], order, start, codes, codes)
+            _copy(columns[gate], start, codes, codes)
         for r in range(rows):
             # NaN and infinity stay in every level's column, so that each tells the same story.
             value = high[r] if codes[r] == level or not math.isfinite(high[r]) else 0.0
@@ -108,13 +105,11 @@ def read_column(columns: Array, c: int, order: Array, start: int, rows: int, blo
 
 
 @jit
-def read_block(
-    columns: Array, count: int, order: Array, start: int, rows: int, block: Array, split: bool
-) -> bool:
+def read_block(columns: Array, count: int, start: int, rows: int, block: Array, split: bool) -> bool:
     """Read the first `count` columns. If any has low words, or `split` asks for them, give them to all."""
     filled = 0
     for c in range(count):
-        has_low = read_column(columns, c, order, start, rows, block)
+        has_low = read_column(columns, c, start, rows, block)
         split |= has_low
         if split:
             for other in range(filled, c + 1 - has_low):

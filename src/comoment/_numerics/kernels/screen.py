@@ -8,57 +8,53 @@ from comoment._numerics import fields as f
 from comoment._numerics.kernels.lanes import (
     LANES,
     Array,
+    floor,
     fma,
-    inlined,
     jit,
     load,
+    not_below,
     splat,
-    store,
+    top_bit,
 )
 
 
 @jit
-def screen(
-    block: Array, k: int, rows: int, weighting: int, order: Array, start: int, findings: Array, tally: Array
-) -> int:
+def screen(block: Array, k: int, rows: int, weighting: int, start: int, findings: Array, tally: Array) -> int:
     """Drop the incomplete and the weightless rows, and return how many are left, or −1 at a fault.
 
     Row order does not matter to a sum, so the last row fills each gap.
     """
-    count, weights, marks = k + (weighting != f.UNWEIGHTED), block[0, k], block[1, k + 1]
-    zero = splat(0.0)
-    for r in range(0, rows, LANES):
+    count, weights, zero = k + (weighting != f.UNWEIGHTED), block[0, k], splat(0.0)
+    for first in range((rows - 1) // LANES * LANES, -1, -LANES):
         mark = zero
         for c in range(count):
-            mark = fma(load(block[0, c], r), zero, mark)  # NaN unless the whole row is finite
-        store(marks, r, mark)
-    for r in range(rows if weighting != f.UNWEIGHTED else 0):
-        marks[r] = marks[r] if _is_weight(weights[r], weighting) else math.nan
-    for r in range(rows - 1, -1, -1):
-        if marks[r] == 0:
-            continue
-        if weighting == f.UNWEIGHTED or weights[r] != 0:
-            incomplete, culprit = False, k
-            for c in range(count - 1, -1, -1):
-                findings[c, f.MISSING] += math.isnan(block[0, c, r])
-                incomplete |= math.isnan(block[0, c, r])
-                culprit = c if math.isinf(block[0, c, r]) else culprit
-            if not incomplete:
-                findings[culprit, f.FAULT] = 1 + (order[start + r] if len(order) else start + r)
-                continue  # an earlier row may be at fault too, and is the one to name
-            tally[f.DROPPED] += 1
-        rows -= 1
-        for c in range(count):
-            block[0, c, r], block[1, c, r] = block[0, c, rows], block[1, c, rows]
+            mark = fma(load(block[0, c], first), zero, mark)  # NaN unless the whole row is finite
+        odd = not_below(mark, splat(1.0))
+        if weighting != f.UNWEIGHTED:
+            odd |= not_below(zero, load(weights, first))
+        if weighting == f.COUNTS:
+            odd |= ~not_below(floor(load(weights, first)), load(weights, first))
+        odd &= (1 << min(rows - first, LANES)) - 1
+        while odd:
+            r = first + top_bit(odd)
+            odd ^= 1 << (r - first)
+            if weighting == f.UNWEIGHTED or weights[r] != 0:
+                lacking, culprit = 0, k
+                for c in range(count - 1, -1, -1):
+                    findings[c, f.MISSING] += math.isnan(block[0, c, r])
+                    lacking += math.isnan(block[0, c, r])
+                    culprit = c if math.isinf(block[0, c, r]) else culprit
+                if not lacking:
+                    findings[culprit, f.FAULT] = 1 + start + r
+                    continue  # an earlier row may be at fault too, and is the one to name
+                tally[f.DROPPED] += 1
+            rows -= 1
+            for c in range(count):
+                block[0, c, r], block[1, c, r] = block[0, c, rows], block[1, c, rows]
     for c in range(count):
         if findings[c, f.FAULT]:
             return -1
     return rows
-
-
-@inlined
-def _is_weight(weight: float, weighting: int) -> bool:
-    return (weight > 0) & ((weighting != f.COUNTS) | (weight == np.floor(weight)))
 
 
 @jit

@@ -2,57 +2,109 @@
 
 import math
 
+import numpy as np
+
 from comoment._numerics import fields as f
-from comoment._numerics.kernels.double import Pair, add, multiply, power_of_two, scaled, two_sum
+from comoment._numerics.kernels.double import Pair, add, multiply, power_of_two, two_sum
 from comoment._numerics.kernels.lanes import (
     LANES,
     Array,
-    address_of,
+    Real,
+    biased_exponent,
     bits_of,
     fma,
-    from_bits,
     gather,
+    gather_four,
     greater,
     inlined,
     jit,
     least,
     lesser,
     load,
+    mantissa,
     most,
+    prefetch,
     root,
     splat,
     store,
     total,
+    view,
 )
 
 MARGIN = 3.1  # a bias of three times the largest partial sum keeps successive sums within a factor of two
 
 
-@jit
-def stage(source: Array, stride: int, out: Array, frame: Array) -> tuple[float, float, float]:
-    """Write value × scale − origin. Return the least and greatest result, and the sum of their squares."""
-    scale, shift = splat(power_of_two(-frame[f.EXPONENT])), splat(-frame[f.ORIGIN])
-    low, high, squares = splat(math.inf), splat(-math.inf), splat(0.0)
-    for r in range(0, len(source), LANES):
-        raw = load(source, r) if stride == 8 else gather(address_of(source) + r * stride, stride)
-        value = fma(raw, scale, shift)
-        store(out, r, value)
-        low, high, squares = lesser(low, value), greater(high, value), squares + value * value
-    return least(low), most(high), total(squares)
+Extent = tuple[Real, Real, Real]  # the least and greatest of some values, and the sum of their squares
+
+
+@inlined
+def _no_extent() -> Extent:
+    return splat(math.inf), splat(-math.inf), splat(0.0)
+
+
+@inlined
+def _shifter(frame: Array) -> Pair:
+    return splat(power_of_two(-frame[f.EXPONENT])), splat(-frame[f.ORIGIN])
+
+
+@inlined
+def _staged(raw: Real, shifter: Pair, out: Array, r: int, seen: Extent) -> Extent:
+    value = fma(raw, shifter[0], shifter[1])
+    store(out, r, value)
+    return lesser(seen[0], value), greater(seen[1], value), fma(value, value, seen[2])
+
+
+@inlined
+def _record(seen: Extent, extent: Array) -> None:
+    extent[0], extent[1], extent[2] = least(seen[0]), most(seen[1]), total(seen[2])
 
 
 @jit
-def stage_two_words(block: Array, c: int, k: int, rows: int, frame: Array, mean: Pair) -> float:
+def stage(address: int, stride: int, rows: int, out: Array, frame: Array, extent: Array, early: int) -> None:
+    """Write value × scale − origin for the doubles at an address, and record the results' extent.
+
+    Meanwhile fetch the first `early` eighths of the next block, so that the memory is never idle.
+    """
+    shifter, seen, source = _shifter(frame), _no_extent(), view(np.float64, address, (rows,))
+    if stride == 8:
+        for r in range(0, rows, LANES):
+            prefetch(address + 8 * f.BLOCK + r * early)
+            seen = _staged(load(source, r), shifter, out, r, seen)
+    else:
+        for r in range(0, rows, LANES):
+            seen = _staged(gather(address + r * stride, stride), shifter, out, r, seen)
+    _record(seen, extent)
+
+
+@jit
+def stage_four(address: int, stride: int, out: Array, c: int, frames: Array, extents: Array) -> None:
+    """The same for a whole block of columns c to c + 3, which lie side by side in each row."""
+    shifters = _shifter(frames[c]), _shifter(frames[c + 1]), _shifter(frames[c + 2]), _shifter(frames[c + 3])
+    s0 = s1 = s2 = s3 = _no_extent()
+    for r in range(0, f.BLOCK, LANES):
+        raw = gather_four(address + r * stride, stride)
+        s0, s1 = _staged(raw[0], shifters[0], out[c], r, s0), _staged(raw[1], shifters[1], out[c + 1], r, s1)
+        s2, s3 = (
+            _staged(raw[2], shifters[2], out[c + 2], r, s2),
+            _staged(raw[3], shifters[3], out[c + 3], r, s3),
+        )
+    _record(s0, extents[c])
+    _record(s1, extents[c + 1])
+    _record(s2, extents[c + 2])
+    _record(s3, extents[c + 3])
+
+
+@jit
+def stage_two_words(block: Array, c: int, k: int, rows: int, frame: Array, mean: float) -> float:
     """Write (value × scale − origin − mean) × column k in two words, and return the sum of squares."""
-    scale, shift = splat(power_of_two(-frame[f.EXPONENT])), splat(-frame[f.ORIGIN])
-    rest, squares = (splat(-mean[0]), splat(-mean[1])), splat(0.0)
+    (scale, shift), squares = _shifter(frame), splat(0.0)
     for r in range(0, rows, LANES):
-        raw = scaled((load(block[0, c], r), load(block[1, c], r)), scale)
-        value = add(add(two_sum(raw[0], shift), (raw[1], splat(0.0))), rest)
+        high, lost = two_sum(load(block[0, c], r) * scale, shift)
+        value = two_sum(high, lost + fma(load(block[1, c], r), scale, splat(-mean)))
         value = multiply(value, (load(block[0, k], r), load(block[1, k], r)))
         store(block[0, c], r, value[0])
         store(block[1, c], r, value[1])
-        squares += value[0] * value[0]
+        squares = fma(value[0], value[0], squares)
     squared: float = total(squares)
     return squared
 
@@ -75,11 +127,11 @@ def _clustered(low: float, high: float) -> bool:
 
 
 @jit
-def extent(values: Array) -> tuple[float, float]:
+def measure(values: Array, extent: Array) -> None:
     low, high = splat(math.inf), splat(-math.inf)
     for r in range(0, len(values), LANES):
         low, high = lesser(low, load(values, r)), greater(high, load(values, r))
-    return least(low), most(high)
+    extent[0], extent[1] = least(low), most(high)
 
 
 @jit
@@ -108,33 +160,23 @@ def choose_frame(
 @jit
 def take_roots(block: Array, k: int, rows: int, padded: int) -> tuple[Pair, float]:
     """Replace the weights in column k by their roots, in two words. Return their sum, and that of their logs."""
-    high, low = block[0, k], block[1, k]
-    mass = (splat(0.0), splat(0.0))
+    high, low, spare = block[0, k], block[1, k], block[1, k + 1]
+    mass, rest, exponents, mantissas = splat(0.0), splat(0.0), splat(0.0), splat(1.0)
     for r in range(0, padded, LANES):
-        mass = add(mass, (load(high, r), splat(0.0)))
-    spare = block[1, k + 1]
-    store(spare, 0, mass[0])
-    weight = (0.0, total(mass[1]))
-    for lane in range(LANES):
-        weight = add(weight, (spare[lane], 0.0))
-
-    # One logarithm for the block: that of the product of the mantissas, which cannot overflow.
-    exponents, product = 0, 1.0
-    for r in range(rows):
-        bits = bits_of(high[r] * 2.0**54 if high[r] < 1 else high[r])
-        exponents += (bits >> 52) - 1023 - 54 * (high[r] < 1)
-        spare[r] = from_bits(bits & (2**52 - 1) | 1023 << 52)
-    mantissas = splat(1.0)
-    for r in range(rows, padded):
-        spare[r] = 1.0
-    for r in range(0, padded, LANES):
-        mantissas *= load(spare, r)
-    store(spare, 0, mantissas)
-    for lane in range(LANES):
-        product *= spare[lane]
-
-    for r in range(0, padded, LANES):
-        value = root(load(high, r))
-        store(low, r, fma(-value, value, load(high, r)) / greater(value + value, splat(2.0**-600)))
+        given = load(high, r)
+        mass, lost = two_sum(mass, given)
+        value = root(given)
+        store(low, r, fma(-value, value, given) / greater(value + value, splat(2.0**-600)))
         store(high, r, value)
-    return weight, math.log(product) + exponents * math.log(2.0)
+        # One logarithm serves the block: that of the product of the mantissas, which cannot overflow.
+        rest, exponents, mantissas = (
+            rest + lost,
+            exponents + biased_exponent(value),
+            mantissas * mantissa(value),
+        )
+    store(spare, 0, mass)
+    store(spare, LANES, mantissas)
+    weight, product = (0.0, total(rest)), 1.0
+    for lane in range(LANES):
+        weight, product = add(weight, (spare[lane], 0.0)), product * spare[LANES + lane]
+    return weight, 2 * (math.log(product) + (total(exponents) - 1023 * rows) * math.log(2.0))

@@ -1,16 +1,22 @@
 """Cover the lower triangle of a block's products with tiles."""
 
-from comoment._numerics.fields import ADDRESS, BLOCK, KIND, ONE, STRIDE
+from comoment._numerics.fields import ADDRESS, BLOCK, FLOAT64, KIND, ONE, STRIDE
 from comoment._numerics.kernels import tiles
 from comoment._numerics.kernels.lanes import LANES, Array, address_of, inlined, jit
 
 _BAND = 128  # columns of a block that stay in the second-level cache while the others pass by
 
 
+@inlined
+def early_eighths(k: int) -> int:
+    """How much of the next block to fetch during staging. With many columns the tiles have time for all of it."""
+    return 4 if k <= 4 else 2 if k <= 8 else 0
+
+
 @jit
-def plan_prefetch(columns: Array, k: int, plan: Array) -> None:
+def plan_prefetch(columns: Array, k: int, weighted: bool, plan: Array) -> None:
     """Share the reading of the next block among the first tiles. A row is (address, stride, step), twice."""
-    pairs = (k + 1) // 2
+    pairs, early = (k + 1) // 2, early_eighths(k) * BLOCK
     share = min((pairs + 1) // 2, len(plan) // pairs)
     for tile in range(pairs * share):
         for side in range(2):
@@ -18,6 +24,8 @@ def plan_prefetch(columns: Array, k: int, plan: Array) -> None:
             if c < k and columns[c, KIND] != ONE:
                 stride = columns[c, STRIDE]
                 length, start = BLOCK * stride, columns[c, ADDRESS]
+                if stride == 8 and columns[c, KIND] == FLOAT64 and not weighted:
+                    start, length = start + early, length - early
                 if stride > 8:  # a table stored by rows: each column fetches its own slice of them
                     length //= k
                     start += c * length

@@ -17,6 +17,7 @@ from comoment._numerics.kernels.lanes import (
     VECTOR,
     WIDE,
     call_llvm,
+    emit_prefetch,
     emit_reduce,
     emit_splat,
 )
@@ -63,7 +64,7 @@ def _tile(pairs: list[tuple[Operand, Operand]], precision: int) -> Any:
 
         with cgutils.for_range(b, b.udiv(b.add(rows, INDEX(LANES - 1)), INDEX(LANES))) as loop:
             for address, step in (ahead[:2], ahead[2:]):
-                _prefetch(b, b.add(address, b.mul(step, loop.index)))
+                emit_prefetch(b, b.add(address, b.mul(step, loop.index)))
             row = b.mul(loop.index, INDEX(LANES))
             value, rest = read(0, row), read(1, row) if precision == TWO_WORDS else {}
             for (x, z), high, low in zip(pairs, highs, lows):
@@ -93,13 +94,6 @@ def _tile(pairs: list[tuple[Operand, Operand]], precision: int) -> Any:
         return types.void(block, bounds, sums, types.int64, types.int64, types.int64, ahead), emit
 
     return intrinsic(typed)
-
-
-def _prefetch(b: Any, address: Any) -> None:
-    flag = ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-    prefetch = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
-    b.call(prefetch, [b.inttoptr(address, cgutils.voidptr_t), flag(0), flag(2), flag(1)])
 
 
 # The tiles on the diagonal also sum each of their columns.
