@@ -68,8 +68,11 @@ def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if a.shape[1] >= _LAPACK_FROM // 2 and not (a[:, :, 1].any() or b[:, :, 1].any()):  # LAPACK's factors
         out[:, :, 0] = np.ascontiguousarray(a[:, :, 0]).transpose(0, 2, 1) @ np.ascontiguousarray(b[:, :, 0])
         return out
-    rows = []
-    for matrix in (a, b):
+    # The kernel's error follows the norms of whole columns, so the rows' units must be balanced first.
+    sizes = [np.abs(matrix[:, :, 0]).max(axis=2, initial=0)[:, :, None, None] for matrix in (a, b)]
+    balance = np.ldexp(1.0, (np.frexp(sizes[1])[1] - np.frexp(sizes[0])[1]) // 2)
+    rows, used = [], (sizes[0] > 0) & (sizes[1] > 0)
+    for matrix in (a * (used * balance), b * (used / balance)):
         groups, length, _, count = matrix.shape
         rows.append(np.zeros((groups, count, 2, -(-length // f.ALIGN) * f.ALIGN)))
         rows[-1][..., :length] = matrix.transpose(0, 3, 2, 1)
