@@ -8,8 +8,8 @@ import numpy as np
 
 from comoment._design.model import Study
 from comoment._design.passes import over_batches
-from comoment._design.plan import labels_of, numeric
-from comoment._errors import ComomentError, counted
+from comoment._design.plan import Plan, labels_of, numeric
+from comoment._errors import ComomentError
 from comoment._numerics import fields as f
 from comoment._sources.batches import length
 from comoment._sources.folds import scrambled
@@ -40,24 +40,34 @@ def sample(study: Study, size: int, seed: int) -> Sample:
     # About this share of the rows is enough to hold the least, except once in 10²⁰ or so.
     share = (size + 10 * math.sqrt(size) + 50) / max(total, 1)
 
-    def job(batch: Batch, start: int) -> tuple[int, np.ndarray, dict[str, np.ndarray]]:
+    layout = study.summary.layout
+    numbers = [term for term in plan.terms if len(term) == 1 and layout.variables[term[0]].levels is None]
+
+    def job(batch: Batch, start: int) -> tuple[int, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
         read = {name: _read(batch, name, name in labels) for name in plan.columns}
-        complete = ~np.logical_or.reduce([missing for missing, _ in read.values()])
-        if plan.weights:
-            complete &= numeric(batch, plan.weights)[1].floats() > 0
+        weights = numeric(batch, plan.weights)[1].floats() if plan.weights else np.ones(length(batch))
+        complete = (weights > 0) & ~np.logical_or.reduce([missing for missing, _ in read.values()])
+        shares = weights[complete] / study.summary.sums.tally[0, f.WEIGHT]
+        means = np.array([_values(plan, batch, name)[complete] @ shares for (name,) in numbers])
         keys = scrambled(np.arange(start, start + length(batch)), seed)
         rows = np.flatnonzero(complete & (keys < share * 2.0**64))
-        return int(complete.sum()), keys[rows], {name: take(rows) for name, (_, take) in read.items()}
+        return len(shares), means, keys[rows], {name: take(rows) for name, (_, take) in read.items()}
 
-    parts = list(over_batches(study.rows("Drawing the rows"), plan, job))
-    if (found := sum(count for count, _, _ in parts)) != total:
-        raise ComomentError(
-            f"The data had {counted(total, 'complete row')} when it was fitted, and now has {found:,}. Fit it again."
-        )
-    _, keys, tables = zip(*[part for part in parts if len(part[1])])
+    counts, means, keys, tables = zip(*over_batches(study.rows("Drawing the rows"), plan, job))
+    # A table that was edited in place would put new points under the old line.
+    at = [layout.spans[term][0] for term in numbers]
+    fitted, spread = study.summary.mean[at], study.summary.sd[at]
+    if sum(counts) != total or (abs(sum(means) - fitted) > 1e-8 * (abs(fitted) + spread)).any():
+        raise ComomentError("The rows have changed since they were fitted. Fit them again.")
+    tables = tuple(table for table, own in zip(tables, keys) if len(own))
     chosen = np.sort(np.argsort(np.concatenate(keys))[:size])
     columns = {name: np.concatenate([table[name] for table in tables])[chosen] for name in plan.columns}
     return Sample(columns, columns[plan.weights].astype(float) if plan.weights else None, len(chosen), total)
+
+
+def _values(plan: Plan, batch: Batch, name: str) -> np.ndarray:
+    column = (plan.recipes[name](batch) if name in plan.recipes else numeric(batch, name))[1]
+    return column if isinstance(column, np.ndarray) else column.floats()
 
 
 def _read(batch: Batch, name: str, is_label: bool) -> tuple[np.ndarray, Any]:

@@ -228,7 +228,9 @@ def _trend(x: np.ndarray, y: np.ndarray, repeats: np.ndarray) -> list[Line]:
     z = (x - x.min()) / (np.ptp(x) or 1)
     if len(np.unique(z.round(3))) < 20:
         return []
-    grid = np.linspace(0, 1, 60)
+    grid = np.quantile(
+        z, np.linspace(0, 1, 60), method="nearest"
+    )  # across a gap, a local line would invent a shape
     gaps = z - grid[:, None]
     reach = np.quantile(np.abs(gaps), 2 / 3, axis=1, keepdims=True) + 1e-3
     roots = np.sqrt(np.maximum(1 - np.abs(gaps / reach) ** 3, 0) ** 3 * repeats)

@@ -34,7 +34,7 @@ def markdown(text: str) -> str:
 
 
 def latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", terminal(text).translate(str.maketrans(_LATEX)))
+    return re.sub("-(?=-)", r"-\\kern0pt", terminal(text).translate(str.maketrans(_LATEX)))
 
 
 def html(text: str) -> str:

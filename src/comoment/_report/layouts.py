@@ -29,7 +29,7 @@ def study_of(result: Any) -> Study | None:
         return study_of(fits[0])
     result = getattr(result, "_fit", result)
     holder = getattr(result, "_model", None) or getattr(result, "_sets", None)
-    return holder.study if holder else None
+    return holder.study if holder else getattr(result, "_study", None)
 
 
 def origin(result: Any) -> dict[str, str]:

@@ -12,20 +12,20 @@ from comoment._report.plots.figure import Panel
 from comoment._report.plots.groups import across
 from comoment._report.plots.request import Kinds, Request, kinds
 
-_MOST_LOADINGS = 20
+_MOST_LOADINGS, _MOST_BARS = 20, 20
 
 
 @kinds.register
 def _cca(cc: CCA, request: Request) -> Kinds:
     def correlations() -> list[Panel]:
-        others = {"Adjusted": cc.adjusted_correlations, "Held out": cc.held_out_correlations}
+        figures = (cc.correlations, cc.adjusted_correlations, cc.held_out_correlations, cc.correlation_ci)
+        own, adjusted, held_out, limits = (None if each is None else each[:_MOST_BARS] for each in figures)
+        if len(cc.correlations) > _MOST_BARS:
+            request.say(f"The correlations are the first {_MOST_BARS} of {len(cc.correlations):,}.")
         if cc.bootstrap:
             request.say(f"The correlations and loadings have {100 * cc.level:g}% bootstrap intervals.")
-        return [
-            marks.bars(
-                "Canonical correlations", "Pair", "Correlation", cc.correlations, others, cc.correlation_ci
-            )
-        ]
+        others = {"Adjusted": adjusted, "Held out": held_out}
+        return [marks.bars("Canonical correlations", "Pair", "Correlation", np.asarray(own), others, limits)]
 
     def loadings(side: str) -> Panel:
         names, figures = getattr(cc, f"{side}_names"), getattr(cc, f"{side}_loadings")[:, : request.pairs]

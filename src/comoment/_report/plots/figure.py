@@ -5,9 +5,10 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -19,7 +20,7 @@ from comoment._report.plots import fonts
 INK, GREY = "#1c2430", "#6b7480"
 _WIDTH, _HEIGHT = 4.1, 3.3  # inches for each panel
 _STYLE: dict[Any, Any] = {
-    "font.size": 9, "text.color": INK, "text.parse_math": False, "date.converter": "concise",
+    "font.size": 9, "text.color": INK, "date.converter": "concise",
     "axes.titlesize": 10, "axes.titlelocation": "left", "axes.titlepad": 8, "axes.labelcolor": INK,
     "axes.edgecolor": GREY, "axes.spines.top": False, "axes.spines.right": False, "axes.axisbelow": True,
     "axes.grid": True, "grid.color": "#e9ecf0", "axes.formatter.limits": (-4, 7),
@@ -46,20 +47,18 @@ def shown(text: object, most: int = 40) -> str:
     return name if escape.width(name) <= most else f"{name[:keep]}…{name[1 - keep :]}"
 
 
-@contextlib.contextmanager
-def _styled() -> Iterator[None]:
-    import matplotlib.style
-
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # `laid_out` says it once, with the remedy
-        yield
+def _styled() -> contextlib.AbstractContextManager[None]:
+    return matplotlib.style.context(["default", _STYLE])
 
 
 class Plot(Figure):
     """pyplot does not hold it, so it is freed like any other object."""
 
     def draw(self, renderer: Any) -> None:
-        with _styled():  # ticks are made as they are drawn
+        with warnings.catch_warnings():
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing from"
+            )  # `laid_out` said it once, with the remedy
             super().draw(renderer)
 
     def show(self, warn: bool = True) -> None:
@@ -102,6 +101,9 @@ def laid_out(panels: Sequence[Panel], caption: str, size: tuple[float, float] | 
         chosen, lacking = fonts.families("".join(text.get_text() for text in texts))
         for text in texts:
             text.set_fontfamily(chosen)
+            text.set_parse_math(
+                "$" not in text.get_text()
+            )  # the ticks of a log scale, if one is set, need it
         sentences = f"{caption} {fonts.advice(lacking)}" if lacking else caption
         footer.set_text(textwrap.fill(sentences.strip(), math.floor(width * 16)))
     if lacking:

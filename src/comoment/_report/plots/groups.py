@@ -19,7 +19,9 @@ def across(summary: Moments, title: str, x_label: str, figures: np.ndarray, requ
         ranked = known[np.argsort(-estimates[known])]
         chosen = ranked[np.linspace(0, len(ranked) - 1, min(len(ranked), _MOST_DRAWN)).round().astype(int)]
         thinned = f", and at most {_MOST_DRAWN} are drawn, at even ranks" * (len(ranked) > _MOST_DRAWN)
-        request.say(f"The {len(estimates):,} groups are sorted by their estimates{thinned}.")
+        request.say(
+            f"The groups that have an estimate are sorted by it{thinned}; there are {len(estimates):,} in all."
+        )
     keys = [summary.keys[at] for at in chosen.tolist()]
     names = [", ".join(map(str, key)) if isinstance(key, tuple) else key for key in keys]
     return [dots(f"{title} by {', '.join(summary.by)}", x_label, names, {"": figures[..., chosen]})] * bool(

@@ -69,7 +69,7 @@ def _data(fit: Regression, rows: views.Rows | None, request: Request) -> list[Pa
         if scene.lines[0].band is not None:
             request.say(f"Bands and bars are {request.percent} intervals.")
         if scene.lines[0].limits is not None:
-            request.say("Dashed lines are the limits for a new row.")
+            request.say(f"Dashed lines are the {request.percent} limits for a new row.")
     return list(map(scatter, drawn))
 
 

@@ -73,7 +73,7 @@ class Request:
             return None
         try:
             drawn = sampling.sample(study, int(self.sample), int(self.seed))
-        except ComomentError as error:  # the fit still stands when its file has moved or changed
+        except (ComomentError, OSError) as error:  # the fit still stands when its file has moved or changed
             self.say(f"Drawn from means and covariances alone. {error}")
             return None
         if drawn.size < drawn.total:
