@@ -178,10 +178,15 @@ class _Run:
         part = like(self.parts[0], source, self.options) if self.parts else moments(source, **self.options)
         figures = fingerprint(part)
         inputs = tuple(entry._replace(figures=figures) for entry in entries if figures)
-        if held(self.ledger, inputs):
+        if inputs and len(held(self.ledger, inputs)) == len(set(inputs)):
             self.skipped.append(f"Skipped {source.label}: the same rows are already in the summary.")
             return
         self._check_unchanged(inputs)
+        if not self.label and (alike := [old for old in self.ledger if old.figures == figures]):
+            raise ComomentError(
+                f"The figures of {source.label} are exactly those of {listed(alike, 3)}, which is already in "
+                "the summary. Leave it out if the rows are the same; if they are new, give label= (--label)."
+            )
         self.parts.append(dataclasses.replace(part, inputs=inputs))
 
     def _check_unchanged(self, entries: Sequence[Entry]) -> None:

@@ -1,7 +1,7 @@
 """What a summary was made from, so that no input is counted twice."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -51,25 +51,46 @@ def entries_of(summary: "Moments", name: str = "") -> tuple[Entry, ...]:
     """A summary that lists no inputs is known by its figures."""
     if summary.inputs or not (figures := fingerprint(summary)):
         return summary.inputs
-    return (Entry(name, figures=figures),)
+    return (Entry(name, content=figures, figures=figures),)
 
 
-def held(ledger: Iterable[Entry], entries: Iterable[Entry]) -> dict[Entry, Entry]:
-    """The entries whose rows the ledger has already, each with its twin there."""
-    known = {digest: old for old in ledger for digest in (old.figures, old.content) if digest}
-    twins = {entry: known.get(entry.content) or known.get(entry.figures) for entry in entries}
-    return {entry: twin for entry, twin in twins.items() if twin}
+def held(ledger: Sequence[Entry], entries: Iterable[Entry]) -> dict[Entry, Entry]:
+    """The entries whose rows the ledger has already, each with its twin there.
+
+    A few rows can have the same figures by chance, so those decide only where names cannot.
+    """
+    contents = {old.content: old for old in ledger if old.content}
+    runs: dict[str, list[Entry]] = {}
+    for old in ledger:
+        runs.setdefault(old.figures, []).append(old)
+
+    def twin(entry: Entry) -> Entry | None:
+        alike = (old for old in runs.get(entry.figures, ()) if not _named_apart(old, entry))
+        return contents.get(entry.content) or next(alike, None)
+
+    return {entry: found for entry in entries if (found := twin(entry))}
+
+
+def _named_apart(a: Entry, b: Entry) -> bool:
+    named = all(side.name and side.content != side.figures for side in (a, b))
+    return named and a.name != b.name and not (a.relative and a.relative == b.relative)
 
 
 def joined(ours: tuple[Entry, ...], theirs: tuple[Entry, ...]) -> tuple[tuple[Entry, ...], list[str]]:
-    """The ledger of two summaries together, and any notes on it."""
+    """The ledger of two summaries together, and notes on what it cannot settle."""
     if shared := held(ours, theirs):
         raise ComomentError(
             f"Both summaries hold the rows of {listed(shared.values(), 4)}, so adding them would count those "
             "rows twice. Leave one out, or summarize the inputs again so that each is in one summary only."
         )
-    reused = sorted({entry.name for entry in ours} & {entry.name for entry in theirs} - {""})
-    note = (
-        f"The summaries hold different versions of {listed(reused, 4)}. Any rows in both are counted twice."
-    )
-    return ours + theirs, [note] * bool(reused)
+    names, figures = {entry.name for entry in ours} - {""}, {entry.figures for entry in ours}
+    doubts = {
+        "different versions of {}": [entry.name for entry in theirs if entry.name in names],
+        "{} and another input with the same figures": [e.name for e in theirs if e.figures in figures],
+    }
+    notes = [
+        f"The summary holds {doubt.format(listed(dict.fromkeys(found), 4))}. Any rows in both count twice."
+        for doubt, found in doubts.items()
+        if found
+    ]
+    return ours + theirs, notes

@@ -92,7 +92,8 @@ def decode(header: Any, doubles: memoryview) -> Moments:
     sizes = [k, groups * 5, groups * k * 4, groups * k * (k + 1), k * k if header["stated"] else 0]
     _require(doubles.nbytes == 8 * sum(sizes), "length")  # Nothing large is allocated before this.
     values = np.frombuffer(doubles, "<f8")
-    _require(np.isfinite(values).all(), "figures")
+    # Columns are scaled to within 2^±100 and weights to 1e±150, so no true figure comes near this.
+    _require((np.abs(values) < 1e250).all(), "figures")
     precision, tally, centre, triangle, slack = np.split(values, list(itertools.accumulate(sizes[:-1])))
     sums = Sums.empty(groups, k)
     sums.tally[:, _TALLY] = tally.reshape(groups, 5)
@@ -167,6 +168,7 @@ def _groups(columns: list[dict[str, Any]]) -> tuple[tuple[str, ...], tuple[Any, 
 def _check_ranges(sums: Sums, weighted: bool) -> None:
     counts, exponents = sums.tally[:, [f.ROWS, f.DROPPED]], sums.centre[..., f.EXPONENT]
     rows, weight = sums.tally[:, f.ROWS], sums.tally[:, f.WEIGHT]
+    _require((np.abs(sums.centre) < 1e60).all() and (np.abs(sums.tally) < 1e170).all(), "figures")
     _require(((counts >= 0) & (counts <= _MOST_ROWS) & (counts == np.floor(counts))).all(), "rows")
     _require((np.sign(weight) == np.sign(rows) if weighted else weight == rows).all(), "weights")
     _require(((np.abs(exponents) <= _MOST_EXPONENT) & (exponents == np.floor(exponents))).all(), "exponents")

@@ -1,7 +1,7 @@
 """Databases that hand over rows as Python values: SQLite, and any other driver."""
 
 import contextlib
-import operator
+import itertools
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
@@ -18,6 +18,8 @@ _CELLS = 1 << 17
 
 class Cursors(Reader):
     """The query runs as written, since how to nest it depends on the dialect. Its values show its types."""
+
+    _fetch_rows = 4096
 
     def describe(self) -> list[tuple[str, Kind | None]]:
         with self._executed(self.query) as (names, fetch):
@@ -48,8 +50,13 @@ class Cursors(Reader):
     def _batches(self, places: list[int], width: int) -> Any:
         query, chosen, width = self._narrowed(places, width)
         with self._executed(query) as (_, fetch):
-            while rows := _tuples(fetch(max(_CELLS // width, 256))):
-                yield [list(map(operator.itemgetter(place), rows)) for place in chosen]
+            while True:
+                cells: list[Any] = []
+                while len(cells) < max(_CELLS, 256 * width) and (rows := _tuples(fetch(self._fetch_rows))):
+                    cells += itertools.chain.from_iterable(rows)
+                if not cells:
+                    return
+                yield [cells[place::width] for place in chosen]
 
     def _cursor(self) -> Any:
         if is_from(self.connection, "psycopg2.extensions", "connection"):  # Unnamed, it fetches every row.
@@ -75,6 +82,8 @@ def _tuples(rows: Sequence[Any]) -> Sequence[Any]:
 
 
 class SQLite(Cursors):
+    _fetch_rows = 128  # There is no round trip to repay, and so few tuples never wake the garbage collector.
+
     def describe(self) -> list[tuple[str, Kind | None]]:
         # Only a SELECT can be nested, so a statement that would change something fails here, before it runs.
         with self._executed(f"EXPLAIN SELECT * FROM (\n{self.query}\n)"):

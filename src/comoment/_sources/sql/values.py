@@ -3,11 +3,13 @@
 import contextlib
 import datetime
 import re
+import struct
 import uuid
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from comoment._errors import ComomentError
@@ -41,8 +43,13 @@ def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def column(values: list[Any], name: str, kind: Kind, is_label: bool, start: int) -> pl.Series:
+def column(values: list[Any], name: str, kind: Kind, is_label: bool, start: int) -> Any:
     """`start` is the number of rows before these."""
+    if kind is Kind.NUMBER and not is_label:
+        with contextlib.suppress(struct.error, OverflowError):  # the quickest way, if all are plain numbers
+            doubles = np.frombuffer(struct.pack(f"{len(values)}d", *values))
+            if np.abs(doubles).max() < 2**53:
+                return doubles
     types = set(map(type, values)) - {_NULL}
     if kind in (Kind.TEXT, Kind.OTHER) or (is_label and any(_is_word(value, kind) for value in values)):
         texts = values if types <= {str} else [None if v is None else str(as_level(v)) for v in values]

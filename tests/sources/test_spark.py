@@ -1,0 +1,71 @@
+import shutil
+import sys
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from agreement import MODELS, assert_same_fit, sales
+
+import comoment as cm
+
+FRAME = sales()
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    sql = pytest.importorskip("pyspark.sql")
+    if not shutil.which("java"):
+        pytest.skip("Java is not installed")
+    cm.regress(FRAME, **MODELS[-1])  # so that the executors find the kernels compiled
+    settings = {
+        "spark.master": "local[2]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.session.timeZone": "Asia/Tokyo",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        with sql.SparkSession.builder.config(map=settings).getOrCreate() as session:
+            yield session
+
+
+@pytest.fixture(scope="module")
+def frame(spark):
+    """An empty partition, one with a single row, and two with different shops."""
+    table = pa.Table.from_pandas(FRAME.assign(day=FRAME.day.dt.date), preserve_index=False)
+    parts = [spark.createDataFrame(table[a:b]).coalesce(1) for a, b in [(0, 1), (1, 300), (300, 600)]]
+    empty = parts[1].where("y > 1e9").repartition(1)
+    return empty.union(parts[0]).union(parts[1]).union(parts[2]).localCheckpoint()
+
+
+@pytest.mark.parametrize("model", MODELS, ids=str)
+def test_spark_gives_the_fit_in_memory(frame, model):
+    assert_same_fit(frame, FRAME, model)
+
+
+def test_many_partitions_are_merged_as_a_tree_away_from_the_driver(spark, monkeypatch):
+    monkeypatch.setattr("comoment._sources.spark._FAN_IN", 2)
+    monkeypatch.setattr("comoment._design.passes.summarize", None)
+    summary = cm.moments(spark.range(1, 5, numPartitions=5))
+    assert (summary.n, summary.mean[0], summary.cov()[0, 0]) == (4, 2.5, 5 / 3)
+
+
+def test_decimals_and_odd_names_are_read(spark):
+    rows = [(Decimal("0.10"), 1, [1]), (Decimal("0.30"), 2, [2])]
+    summary = cm.moments(spark.createDataFrame(rows, "`a.b c` decimal(10, 2), `A.B C` int, v array<int>"))
+    assert summary.names == ["a.b c", "A.B C"]
+    np.testing.assert_allclose(summary.mean, [0.2, 1.5], rtol=1e-15)
+
+
+def test_a_frame_without_rows_has_an_empty_summary(frame):
+    assert cm.moments(frame.limit(0)).n == 0
+
+
+def test_a_refusal_on_an_executor_arrives_as_itself(frame):
+    with pytest.raises(cm.ComomentError, match=r'^Partition \d of the Spark frame, row \d+: "y" is -'):
+        cm.moments(frame, ["x"], weights="y")
