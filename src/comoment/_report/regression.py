@@ -1,6 +1,7 @@
 """The reports of regressions."""
 
 import math
+import re
 
 from comoment._design.groups import OK
 from comoment._design.model import levels_present
@@ -96,7 +97,9 @@ def _baselines(fit: Regression) -> list[str]:
 
 
 def title(fit: Regression) -> str:
-    predictors = series([":".join(term) for term in fit._model.terms]) or "a constant"
+    # The degrees of a polynomial are one term to the reader.
+    names = [re.sub(r"(?<=\))\[\d+\]", "", ":".join(term)) for term in fit._model.terms]
+    predictors = series(list(dict.fromkeys(names))) or "a constant"
     return f"{'Ridge' if fit._penalty else 'Linear'} regression of {fit.response} on {predictors}"
 
 
