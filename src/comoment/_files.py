@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from comoment._errors import ComomentError
@@ -33,3 +33,9 @@ def replace_atomically(path: str | os.PathLike[str], write: Callable[[Path], obj
     finally:
         if os.path.exists(draft):
             draft.unlink()
+
+
+def check_not_an_input(path: str | os.PathLike[str], inputs: Iterable[str]) -> None:
+    target = Path(path).expanduser()
+    if target.exists() and any(os.path.exists(source) and target.samefile(source) for source in inputs):
+        raise ComomentError(f"{os.fspath(path)} is the data itself. Write the report to another file.")

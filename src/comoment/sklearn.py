@@ -1,12 +1,14 @@
 """Estimators for scikit-learn. Both keep a summary, so `partial_fit` gives exactly what one `fit` would."""
 
-from typing import TYPE_CHECKING, Any, Self
+import dataclasses
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 import comoment as cm
 from comoment._api.data import open_data
 from comoment._errors import ComomentError, import_extra
+from comoment._numerics.fields import COUNTS
 from comoment._regression.estimates import specify
 from comoment._regression.fit import solve
 
@@ -68,6 +70,8 @@ class _Summarizing(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
         if earlier is not None and earlier.weighting != summary.weighting:
             earlier, summary = earlier.weighted(), summary.weighted()
         self.moments_, self._one_target = summary if earlier is None else earlier + summary, y.ndim == 1
+        whole = weights is None or bool((weights == np.floor(weights)).all())
+        self._whole_weights: bool = whole and (earlier is None or self._whole_weights)
         self._solve(features, targets, final)
         return self
 
@@ -106,6 +110,16 @@ class LinearRegression(RegressorMixin, _Summarizing):  # type: ignore[misc]
         return fitted[0] if self._one_target else np.column_stack(fitted)
 
 
+class Variates(NamedTuple):
+    """Those of X and of y, as scikit-learn's own CCA returns them. The next step of a pipeline sees X's."""
+
+    x: np.ndarray
+    y: np.ndarray
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.x, dtype, copy=copy)
+
+
 class CCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Summarizing):  # type: ignore[misc]
     """Canonical correlation analysis, keeping the first `n_components` pairs, or all of them.
 
@@ -127,11 +141,17 @@ class CCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Summarizing):  # t
         wanted = self.n_components
         if wanted is not None and not (isinstance(wanted, int | np.integer) and wanted > 0):
             raise ComomentError(f"n_components is {wanted!r}. Give a whole number from 1, or None for all.")
-        if not final and self.moments_.n <= len(x) + len(y) and not np.any(self.ridge):
+        # To scikit-learn, whole-number weights mean repeated rows, which sets the variates' divisor.
+        summary = (
+            dataclasses.replace(self.moments_, weighting=COUNTS)
+            if self._whole_weights and self.moments_.weighting
+            else self.moments_
+        )
+        if not final and summary.n <= len(x) + len(y) and not np.any(self.ridge):
             return  # more rows are needed, and may yet come
-        if self.moments_.n == 1:
+        if summary.n == 1:
             raise ComomentError("There is only 1 sample, and a correlation needs more.")
-        self.result_ = result = cm.cca(self.moments_, x=x, y=y, ridge=self.ridge)
+        self.result_ = result = cm.cca(summary, x=x, y=y, ridge=self.ridge)
         kept = slice(wanted)
         self.correlations_ = result.correlations[kept]
         self.x_weights_, self.y_weights_ = result.x_weights[:, kept], result.y_weights[:, kept]
@@ -146,7 +166,10 @@ class CCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Summarizing):  # t
         if y is None:
             return x_variates
         y = check_array(y, ensure_2d=False, input_name="y")
-        return x_variates, result.transform(y=y.reshape(len(y), -1))[:, kept]
+        return Variates(x_variates, result.transform(y=y.reshape(len(y), -1))[:, kept])
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        return self.fit(X, y, sample_weight).transform(X, y)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean, over the pairs kept, of the correlation of their variates in these rows."""

@@ -1,7 +1,6 @@
 """Turn a call's data and column arguments into a study: one pass over rows, or a view of a summary."""
 
-import contextlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -190,23 +189,19 @@ class Rows:
         """One pass over the rows, or over `source` if that wraps them. Rows also need the `labelled` columns."""
         source = self.source if source is None else source
         plan = self.plan(source, terms, weighting, by, labelled)
-        with self.refusing_a_matrix():
-            summary = first_pass(source, plan)
-        check_not_a_matrix(self._given, summary)
+        summary = first_pass(source, plan)
+        check_not_a_matrix(self._given, summary.rows_read)
         if plan.categories:
+            verbatim = self._given.verbatim if self._given else ()
             check_levels(
-                summary.layout, [name for name in plan.categories if source.schema[name] is Kind.TEXT]
+                summary.layout,
+                [
+                    name
+                    for name in plan.categories
+                    if source.schema[name] is Kind.TEXT and name not in verbatim
+                ],
             )
         return Study(summary, plan, source)
-
-    @contextlib.contextmanager
-    def refusing_a_matrix(self) -> Iterator[None]:
-        """Where a pass fails because the rows are really a printed table, say that instead."""
-        try:
-            yield
-        except ComomentError:
-            check_not_a_matrix(self._given)
-            raise
 
 
 class Summary:

@@ -4,6 +4,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from comoment._api.data import Summary, open_data
+from comoment._api.mistakes import recognizing_tables
 from comoment._design.sanity import check_not_a_matrix
 from comoment._errors import ComomentError
 from comoment._moments.summary import Moments
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from comoment._design.description import Description
 
 
+@recognizing_tables
 def moments(
     data: Any,
     columns: Any = None,
@@ -42,6 +44,7 @@ def moments(
     return opened.study(terms, weighting, groups).summary
 
 
+@recognizing_tables
 def describe(
     data: Any, columns: Any = None, *, weights: Any = None, counts: Any = None, by: Any = None
 ) -> "Description":
@@ -56,7 +59,6 @@ def describe(
         study = dataclasses.replace(study, summary=study.summary.only(terms))
         return Description(study, facts_of(study.summary, {}))
     source = opened.source
-    with opened.refusing_a_matrix():
-        described = describe_rows(source, opened.plan(source, terms, weighting, groups), columns is None)
-    check_not_a_matrix(source, described.summary)
+    described = describe_rows(source, opened.plan(source, terms, weighting, groups), columns is None)
+    check_not_a_matrix(source, described.summary.rows_read)
     return described

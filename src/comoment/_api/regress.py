@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from comoment._api.data import Rows, Summary, open_data
+from comoment._api.mistakes import recognizing_tables
 from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Term
 from comoment._regression import compare as nested
@@ -13,6 +14,7 @@ from comoment._regression.grouped import fit_groups
 from comoment._regression.several import MultiRegression
 
 
+@recognizing_tables
 def regress(
     data: Any = None,
     formula: str | None = None,
@@ -83,6 +85,7 @@ def _model_terms(
     return responses, terms, bool(intercept)
 
 
+@recognizing_tables
 def compare(
     data: Any,
     *,

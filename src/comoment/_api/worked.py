@@ -1,6 +1,5 @@
 """Any data as the exact figures of a worked solution. Rows and stated figures need no compiled code."""
 
-import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -28,7 +27,9 @@ def exact_sample(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices: 
             return replace(from_summary(data.padded, x, y, ddof), has_y_spread=False)
         return from_summary(data, x, y, ddof)
     ddof = 1 if ddof is None else ddof
-    if (summary := _summary(data)) is not None:
+    from comoment._api.summaries import summary_of
+
+    if (summary := summary_of(data)) is not None:
         return _from_moments(summary, x, y, ddof)
     return _from_source(data, x, y, ddof)
 
@@ -69,6 +70,7 @@ def _sides(
 
 
 def _figures(source: Source, names: list[str]) -> Mapping[str, list[Fraction | None]]:
+    from comoment._design.sanity import check_not_a_matrix
     from comoment._sources.rows import read_rows
 
     columns = read_rows(source, names, MOST_ROWS)
@@ -78,7 +80,7 @@ def _figures(source: Source, names: list[str]) -> Mapping[str, list[Fraction | N
             f"A worked solution takes at most {MOST_ROWS} rows, and {source.label} has more. Run the ordinary "
             "analysis (without --explain), or summarize the rows first (cm.moments, comoment summarize)."
         )
-    _check_not_a_matrix(source, count)
+    check_not_a_matrix(source, count)
     return {
         name: [
             None if cell is None else figure(cell, f'Row {row} of "{name}" in {source.label}')
@@ -86,35 +88,6 @@ def _figures(source: Source, names: list[str]) -> Mapping[str, list[Fraction | N
         ]
         for name, column in columns.items()
     }
-
-
-def _check_not_a_matrix(source: Source, rows: int) -> None:
-    from comoment._sources.rows import read_rows
-    from comoment._stats.printed.mistaken import looks_like_matrix
-
-    every = list(source.schema)
-    if not source.rereadable or len(every) > MOST_ROWS or rows > 3 * len(every) + 8:
-        return
-    try:
-        columns = read_rows(source, every, rows, labels=every)
-    except ComomentError:  # a fault in a column that is not in use
-        return
-    if looks_like_matrix(columns):
-        raise ComomentError(
-            f"The rows of {source.label} are a correlation or covariance matrix, not observations. "
-            "Read it with cm.read_stats or cm.from_stats, or with --stats in the command."
-        )
-
-
-def _summary(data: Any) -> Any:
-    """The `Moments` that data is or names. Rows are told apart first, so as not to load the numerical core."""
-    first = data[0] if isinstance(data, list | tuple) and data else data
-    is_saved = isinstance(first, str | os.PathLike) and str(first).endswith(".moments")
-    if type(first).__name__ != "Moments" and not is_saved:
-        return None
-    from comoment._api.summaries import summary_of
-
-    return summary_of(data)
 
 
 def _from_moments(summary: Any, x: Any, y: Any, ddof: int) -> Sample:

@@ -44,7 +44,7 @@ def fit_groups(sets: Sets) -> GroupedCCA:
     x, y = ([summary.layout.names[column] for column in columns] for columns in (sets.x, sets.y))
     notes = data_notes(summary, sum(sets.terms, ()))
     one = functools.partial(_fit_one, sets)
-    return GroupedCCA(summary, one, _STATUSES[codes].tolist(), notes, x, y, frozen(correlations))
+    return GroupedCCA(sets.study, one, _STATUSES[codes].tolist(), notes, x, y, frozen(correlations))
 
 
 def _fit_one(sets: Sets, key: Any) -> CCA:

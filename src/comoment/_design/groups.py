@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from comoment._design.model import Study
 from comoment._moments.summary import Moments
 from comoment._result import Result
 
@@ -25,12 +26,16 @@ class Keys(list[Hashable]):
 class Grouped(Result, Generic[One]):
     """An analysis of each group. A group that cannot be analysed has a `status` that says why, and NaNs."""
 
-    _summary: Moments
+    _study: Study
     _one: Callable[[Any], One]
     status: list[str]
     _notes: list[str]
 
     _exported: ClassVar[tuple[str, ...]] = ("by", "keys", "status", "n", "n_dropped", "notes")
+
+    @property
+    def _summary(self) -> Moments:
+        return self._study.summary
 
     @property
     def by(self) -> list[str]:

@@ -64,7 +64,10 @@ class Plan:
     @property
     def labels(self) -> set[str]:
         """The columns that the user asked to treat as labels, whatever they hold."""
-        return {*self.by, *self.extra, *[name for recipe in self.recipes.values() for name in recipe.labels]}
+        recipes = (
+            [self.recipes[name] for name in self.variables if name in self.recipes] if self.recipes else []
+        )
+        return {*self.by, *self.extra, *[name for recipe in recipes for name in recipe.labels]}
 
     def unlabelled(self, batch: Batch) -> np.ndarray | None:
         """The rows that lack one of the `extra` columns; None if there are none."""

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from comoment._design.plan import is_number
 from comoment._errors import ComomentError
 from comoment._moments.layout import Layout
-from comoment._moments.summary import Moments
-from comoment._numerics import fields as f
 from comoment._sources.base import Source
 from comoment._sources.rows import read_rows
 
@@ -30,21 +28,25 @@ def check_levels(layout: Layout, texts: Sequence[str]) -> None:
             )
 
 
-def check_not_a_matrix(source: Source | None, summary: Moments | None = None) -> None:
-    """A small source might be a table of correlations. Without a summary, the pass over it has failed."""
+def check_not_a_matrix(source: Source | None, rows: float = 0) -> None:
+    """A source with few rows might be a table of correlations."""
     if source is None or not source.rereadable or (width := len(source.schema)) > _WIDEST_TABLE:
         return
     most = 3 * width + 8  # a table may have lines of p and n under each row, and some of means and SDs
-    if summary is not None and summary.sums.tally[:, f.ROWS : f.DROPPED + 1].sum() > most:
+    if rows > most:
         return
     from comoment._stats.printed.mistaken import looks_like_matrix
 
     try:
         columns = read_rows(source, list(source.schema), most, labels=list(source.schema))
-    except ComomentError:
+    except ComomentError:  # a fault in a column that is not in use
         return
     if looks_like_matrix(columns):
-        raise ComomentError(
-            f"The rows of {source.label} are a correlation or covariance matrix, not observations. "
-            "Read it with cm.read_stats or cm.from_stats, or with --stats in the command."
-        ) from None
+        raise matrix_refusal(source.label)
+
+
+def matrix_refusal(label: str) -> ComomentError:
+    return ComomentError(
+        f"The rows of {label} are a correlation or covariance matrix, not observations. "
+        "Read it with cm.read_stats or cm.from_stats, or with --stats in the command."
+    )

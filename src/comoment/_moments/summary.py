@@ -75,6 +75,11 @@ class Moments(Result):
     def n_dropped(self) -> int:
         return int(self.sums.tally[:, f.DROPPED].sum()) + self.keyless
 
+    @property
+    def rows_read(self) -> int:
+        """Kept or dropped."""
+        return int(self.sums.tally[:, f.ROWS : f.DROPPED + 1].sum()) + self.keyless
+
     def why_dropped(self) -> str:
         """A sentence on the dropped rows, or nothing if there are none."""
         causes = [

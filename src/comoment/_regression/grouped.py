@@ -82,7 +82,9 @@ def fit_groups(model: Model, response: int = 0) -> GroupedRegression:
             )
     figures = map(frozen, (coef, se, df_resid, r2, sigma, perfect))
     status = _STATUSES[codes].tolist()
-    return GroupedRegression(summary, one, status, notes, model.names[model.p + response], terms, *figures)
+    return GroupedRegression(
+        model.study, one, status, notes, model.names[model.p + response], terms, *figures
+    )
 
 
 def _own_model(model: Model, key: Any) -> Model:

@@ -269,12 +269,6 @@ class Regression(Result):
 
         return diagnose(self)
 
-    def plot(self, **options: Any) -> Any:
-        """A Matplotlib figure of the data with the line, the coefficients and the residuals."""
-        from comoment._report import plots
-
-        return plots.plot(self, **options)
-
     def to_dict(self) -> dict[str, Any]:
         optional: dict[str, Any] = {
             "rounding": self.rounding,

@@ -3,11 +3,11 @@
 import csv
 import io
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from comoment._cca.result import CCA
 from comoment._report import escape
 
 _OF_VARIABLES = {
@@ -15,13 +15,14 @@ _OF_VARIABLES = {
 }  # fmt: skip
 
 
-def as_json(result: Any) -> str:
-    return escape.json(json.dumps(result.to_dict(), ensure_ascii=False, allow_nan=False)) + "\n"
+def as_json(result: Any, extras: Mapping[str, Any]) -> str:
+    figures = result.to_dict() | {name: extra.to_dict() for name, extra in extras.items()}
+    return escape.json(json.dumps(figures, ensure_ascii=False, allow_nan=False)) + "\n"
 
 
 def as_csv(result: Any) -> str:
     """It starts with a byte order mark, without which Excel would not take it for UTF-8."""
-    columns = _by_variable(result) if isinstance(result, CCA) else result._columns()
+    columns = _by_variable(result) if hasattr(result, "x_weights") else result._columns()
     out = io.StringIO()
     writer = csv.writer(out)
     writer.writerow(map(escape.spreadsheet, columns))
@@ -34,7 +35,7 @@ def _cells(column: Any) -> list[Any]:
     return [escape.spreadsheet(v) if isinstance(v, str) else v if v == v else None for v in values]
 
 
-def _by_variable(cc: CCA) -> dict[str, Any]:
+def _by_variable(cc: Any) -> dict[str, Any]:
     """A row for each variable in each pair, so that one table holds the weights as well as the tests."""
     names, pairs = [*cc.x_names, *cc.y_names], len(cc.correlations)
     of_pairs = {name: np.repeat(np.array(column), len(names)) for name, column in cc._columns().items()}

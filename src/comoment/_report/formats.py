@@ -1,6 +1,7 @@
 """A result in each output format."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,15 @@ import comoment._report.cca
 import comoment._report.extras
 import comoment._report.regression
 from comoment._errors import ComomentError, listed
-from comoment._files import replace_atomically
+from comoment._files import check_not_an_input, replace_atomically
 from comoment._report import export, page, typeset
 from comoment._report.apa import apa
 from comoment._report.layouts import document, origin, study_of
 
 _STYLES = {"full": document, "apa": apa}
 _TYPESET = {".md": typeset.markdown, ".tex": typeset.latex, ".txt": typeset.text}
-_EXPORTS = {".csv": export.as_csv, ".json": export.as_json}
+_EXPORTS = (".csv", ".json")
+_NO_EXTRAS: Mapping[str, Any] = {}
 _EXTENSIONS = (".html", *_TYPESET, *_EXPORTS)
 _ALIASES = {".htm": ".html", ".markdown": ".md"}
 
@@ -28,12 +30,15 @@ def notebook(result: Any) -> str:
     return page.notebook(document(result))
 
 
-def render(result: Any, extension: str, style: str = "full") -> str:
-    """What a file with that extension would hold."""
+def render(result: Any, extension: str, style: str = "full", extras: Mapping[str, Any] = _NO_EXTRAS) -> str:
+    """What a file with that extension would hold. `extras` are more results, to follow the first."""
     style = _checked_style(style, extension)
     if extension in _EXPORTS:
-        return _EXPORTS[extension](result)
+        return export.as_json(result, extras) if extension == ".json" else export.as_csv(result)
     report = _STYLES[style](result)
+    for extra in map(document, extras.values()):
+        more = [extra.title, *extra.facts, *extra.blocks]
+        report = report._replace(blocks=[*report.blocks, *more], notes=[*report.notes, *extra.notes])
     if extension in _TYPESET:
         return _TYPESET[extension](report)
     if style == "apa":
@@ -77,13 +82,10 @@ def _checked_style(style: str, extension: str) -> str:
     return name
 
 
-def write(result: Any, path: str | os.PathLike[str], style: str = "full") -> None:
+def write(
+    result: Any, path: str | os.PathLike[str], style: str = "full", extras: Mapping[str, Any] = _NO_EXTRAS
+) -> None:
     extension, study = check_target(path, style), study_of(result)
-    if study and (target := Path(path).expanduser()).exists():
-        for source in getattr(study.source, "paths", ()):
-            if os.path.exists(source) and target.samefile(source):
-                raise ComomentError(
-                    f"{os.fspath(path)} is the data itself. Write the report to another file."
-                )
-    content = render(result, extension, style).encode()
+    check_not_an_input(path, getattr(study and study.source, "paths", ()))
+    content = render(result, extension, style, extras).encode()
     replace_atomically(path, lambda draft: draft.write_bytes(content))

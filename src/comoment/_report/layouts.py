@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from comoment._design.groups import Grouped
 from comoment._design.model import Study
 from comoment._hypothesis import HypothesisTest
 from comoment._moments.summary import WEIGHTINGS, Moments
@@ -23,8 +22,6 @@ def document(result: Any) -> Document:
 
 def study_of(result: Any) -> Study | None:
     """What a result was computed from, if it remembers."""
-    if isinstance(result, Grouped):
-        return result._one.args[0].study  # type: ignore[attr-defined, no-any-return]
     if fits := getattr(result, "fits", None):
         return study_of(fits[0])
     result = getattr(result, "_fit", result)

@@ -33,6 +33,9 @@ class Source(ABC):
     rereadable: bool = True
     """Whether `tables` can be called again, and gives the same rows."""
 
+    verbatim: Collection[str] = ()
+    """Text columns that the user declared to be labels."""
+
     reuses_memory: bool = False
     """Whether a table may be overwritten once the next is asked for."""
 

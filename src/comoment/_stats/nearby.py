@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from comoment._result import plain
 from comoment._stats.summary import SummaryStats
 from comoment._stats.validity import Floats, as_floats, unit_scaled
 
@@ -60,17 +61,7 @@ class RoundingEffect:
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as JSON's types."""
-        return {key: _jsonable(value) for key, value in asdict(self).items()}
-
-
-def _jsonable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _jsonable(each) for key, each in value.items()}
-    if isinstance(value, tuple):
-        return [_jsonable(each) for each in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
-    return value
+        return {key: plain(value) for key, value in asdict(self).items()}
 
 
 class Model(Protocol):

@@ -1,11 +1,14 @@
 """A worked solution, and the result of checking answers against it."""
 
+import json
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from comoment._errors import ComomentError, listed
+from comoment._files import replace_atomically
 from comoment._stats.figures import plain
 from comoment._worked.exact import Value
 from comoment._worked.marking import Mark, mark
@@ -77,6 +80,16 @@ class Solution:
         from comoment._report.worked import as_dict
 
         return as_dict(self._with(lang, blank))
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Write a .html, .md, .tex, .txt or .json file."""
+        forms = {".html": self.to_html, ".md": self.to_markdown, ".tex": self.to_latex, ".txt": self.to_text}
+        forms[".json"] = lambda **_: json.dumps(self.to_dict(), ensure_ascii=False)
+        if (form := forms.get(os.path.splitext(path)[1].lower())) is None:
+            raise ComomentError(
+                f"Cannot tell what to write to {path}. End its name with one of {', '.join(forms)}."
+            )
+        replace_atomically(path, lambda draft: draft.write_bytes(form().encode()))
 
     def __repr__(self) -> str:
         return self.to_text()

@@ -8,7 +8,7 @@ from typer import Option
 import comoment as cm
 from comoment._errors import ComomentError
 from comoment.cli.inputs import Figures, Reading, Rows, Text, Texts, allow, given, open_input
-from comoment.cli.outputs import Output, show
+from comoment.cli.outputs import Output, protect, show
 from comoment.cli.teaching import Teaching, explain
 
 Number = int | None
@@ -81,6 +81,7 @@ def regress(
       comoment regress --stats table.txt --n 301 -y rating --step age,tenure --step pay
       comoment regress --corr 0.8 --means '3 4' --sds '1 2' --names x,z -y z --explain --lang ja
     """
+    protect(rows, figures, output.output, after.residuals)
     options = given(model) | given(cases)
     if given(teaching):
         allow(options | given(after), ("x", "y"), "--explain")
@@ -147,6 +148,7 @@ def cca(
       comoment cca brain.parquet -x 'roi_*' -y 'test_*' --partial age --ridge cv --permutations 999
       comoment cca --cov '4 2 2; 2 4 3; 2 3 9' --names x1,x2,y -x x1,x2 -y y --explain --check rho2=0.26
     """
+    protect(rows, figures, output.output)
     options = given(sets) | given(cases)
     if given(teaching):
         allow(options, ("x", "y"), "--explain")
@@ -172,5 +174,6 @@ def describe(
       comoment describe survey.xlsx --sheet 2024 --na -99
       comoment describe --stats table.txt
     """
+    protect(rows, figures, output.output)
     output.check()
     show(cm.describe(open_input(rows, reading, figures), columns or None, **given(cases)), output)

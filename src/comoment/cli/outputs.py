@@ -1,11 +1,12 @@
 """The options that say how to show a result."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Option
+
+from comoment.cli.inputs import Figures, Rows
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,29 @@ class Output:
             check_target(self.output, self.style)
 
 
+def protect(rows: Rows, figures: Figures, *targets: str | None) -> None:
+    """Refuse to write over an input."""
+    for target in filter(None, targets):
+        from comoment._files import check_not_an_input
+        from comoment._sources.files.paths import expand_paths
+
+        check_not_an_input(
+            target, [*(expand_paths(rows.data) if rows.data else ()), figures.stats or "", rows.db or ""]
+        )
+
+
 def emit(result: Any, output: Output, extras: Mapping[str, Any] | None = None) -> None:
-    extras = extras or {}
     if output.as_json:
-        figures = result.to_dict() | {name: extra.to_dict() for name, extra in extras.items()}
-        print(json.dumps(figures, ensure_ascii=False, allow_nan=False))
+        from comoment._report.export import as_json
+
+        print(as_json(result, extras or {}), end="")
     else:
-        print(result, *extras.values(), sep="\n\n")
+        print(result, *(extras or {}).values(), sep="\n\n")
 
 
 def show(result: Any, output: Output, extras: Mapping[str, Any] | None = None) -> None:
     if output.output:
-        result.write(output.output, style=output.style)
+        from comoment._report.formats import write
+
+        write(result, output.output, output.style, extras or {})
     emit(result, output, extras)

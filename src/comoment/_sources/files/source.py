@@ -132,9 +132,8 @@ class FileSource(Source):
         self._spent = False
         self._notes: dict[str, None] = {}
         self._read: dict[str, Style] = {}
-        self._text: list[str] = []
         self._first = next((table for table in self._tables() if table.names), None) or self._refuse_empty()
-        self._text = expand(options.text, self._first.names, self._first.label)
+        self.verbatim = expand(options.text, self._first.names, self._first.label)
         others = f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
         self.label = self._first.label + others
         self.schema = _Schema(self)
@@ -167,7 +166,7 @@ class FileSource(Source):
         """How a column is written in the first file that has values in it."""
         from comoment._sources.files.values import VERBATIM, Style
 
-        if name in self._text:
+        if name in self.verbatim:
             return VERBATIM
         has_rows = False
         for table in self._tables():
