@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := examples/synthetic_stores.csv
+
+.PHONY: demo test lint bench wheel-check
+.PRECIOUS: .venv/has-%
+
+demo: .venv/has-comoment
+	$(BIN)/comoment regress $(DEMO) -y units -x price,ads,channel
+	$(BIN)/comoment cca $(DEMO) -x price,ads,staff -y units,visits,rating
+
+test: .venv/has-test
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/has-test .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# JOBS is a regular expression that picks rows of the speed table.
+bench: .venv/has-bench
+	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/speed.py '$(JOBS)'
+	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/cca_resampling.py
+
+wheel-check:
+	PYTHON=$(PYTHON) bash .ci/check-wheel
+
+.venv/has-comoment: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/has-%: .venv/has-comoment
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

@@ -1,0 +1,61 @@
+"""Print the accuracy table: correct digits against exact rational arithmetic, for comoment and its peers."""
+
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import polars_ds as pds
+import statsmodels.api as sm
+from sklearn.linear_model import LinearRegression
+
+import comoment as cm
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from exact import Exact, digits, least_squares
+from hard_cases import CASES, promised_digits, table_of
+
+
+def ours(table, x, weights, exact):
+    return cm.regress(table, y="y", x=x, weights=weights)
+
+
+def statsmodels(table, x, weights, exact):
+    X = sm.add_constant(np.column_stack([table[name] for name in x]).astype(float), has_constant="add")
+    fit = sm.WLS(table["y"].astype(float), X, table.get("w", 1.0)).fit()
+    return Exact(fit.params, fit.bse, fit.scale**0.5)
+
+
+def scikit_learn(table, x, weights, exact):
+    """It has no standard errors, so only its coefficients are judged."""
+    fit = LinearRegression().fit(np.column_stack([table[name] for name in x]), table["y"], table.get("w"))
+    return exact._replace(coef=np.r_[fit.intercept_, fit.coef_])
+
+
+def polars_ds(table, x, weights, exact):
+    report = pds.lin_reg_report(*x, target="y", weights=weights, add_bias=True).alias("fit")
+    fit = pl.DataFrame(table).cast(pl.Float64).select(report).unnest("fit")
+    return exact._replace(coef=np.roll(fit["beta"], 1), se=np.roll(fit["std_err"], 1))
+
+
+def score(contender, *arguments):
+    try:
+        return f"{np.clip(np.nan_to_num(digits(contender(*arguments), arguments[-1])), 0, 16):.0f}"
+    except (ValueError, pl.exceptions.PolarsError):
+        return "error"
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    print(
+        "| Input | Promised | comoment | statsmodels | scikit-learn | polars-ds |\n|---|--:|--:|--:|--:|--:|"
+    )
+    for name in CASES:
+        table = table_of(name, seed=1)
+        x = [column for column in table if column not in ("w", "y")]
+        exact = least_squares([table[column] for column in x], table["y"], table.get("w"))
+        job = (table, x, "w" if "w" in table else None, exact)
+        scores = [score(contender, *job) for contender in (ours, statsmodels, scikit_learn, polars_ds)]
+        label = name.replace("1e_minus_", "1e-").replace("1e_", "1e-").replace("_", " ")
+        print(f"| {label} | {int(promised_digits(table))} | {' | '.join(scores)} |")

@@ -1,0 +1,56 @@
+"""The peers' calls. Each returns the slopes, or what the race compares, from data in its own best form."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars_ds as pds
+import scipy.stats
+import statsmodels.api as sm
+from cca_zoo.linear import CCA as ZooCCA
+from sklearn.linear_model import LinearRegression
+from statsmodels.multivariate.cancorr import CanCorr
+
+
+def polars_cov(table: pl.DataFrame) -> Any:
+    return table.select(pl.cov("x0", "y") / pl.col("x0").var()).item()
+
+
+def linregress(x: np.ndarray, y: np.ndarray) -> Any:
+    return scipy.stats.linregress(x, y).slope
+
+
+def polars_ds(table: pl.DataFrame, x: list[str], **options: Any) -> Any:
+    """Coefficients only, with no standard errors."""
+    return (
+        table.select(pds.lin_reg(*x, target="y", add_bias=True, singular_x_tol=0.0, **options))
+        .item()
+        .to_numpy()[:-1]
+    )
+
+
+def polars_ds_report(table: pl.LazyFrame, x: list[str], column: str = "beta", **options: Any) -> Any:
+    report = table.select(pds.lin_reg_report(*x, target="y", add_bias=True, **options).alias("fit"))
+    return report.unnest("fit").collect()[column].to_numpy()[:-1]
+
+
+def statsmodels(x: Any, y: Any, figure: str = "params", **options: Any) -> Any:
+    fit = sm.OLS(y, sm.add_constant(x)).fit(**options)
+    return np.asarray((fit.pvalues, getattr(fit, figure))[1])[1:]
+
+
+def scikit_learn(x: Any, y: Any, **options: Any) -> Any:
+    return LinearRegression().fit(x, y, **options).coef_
+
+
+def numpy_lstsq(x: np.ndarray, y: np.ndarray) -> Any:
+    return np.linalg.lstsq(x - x.mean(axis=0), y - y.mean())[0]
+
+
+def statsmodels_cca(x: np.ndarray, y: np.ndarray) -> Any:
+    return CanCorr(y, x).cancorr[0]
+
+
+def cca_zoo(x: np.ndarray, y: np.ndarray) -> Any:
+    """The fit alone is timed on all the rows; the first correlation would take another pass, so it is not compared."""
+    ZooCCA(n_components=min(x.shape[1], y.shape[1])).fit([x, y])
