@@ -96,6 +96,7 @@ class OtherDriver:
 @pytest.fixture(params=["sqlite", "duckdb", "postgresql", "other"])
 def database(request, files, monkeypatch):
     monkeypatch.setattr(cursors, "_CELLS", 256)
+    monkeypatch.setattr(cursors.Cursors, "_fetch_rows", 64)
     monkeypatch.setattr(postgresql, "_CHUNK", 4096)
     if request.param in ("sqlite", "duckdb"):
         yield files / ("lite.db" if request.param == "sqlite" else "duck.db")
@@ -147,7 +148,8 @@ def test_a_dialect_without_its_own_reader_streams_through_sqlalchemy(server, mon
     "ending", ["", ";", " ; \n", " -- it's all", "; -- done;", "; /* a; b */", " AND shop <> '--;'"]
 )
 def test_signs_comments_and_odd_names_are_sent_as_written(database, ending):
-    query = """-- sales\nSELECT y AS "a ""b"" %s", store % 2 AS "c:d" FROM sales WHERE shop LIKE '%l%' AND shop <> ':x'"""
+    query = """-- sales\nSELECT y AS "a ""b"" %s", store % 2 AS "c:d" """
+    query += """FROM sales WHERE shop LIKE '%l%' AND shop <> ':x'"""
     summary, mall = cm.moments(cm.sql(query + ending, database)), FRAME[FRAME.shop == "mall"]
     assert summary.names == ['a "b" %s', "c:d"]
     np.testing.assert_allclose(summary.mean, [mall.y.mean(), (mall.store % 2).mean()], rtol=1e-12)

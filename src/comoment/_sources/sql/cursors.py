@@ -6,11 +6,13 @@ import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from comoment._errors import ComomentError
 from comoment._sources.base import Kind
 from comoment._sources.series import is_from
 from comoment._sources.sql.reader import Reader, Wanted, numbered
-from comoment._sources.sql.values import column, kind_of
+from comoment._sources.sql.values import column, kind_of, packed
 
 _SAMPLE = 1000  # rows
 _CELLS = 1 << 17
@@ -34,8 +36,8 @@ class Cursors(Reader):
             return next(filter(None, (kind_of(values) for (values,) in batches)), Kind.TEXT)
 
     def read(self, wanted: Wanted, width: int, labels: Collection[str]) -> Iterator[Any]:
-        start = 0
-        with contextlib.closing(self._batches(list(wanted), width)) as batches:
+        start, numeric = 0, all(kind is Kind.NUMBER and name not in labels for name, kind in wanted.values())
+        with contextlib.closing(self._batches(list(wanted), width, numeric)) as batches:
             for batch in batches:
                 yield {
                     name: column(values, name, kind, name in labels, start)
@@ -47,28 +49,33 @@ class Cursors(Reader):
         """A query that has the columns, their places in it, and its width."""
         return self.query, places, width
 
-    def _batches(self, places: list[int], width: int) -> Any:
+    def _batches(self, places: list[int], width: int, numeric: bool = False) -> Any:
+        """Lists of values by column; or arrays, for as long as a `numeric` query gives only plain numbers."""
         query, chosen, width = self._narrowed(places, width)
+        most = max(_CELLS // width // self._fetch_rows, 1)  # fetches in a batch
         with self._executed(query) as (_, fetch):
-            while True:
-                cells: list[Any] = []
-                while len(cells) < max(_CELLS, 256 * width) and (rows := _tuples(fetch(self._fetch_rows))):
-                    cells += itertools.chain.from_iterable(rows)
-                if not cells:
-                    return
-                yield [cells[place::width] for place in chosen]
+            fetched = itertools.takewhile(len, (_tuples(fetch(self._fetch_rows)) for _ in itertools.count()))
+            cells = (list(itertools.chain.from_iterable(rows)) for rows in fetched)
+            # Packing each fetch at once frees its objects while they are still in the cache.
+            runs = packed(cells) if numeric else cells
+            for kind, alike in itertools.groupby(runs, type):
+                while some := list(itertools.islice(alike, most)):
+                    flat = list(itertools.chain.from_iterable(some)) if kind is list else np.concatenate(some)
+                    yield [flat[place::width] for place in chosen]
 
-    def _cursor(self) -> Any:
-        if is_from(self.connection, "psycopg2.extensions", "connection"):  # Unnamed, it fetches every row.
-            return self.connection.cursor(
-                f"comoment_{secrets.token_hex(8)}", withhold=self.connection.autocommit
-            )
-        return self.connection.cursor()
+    def _cursor(self, cleanup: contextlib.ExitStack) -> Any:
+        connection = self.connection
+        if not is_from(connection, "psycopg2.extensions", "connection"):
+            return connection.cursor()
+        if not connection.get_transaction_status():  # idle
+            cleanup.callback(connection.rollback)
+        # Without a name, its cursor fetches every row at once.
+        return connection.cursor(f"comoment_{secrets.token_hex(8)}", withhold=connection.autocommit)
 
     @contextlib.contextmanager
     def _executed(self, query: str) -> Iterator[tuple[list[str], Any]]:
         """The columns' names, and a function that fetches some rows."""
-        with contextlib.closing(self._cursor()) as cursor:
+        with contextlib.ExitStack() as cleanup, contextlib.closing(self._cursor(cleanup)) as cursor:
             cursor.execute(query)
             if cursor.description is None and getattr(cursor, "name", None):
                 cursor.fetchmany(0)  # A cursor on the server is described by its first fetch.
@@ -96,7 +103,7 @@ class SQLite(Cursors):
         )
         return query, range(len(places)), len(places)
 
-    def _cursor(self) -> Any:
+    def _cursor(self, cleanup: contextlib.ExitStack) -> Any:
         cursor = self.connection.cursor()
         cursor.row_factory = None
         return cursor

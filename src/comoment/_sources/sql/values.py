@@ -5,7 +5,7 @@ import datetime
 import re
 import struct
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -43,13 +43,31 @@ def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
-def column(values: list[Any], name: str, kind: Kind, is_label: bool, start: int) -> Any:
+def _doubles(values: list[Any]) -> np.ndarray | None:
+    """The quickest conversion, if there is no NULL, text, or integer that a double would round."""
+    try:
+        doubles = np.frombuffer(struct.pack(f"{len(values)}d", *values))
+    except (struct.error, OverflowError):
+        return None
+    return doubles if np.abs(doubles).max() < 2**53 else None
+
+
+def packed(runs: Iterator[list[Any]]) -> Iterator[Any]:
+    """Runs of values as arrays, until one cannot be; the rest are left as they are."""
+    for run in runs:
+        if (doubles := _doubles(run)) is None:
+            yield run
+            yield from runs
+        else:
+            yield doubles
+
+
+def column(values: Any, name: str, kind: Kind, is_label: bool, start: int) -> Any:
     """`start` is the number of rows before these."""
-    if kind is Kind.NUMBER and not is_label:
-        with contextlib.suppress(struct.error, OverflowError):  # the quickest way, if all are plain numbers
-            doubles = np.frombuffer(struct.pack(f"{len(values)}d", *values))
-            if np.abs(doubles).max() < 2**53:
-                return doubles
+    if isinstance(values, np.ndarray):
+        return values
+    if kind is Kind.NUMBER and not is_label and (doubles := _doubles(values)) is not None:
+        return doubles
     types = set(map(type, values)) - {_NULL}
     if kind in (Kind.TEXT, Kind.OTHER) or (is_label and any(_is_word(value, kind) for value in values)):
         texts = values if types <= {str} else [None if v is None else str(as_level(v)) for v in values]
