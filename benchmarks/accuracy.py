@@ -41,8 +41,8 @@ def polars_ds(table, x, weights, exact):
 
 def score(contender, *arguments):
     try:
-        return f"{np.clip(np.nan_to_num(digits(contender(*arguments), arguments[-1])), 0, 16):.0f}"
-    except (ValueError, pl.exceptions.PolarsError):
+        return f"{np.clip(np.nan_to_num(digits(contender(*arguments), arguments[-1])), 0, 16):z.0f}"
+    except (AttributeError, ValueError, pl.exceptions.PolarsError):
         return "error"
 
 

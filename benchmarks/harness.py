@@ -80,4 +80,5 @@ def row(name: str) -> str:
     floor = f"{ours / best_time(race.floor)[0]:.2f}" if race.floor else ""
     target = f"{race.target:g}×" + (" missed" if ratio < race.target else "")
     rest = ", ".join([f"{peer} {shown(right[peer])}" for peer in others] + wrong)
-    return f"| {name} | {shown(ours)} | {fastest} {shown(right[fastest])} | {ratio:.1f}× | {target} | {floor} | {rest} |"
+    cells = [name, shown(ours), f"{fastest} {shown(right[fastest])}", f"{ratio:.1f}×", target, floor, rest]
+    return f"| {' | '.join(cells)} |"

@@ -94,7 +94,15 @@ def missing(rows: int, p: int) -> Race:
 
 def weighted(rows: int, p: int) -> Race:
     table, x = frame(matrix(rows, p)).with_columns(w=np.random.default_rng(1).uniform(0.1, 5, rows)), names(p)
-    rivals = {"polars-ds": lambda: peers.polars_ds(table, x, weights="w")}
+    root = pl.col("w").sqrt()  # its own weights= option fails on Polars 2
+    scaled = pds.lin_reg(
+        *[pl.col(name) * root for name in x], root, target=pl.col("y") * root, singular_x_tol=0.0
+    )
+    X, y, w = table[x].to_numpy(), table["y"].to_numpy(), table["w"].to_numpy()
+    rivals = {
+        "polars-ds": lambda: table.select(scaled).item().to_numpy()[:-1],
+        "scikit-learn": lambda: peers.scikit_learn(X, y, sample_weight=w),
+    }
     return Race(lambda: slopes(cm.regress(table, y="y", x=x, weights="w")), rivals)
 
 

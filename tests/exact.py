@@ -1,5 +1,6 @@
 """Least squares in exact rational arithmetic: the oracle for accuracy."""
 
+import itertools
 import math
 from fractions import Fraction
 from typing import NamedTuple
@@ -68,4 +69,4 @@ def uneven_pieces(table):
     """A table's rows as an empty piece, single rows, and pieces that end inside blocks."""
     n = len(next(iter(table.values())))
     cuts = [0, 0, 1, 2, 2 + n // 7, n // 2 + 1, n]
-    return [{name: values[a:b] for name, values in table.items()} for a, b in zip(cuts, cuts[1:])]
+    return [{name: values[a:b] for name, values in table.items()} for a, b in itertools.pairwise(cuts)]

@@ -266,7 +266,7 @@ class Summary:
             if (key := frozenset(own.get(name, name) for name in term)) not in stored:
                 raise ComomentError(
                     f'There is no term "{":".join(term)}" in {self._label}, and moments cannot give it. It has '
-                    f"{listed(map(':'.join, layout.terms))}. Summarize the rows with formula= (--formula) to include it."
+                    f"{listed(map(':'.join, layout.terms))}. Summarize the rows with formula= (--formula)."
                 )
             return stored[key]
 

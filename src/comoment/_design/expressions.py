@@ -30,7 +30,8 @@ _OPERATORS: dict[type, Any] = {
     ast.NotEq: np.not_equal, ast.BitAnd: np.logical_and, ast.BitOr: np.logical_or, ast.Invert: np.logical_not,
     ast.And: np.logical_and, ast.Or: np.logical_or, ast.Not: np.logical_not,
 }  # fmt: skip
-_UNARY = "log log2 log10 log1p exp expm1 sqrt cbrt square abs sign floor ceil round sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh"
+_UNARY = "log log2 log10 log1p exp expm1 sqrt cbrt square abs sign floor ceil round "
+_UNARY += "sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh"
 FUNCTIONS: dict[str, tuple[Any, int]] = {name: (getattr(np, name), 1) for name in _UNARY.split()}
 FUNCTIONS |= {
     "I": (np.positive, 1),

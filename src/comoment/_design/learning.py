@@ -80,7 +80,7 @@ def _with_constants(recipe: Expression, target: Learn, constants: Constants) -> 
 
 
 def _standardized(mean: float, sd: float, values: np.ndarray) -> np.ndarray:
-    return (values - mean) / sd
+    return np.asarray((values - mean) / sd)
 
 
 def _orthogonal(

@@ -151,7 +151,7 @@ def rank_notes(
                 np.abs(found.inverse[0, :place, 0, place])
                 * found.report[0, :place, f.UNCENTRED if not centred else f.NORM]
             )
-            parts = [names[other] for other in np.flatnonzero(sizes > 1e-6 * sizes.max(initial=0))]
+            parts = [names[other] for other in np.flatnonzero(sizes > 1e-6 * sizes.max(initial=0)).tolist()]
             shown = ", ".join(parts[:5]) + (f" and {len(parts) - 5} more" if len(parts) > 5 else "")
             if printed and parts:
                 notes.append(

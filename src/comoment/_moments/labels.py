@@ -19,5 +19,5 @@ def as_level(value: Any) -> Level:
     if isinstance(value, str | int):
         return value
     if isinstance(value, numbers.Real | Decimal):
-        return int(value) if value in (0, 1) or (abs(value) < 1e38 and value == int(value)) else float(value)  # type: ignore[arg-type, call-overload, operator]
+        return int(value) if value in (0, 1) or (abs(value) < 1e38 and value == int(value)) else float(value)  # type: ignore[arg-type, operator]
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else str(value)

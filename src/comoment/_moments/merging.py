@@ -81,7 +81,7 @@ class _Total:
         return targets
 
     def result(self) -> Moments:
-        keys: list[Any] = sorted(self.places)  # type: ignore[type-var]
+        keys: list[Any] = sorted(self.places)
         sums = self.summary.sums
         if self.summary.by:
             sums = sums.of_groups(np.array([self.places[key] for key in keys], np.int64))

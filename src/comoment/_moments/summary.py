@@ -42,7 +42,7 @@ class Moments(Result):
     weighting: int = f.UNWEIGHTED
     weight_name: str | None = None
     by: tuple[str, ...] = ()
-    keys: Sequence[Hashable] = ()
+    keys: Sequence[Any] = ()
     """The groups, sorted: values, or tuples of them if `by` names several columns."""
     keyless: int = 0
     """Rows dropped for being in no group."""
@@ -170,7 +170,7 @@ class Moments(Result):
         """Each group's value of one of the `by` columns."""
         return (
             self.keys if len(self.by) == 1 else list(map(operator.itemgetter(self.by.index(name)), self.keys))
-        )  # type: ignore[arg-type]
+        )
 
     def group(self, key: Any) -> "Moments":
         """One group's summary."""
@@ -203,7 +203,7 @@ class Moments(Result):
 
     def to_dict(self) -> dict[str, Any]:
         groups = {"by": self.by, "keys": self.keys} if self.by else {}
-        return super().to_dict() | plain({"cov": self.cov(), "corr": self.corr(), **groups})
+        return super().to_dict() | dict(plain({"cov": self.cov(), "corr": self.corr(), **groups}))
 
     def key_columns(self, repeats: int) -> dict[str, Any]:
         """The groups as columns of a table that has `repeats` rows for each."""

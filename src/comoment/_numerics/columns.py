@@ -90,7 +90,8 @@ class Table:
             (at, f.MASK, row[f.MASK], row[f.MASK_STRIDE], 1)
             for at, row in enumerate(self.description.tolist())
         ]
-        offsets, width = {}, 0
+        offsets: dict[tuple[int, ...], int] = {}
+        width = 0
         for array in dict.fromkeys(use[2:] for use in wanted if use[2]):
             offsets[array], width = width, width + array[2]
         packed, edges = np.empty((len(codes), width), np.uint8), np.zeros(groups + 3, np.int64)
@@ -100,8 +101,8 @@ class Table:
 
         table, start = copy.copy(self), packed.ctypes.data
         table._held, table.description = [packed], self.description.copy()
-        for at, field, *array in wanted:
-            if (key := tuple(array)) in offsets:
+        for at, field, *place in wanted:
+            if (key := tuple(place)) in offsets:
                 table.description[at, field : field + 2] = start + offsets[key], width
         return table, edges[1:-1]
 

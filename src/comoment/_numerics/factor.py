@@ -31,7 +31,7 @@ class Factor(NamedTuple):
     @property
     def kept(self) -> np.ndarray:
         """Whether each column has a residual that rounding cannot explain."""
-        return self.report[..., f.KEPT] > 0  # type: ignore[no-any-return]
+        return self.report[..., f.KEPT] > 0
 
 
 def factor(

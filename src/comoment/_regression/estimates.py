@@ -72,7 +72,7 @@ class Estimates(NamedTuple):
 
     @property
     def se(self) -> np.ndarray:
-        return self.unit_se * self.sigma[:, None]
+        return np.asarray(self.unit_se * self.sigma[:, None])
 
 
 def estimate(model: Model, found: Factor, response: int = 0, groups: slice = slice(None)) -> Estimates:

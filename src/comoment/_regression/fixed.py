@@ -52,7 +52,7 @@ class FixedEffect:
         places = self.levels.places_of(levels)
         if (places < 0).any():
             raise unseen_levels(
-                self.name, [levels[at] for at in np.flatnonzero(places < 0)], self.levels.keys
+                self.name, [levels[at] for at in np.flatnonzero(places < 0).tolist()], self.levels.keys
             )
         return np.append(places, -1)[codes]  # type: ignore[no-any-return]
 

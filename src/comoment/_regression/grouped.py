@@ -67,7 +67,7 @@ def fit_groups(model: Model, response: int = 0) -> GroupedRegression:
     if not summary.layout.is_plain:
         # A group that lacks some levels needs fewer rows, and may have a baseline of its own.
         places = dict(zip(terms, range(len(terms))))
-        for g in np.flatnonzero(np.isnan(coef).any(axis=1) & (summary.counts > 0)):
+        for g in np.flatnonzero(np.isnan(coef).any(axis=1) & (summary.counts > 0)).tolist():
             own = _own_model(model, summary.keys[g])
             solved = _solve(own, response, slice(None))
             coef[g] = se[g] = np.nan

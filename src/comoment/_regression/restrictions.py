@@ -30,23 +30,8 @@ def restriction_test(fit: Regression, hypothesis: Any, value: Any) -> Hypothesis
         values = values + value
     else:
         matrix, values = _as_matrix(hypothesis, value, len(fit.terms))
-    used = matrix.any(axis=0)
-    if unknown := [
-        term for term, coef, wanted in zip(fit.terms, fit.coef, used) if wanted and math.isnan(coef)
-    ]:
-        if (
-            set(unknown) & set(fit.aliased)
-            or values.any()
-            or (np.count_nonzero(matrix, axis=1) > 1).any()
-            or used[0] & fit._model.has_constant_term
-        ):
-            raise ComomentError(f"{listed(unknown)} has no coefficient to test; the fit's notes say why.")
-    if not len(matrix) or np.linalg.matrix_rank(
-        matrix / np.maximum(abs(matrix).max(axis=1, keepdims=True), 1e-300)
-    ) < len(matrix):
-        raise ComomentError(
-            "Some of the restrictions repeat or contradict the others, or name no term. Leave those out."
-        )
+    used = np.flatnonzero(matrix.any(axis=0))
+    _check_testable(fit, matrix, values, used.tolist())
     distances = matrix[:, used] @ fit._estimates.coef[0, used] - values
     statistic = math.nan if fit._is_perfect else wald(distances, matrix @ fit._basis @ fit._covariance_root)
     null = "; ".join(_equation(fit.terms, row, value) for row, value in zip(matrix, values))
@@ -54,6 +39,19 @@ def restriction_test(fit: Regression, hypothesis: Any, value: Any) -> Hypothesis
     return f_test(
         "Wald test", null, statistic, statistic, len(matrix), fit._df, kind, statistic * len(matrix)
     )
+
+
+def _check_testable(fit: Regression, matrix: np.ndarray, values: np.ndarray, used: list[int]) -> None:
+    # That a slope is zero does not depend on units, so it can be tested without SDs.
+    unitless = not values.any() and (np.count_nonzero(matrix, axis=1) <= 1).all()
+    terms, known = fit.terms, ~np.isnan(fit.coef) | (unitless & ~np.isnan(fit.std_coef))
+    if unknown := [terms[place] for place in used if not known[place]]:
+        raise ComomentError(f"{listed(unknown)} has no coefficient to test; the fit's notes say why.")
+    sizes = np.abs(matrix).max(axis=1, keepdims=True)
+    if not len(matrix) or not sizes.all() or np.linalg.matrix_rank(matrix / sizes) < len(matrix):
+        raise ComomentError(
+            "Some restrictions repeat or contradict the others, or name no term. Leave those out."
+        )
 
 
 def _as_matrix(hypothesis: Any, value: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +100,8 @@ def _parsed(fit: Regression, text: str) -> tuple[np.ndarray, np.ndarray]:
         read = LinearConstraints.from_spec(", ".join(equations), [f"b_{at}" for at in range(len(terms))])
     except (FormulaicError, KeyError, RuntimeError, ValueError, SyntaxError, ZeroDivisionError, TypeError):
         raise ComomentError(
-            f'"{text}" is not a linear restriction on the terms {listed(terms, 20)}. Write it as "a = b" or "2*a + b = 1".'
+            f'"{text}" is not a linear restriction on the terms {listed(terms, 20)}. '
+            'Write it as "a = b" or "2*a + b = 1".'
         ) from None
     return _as_matrix(read.constraint_matrix, read.constraint_values, len(terms))
 

@@ -278,7 +278,7 @@ class Regression(Result):
         optional |= {"ridge": self.ridge} if self._penalty else {}
         optional |= {"r2_within": self.r2_within, "absorbed": self._model.absorbed} if self._fixed else {}
         extra = {"conf_int": self.conf_int()} | {name: v for name, v in optional.items() if v is not None}
-        return super().to_dict() | plain(extra)
+        return super().to_dict() | dict(plain(extra))
 
     def _columns(self) -> dict[str, Any]:
         lower, upper = self.conf_int().T
@@ -338,7 +338,9 @@ class Regression(Result):
     @cached_property
     def _se(self) -> np.ndarray:
         if not self._robust:
-            return self._estimates.se[0] * (math.nan if self._penalty or self._is_undetermined else 1)
+            return np.asarray(
+                self._estimates.se[0] * (math.nan if self._penalty or self._is_undetermined else 1)
+            )
         errors: np.ndarray = np.hypot.reduce(self._basis @ self._covariance_root, axis=1, initial=0)
         return np.where(np.isnan(self._estimates.coef[0]), np.nan, errors)
 
@@ -371,7 +373,7 @@ class Regression(Result):
         if not self._robust:
             return np.eye(self._basis.shape[1]) * self._estimates.sigma[0] * self._if_unpenalized  # type: ignore[no-any-return]
         if not np.isfinite(self._robust.covariance).all():
-            return self._robust.covariance * np.nan
+            return np.asarray(self._robust.covariance * np.nan)
         variances, directions = np.linalg.eigh(self._robust.covariance)
         return directions * np.sqrt(np.maximum(variances, 0))  # type: ignore[no-any-return]
 

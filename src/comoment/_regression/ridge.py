@@ -22,8 +22,9 @@ class Penalty(NamedTuple):
     cost: float
     """The penalty's part of the minimized sum, in scaled units."""
     curve: dict[str, np.ndarray] | None
-
-    notes = ("The slopes are shrunk on purpose, so classical standard errors and p-values do not apply.",)  # noqa: RUF012
+    notes: tuple[str, ...] = (
+        "The slopes are shrunk on purpose, so classical standard errors and p-values do not apply.",
+    )
 
 
 def fit_ridge(

@@ -37,7 +37,7 @@ def heteroskedastic(fit: Regression, name: str) -> Robust:
     singletons = fit._fixed.singletons if fit._fixed else 0
     df = fit.df_resid or np.nan
     notes = [
-        f"The model fits {counted(exact - singletons, 'row')} exactly (leverage 1), so {name} cannot see their variance."
+        f"The model fits {counted(exact - singletons, 'row')} exactly (leverage 1), hiding their variance."
     ]
     scale = (fit.n - singletons) / df if name == "HC1" else df / df
     return Robust(name, covariance * scale, df, notes=tuple(notes) if exact > singletons else ())

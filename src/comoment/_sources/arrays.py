@@ -38,7 +38,7 @@ def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[s
         name = getattr(values, "name", None) or role
         columns = {name: values} if table is None else table.batch(list(table.schema))
     if any([not isinstance(name, str) or name in taken for name in columns]):
-        while any(name.startswith(role) and name[len(role) :].isdecimal() or name == role for name in taken):
+        while any(name.rstrip("0123456789") == role for name in taken):
             role += "_"
         return {
             role + (str(place) if len(columns) > 1 else ""): c for place, c in enumerate(columns.values())

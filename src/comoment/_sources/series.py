@@ -33,7 +33,7 @@ class Labels(NamedTuple):
 def is_from(value: Any, library: str, *classes: str) -> bool:
     """`isinstance`, without importing a library that the caller has not."""
     module = sys.modules.get(library)
-    return module is not None and isinstance(value, tuple([getattr(module, name, ()) for name in classes]))  # type: ignore[arg-type]
+    return module is not None and isinstance(value, tuple([getattr(module, name, ()) for name in classes]))
 
 
 def as_series(values: Any, name: str) -> Any:
@@ -106,7 +106,7 @@ def absent(series: Any) -> np.ndarray:
     import pandas as pd
 
     masked = np.ma.getmaskarray(series) if isinstance(series, np.ma.MaskedArray) else False
-    return np.asarray(pd.isna(series)) | masked
+    return np.asarray(pd.isna(series) | masked)
 
 
 def rows_where(series: Any, wanted: np.ndarray) -> Any:
@@ -132,7 +132,7 @@ def numbers(series: Any) -> tuple[Column, str | None]:
     unit, step = (DAYS, "D") if values.dtype.kind == "M" else (SECONDS, "s")
     if np.datetime_data(values.dtype)[0] not in (step, "s", "ms", "us", "ns"):
         values = values.astype(f"{values.dtype.char}8[s]")
-    ticks = int(np.timedelta64(1, step) // np.timedelta64(1, np.datetime_data(values.dtype)))  # type: ignore[call-overload]
+    ticks = int(np.ones(1, f"m8[{step}]").astype(values.dtype.str.replace("M", "m")).view(np.int64)[0])
     missing = np.isnat(values) if missing is None else np.isnat(values) | missing
     return Column(values.view(np.int64), missing if missing.any() else None, ticks), unit
 

@@ -19,8 +19,8 @@ def as_moments(stats: SummaryStats) -> Moments:
     k = len(stats.names)
     sums, times = Sums.empty(1, k), 1 if stats.n is None else stats.n - stats.ddof
     squares = stats.variances if stats.is_correlation else [stats.matrix[i][i] for i in range(k)]
-    sizes = [max(square, mean**2) for square, mean in zip(squares or [1] * k, stats.means or [0] * k)]
-    exponents = [_exponent(Fraction(size)) for size in sizes]
+    pairs = zip(squares or [Fraction(1)] * k, stats.means or [Fraction(0)] * k)
+    exponents = [_exponent(max(square, mean**2)) for square, mean in pairs]
     units = [Fraction(2) ** -exponent for exponent in exponents]
     scales = units
     if stats.is_correlation and stats.variances:

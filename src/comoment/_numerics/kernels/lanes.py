@@ -174,24 +174,24 @@ def _emit_gather(context: Any, b: Any, signature: Any, values: Any) -> Any:
 def _emit_gather_four(context: Any, b: Any, signature: Any, values: Any) -> Any:
     """Four adjacent columns of a table stored by rows: load a piece of each row, and transpose."""
 
-    def shuffle(x: Any, y: Any, picks: Any) -> Any:
-        return b.shuffle_vector(x, y, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks)))
+    def shuffle(both: list[Any], picks: Any) -> Any:
+        return b.shuffle_vector(*both, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks)))
 
     piece = ir.VectorType(DOUBLE, 4).as_pointer()
     starts = [b.add(values[0], b.mul(values[1], INDEX(row))) for row in range(LANES)]
     rows = [b.load(b.inttoptr(start, piece), align=1) for start in starts]
-    rows = [shuffle(rows[row], rows[row + 4], range(8)) for row in range(4)] if WIDE else rows
+    rows = [shuffle(rows[row::4], range(8)) for row in range(4)] if WIDE else rows
     fours = range(0, LANES, 4)
     zipped = [
         [
-            shuffle(*rows[at : at + 2], [q + odd + step for q in fours for step in (0, LANES, 2, LANES + 2)])
+            shuffle(rows[at : at + 2], [q + odd + step for q in fours for step in (0, LANES, 2, LANES + 2)])
             for at in (0, 2)
         ]
         for odd in (0, 1)
     ]
     picks = [[q + half + step for q in fours for step in (0, 1, LANES, LANES + 1)] for half in (0, 2)]
     return context.make_tuple(
-        b, signature.return_type, [shuffle(*both, half) for half in picks for both in zipped]
+        b, signature.return_type, [shuffle(both, half) for half in picks for both in zipped]
     )
 
 
