@@ -12,7 +12,7 @@ from comoment._cca.options import read_options
 from comoment._cca.pairs import specify
 from comoment._design.model import Study
 from comoment._errors import ComomentError
-from comoment._moments.layout import Term
+from comoment._moments.layout import MOST_COLUMNS, Term
 from comoment._sources.base import Source
 
 
@@ -60,6 +60,11 @@ def cca(
     x, y = opened.terms(x, "x", z), opened.terms(y, "y", z)
     if not (x and y):
         raise ComomentError(f"{'y' if x else 'x'} has no variables. Name at least one in each set.")
+    if len(z + x + y) > MOST_COLUMNS and not options.penalized:
+        raise ComomentError(
+            f"There are {len(z + x + y):,} variables, and the limit without a penalty is {MOST_COLUMNS:,}. "
+            "Use fewer, or penalize the weights with ridge= (--ridge)."
+        )
     if not extended:
         sets = specify(opened.study(z + x + y, weighting, keys), x, y, z)
         return fit_groups(sets) if keys else fit(sets)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._cca import folding, roots, wide
-from comoment._cca.axes import decompose
+from comoment._cca.axes import Columns, decompose
 from comoment._cca.fit import fit
 from comoment._cca.holdout import Folds, validate
 from comoment._cca.options import Options
 from comoment._cca.pairs import Sets, specify
-from comoment._cca.penalized import check_penalties, fit_penalized
+from comoment._cca.penalized import fit_penalized
 from comoment._cca.result import CCA, Permuted
 from comoment._cca.roots import Sample
 from comoment._design.model import Study, check_rereadable
@@ -63,59 +63,54 @@ class Request(NamedTuple):
 
 
 def analyse(request: Request) -> CCA:
-    options, source = request.options, request.source
+    options, source, groups = request.options, request.source, None
     _check_source(request)
-    rereadable = source is not None and source.rereadable
-    groups = (
-        folding.read_groups(source, request.groups[0]) if source and rereadable and request.groups else None
-    )
+    if request.groups and source and source.rereadable:
+        groups = folding.read_groups(source, request.groups[0])
     sets, sample, folds = _read(request, groups)
     root = sample.root() if sample else roots.summary_root(sets, sets.study.summary.sums)
     columns = roots.columns_of(sets, root)
-    plain = None if options.penalized else fit(sets)
     # Scaling a lone variable changes no correlation, so there is nothing to tune.
     candidates = tuple(c[:1] if len(own) == 1 else c for c, own in zip(options.ridge, (sets.x, sets.y)))
-    penalties = least = tuple(map(min, candidates))
-    found = decompose(root, columns, least)
-    del root
-    if not plain:
-        check_penalties(sets, found, least)
-    cc = plain or fit_penalized(sets, found, least)
+    least = tuple(map(min, candidates))
+    found = decompose(root, columns, least) if options.penalized else None
+    del root  # as large as the data
+    cc = fit_penalized(sets, found, least) if found else fit(sets)
 
     unfolded = request.wants_folds and not folds
-    if request.resampling or unfolded:
-        purpose = request.resampling or "folds="
+    if purpose := request.resampling or "folds=" * unfolded:
         roots.check_cells(cc.n, len(sets.columns), purpose)
         sample = sample or roots.read_sample(sets, purpose)
         sample = sample.repeated() if request.weighting == f.COUNTS else sample
         folds = _sample_folds(request, sample, groups) if unfolded else folds
-        groups = None if groups is None else np.unique(groups[sample.places], return_inverse=True)[1]
-    if options.bootstrap:
-        from comoment._cca import bootstrap
-
-        bootstrap.check_bootstrap(cc, groups, options.bootstrap)
-
     if folds and folding.are_enough(folds, options):
-        penalties, held_out = validate(folds, columns, candidates, len(cc.correlations))
-        cc = cc if penalties == least else fit_penalized(sets, found, penalties)
+        best, held_out = validate(folds, columns, candidates, len(cc.correlations))
+        cc = fit_penalized(sets, found, best) if found and best != least else cc
         cc = dataclasses.replace(cc, _held_out=held_out._replace(tuned=options.tuned))
-    if sample and options.permutations:
+    if sample and request.resampling:
+        groups = None if groups is None else np.unique(groups[sample.places], return_inverse=True)[1]
+        cc = _resampled(cc, sample, columns, groups, options)
+    return dataclasses.replace(cc, _groups=tuple(request.groups), _seed=options.seed)
+
+
+def _resampled(cc: CCA, sample: Sample, columns: Columns, groups: np.ndarray | None, options: Options) -> CCA:
+    """Each method has a stream of random numbers to itself, so asking for one does not change the other."""
+    for_bootstrap, for_permutations = np.random.default_rng(options.seed).spawn(2)
+    if options.bootstrap:
+        from comoment._cca.bootstrap import intervals
+
+        cc = dataclasses.replace(
+            cc, _intervals=intervals(cc, sample, columns, groups, options, for_bootstrap)
+        )
+    if options.permutations:
         from comoment._cca.permutation import penalized_p, plain_p
 
-        found = decompose(sample.root(), columns, least)
-        pairs, how = (
-            len(cc.correlations),
-            (groups, options.permutations, np.random.default_rng([options.seed, 1])),
-        )
-        p = plain_p(found, *how) if plain else penalized_p(found, penalties, candidates, pairs, *how)
+        found = decompose(sample.root(), columns, cc.ridge or (0, 0))
+        pairs, how = len(cc.correlations), (groups, options.permutations, for_permutations)
+        p = penalized_p(found, cc.ridge, pairs, *how) if cc.ridge else plain_p(found, *how)
         p = np.r_[p, np.ones(pairs)][:pairs]  # plain doubles may resolve fewer axes than the summary did
         cc = dataclasses.replace(cc, _permuted=Permuted(frozen(p), options.permutations))
-    if sample and options.bootstrap:
-        rng = np.random.default_rng([options.seed, 2])
-        cc = dataclasses.replace(
-            cc, _intervals=bootstrap.intervals(cc, sample, columns, groups, options, rng)
-        )
-    return dataclasses.replace(cc, _groups=tuple(request.groups), _seed=options.seed)
+    return cc
 
 
 def _check_source(request: Request) -> None:

@@ -59,6 +59,11 @@ class Decomposed(NamedTuple):
     cosines: np.ndarray
     """Between the axes of x and those of y."""
 
+    def unpenalized_variates(self) -> list[np.ndarray]:
+        """An orthonormal basis of each set, pair by pair. The larger set's unpaired variates come last."""
+        left, _, right = np.linalg.svd(self.cosines)
+        return [axes.scores @ rotation for axes, rotation in zip(self.sets, (left, right.T))]
+
 
 class Solution(NamedTuple):
     """The lists are for x and for y."""

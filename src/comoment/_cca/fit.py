@@ -16,9 +16,14 @@ from comoment._result import frozen
 
 def fit(sets: Sets) -> CCA:
     study, z, p = sets.study, len(sets.z), len(sets.x)
+    if len(sets.columns) > 2 * (n := study.summary.n) > 0:  # a few columns usually settle it, and far sooner
+        first = sets._replace(x=sets.x[:n], y=sets.y[:n])
+        _check_room(sets, *_ranks(first, *first.factors()))
     joint, own = sets.factors()
-    confounds, x_kept, y_kept = int(joint.kept[0, :z].sum()), joint.kept[0, z : z + p], own.kept[0, z:]
-    _check_ranks(sets, confounds, int(x_kept.sum()), int(y_kept.sum()))
+    confounds, *_ = ranks = _ranks(sets, joint, own)
+    _check_room(sets, *ranks)
+    check_variation(*ranks)
+    x_kept, y_kept = joint.kept[0, z : z + p], own.kept[0, z:]
     whitened = sets.whitened(joint, own)[0, y_kept]
     pairs = canonical_pairs(whitened[:, :p][:, x_kept], whitened[:, p:])
     # Fewer residual dimensions than y has means that many correlations are exactly 1.
@@ -45,7 +50,12 @@ def largest_positive(loadings: np.ndarray) -> np.ndarray:
     return np.where(loadings[first, np.arange(len(first))] < 0, -1.0, 1.0)
 
 
-def _check_ranks(sets: Sets, confounds: int, p: int, q: int) -> None:
+def _ranks(sets: Sets, joint: Factor, own: Factor) -> tuple[int, int, int]:
+    z, p = len(sets.z), len(sets.x)
+    return int(joint.kept[0, :z].sum()), int(joint.kept[0, z : z + p].sum()), int(own.kept[0, z:].sum())
+
+
+def _check_room(sets: Sets, confounds: int, p: int, q: int) -> None:
     summary = sets.study.summary
     if (n := summary.n) < 2 or p + q + confounds >= n:
         removed = f" and {counted(confounds, 'confound')}" if confounds else ""
@@ -54,7 +64,6 @@ def _check_ranks(sets: Sets, confounds: int, p: int, q: int) -> None:
             "some correlations would be 1 by construction. Use fewer variables or more rows, or penalize the "
             f"weights with ridge= (--ridge). {summary.why_dropped()}".strip()
         )
-    check_variation(confounds, p, q)
 
 
 def check_variation(confounds: int, p: int, q: int) -> None:

@@ -66,7 +66,7 @@ def _candidates(ridge: Any) -> Candidates:
         if isinstance(given, str) and given.strip().lower() == "cv":
             return PENALTIES
         penalty = 0.0 if given is None else float(given)
-        if isinstance(given, bool) or not 0 <= penalty <= 1e100:
+        if isinstance(given, bool) or not 0 <= penalty <= 1e50:
             raise ValueError
         return (penalty,)
 
@@ -75,6 +75,6 @@ def _candidates(ridge: Any) -> Candidates:
         x, y = map(of_set, parts * 2 if len(parts) == 1 else parts)
     except (TypeError, ValueError):
         raise ComomentError(
-            f'ridge is {ridge!r}. Give a penalty from 0 to 1e100, or "cv", or one of those for x and one for y.'
+            f'ridge is {ridge!r}. Give a penalty from 0 to 1e50, or "cv", or one of those for x and one for y.'
         ) from None
     return x, y

@@ -16,12 +16,12 @@ from comoment._result import frozen
 _MOST_WEIGHTS, _FEWEST_PAIRS = 1 << 21, 10
 
 
-def pairs_kept(sets: Sets) -> int:
+def _pairs_kept(sets: Sets) -> int:
     """Late pairs of very wide sets are noise, and their weights would outweigh the data."""
     return max(_MOST_WEIGHTS // len(sets.x + sets.y), _FEWEST_PAIRS)
 
 
-def check_penalties(sets: Sets, found: Decomposed, penalties: tuple[float, ...]) -> None:
+def _check_room(sets: Sets, found: Decomposed, penalties: tuple[float, ...]) -> None:
     summary, ranks = sets.study.summary, [len(axes.spreads) for axes in found.sets]
     confounds = len(found.confounds.spreads)
     if (room := summary.n - 1 - confounds) < 2:
@@ -40,7 +40,8 @@ def check_penalties(sets: Sets, found: Decomposed, penalties: tuple[float, ...])
 
 
 def fit_penalized(sets: Sets, found: Decomposed, penalties: tuple[float, ...]) -> CCA:
-    solution = solve(found, penalties, pairs_kept(sets))
+    _check_room(sets, found, penalties)
+    solution = solve(found, penalties, _pairs_kept(sets))
     signs = largest_positive(found.sets[0].loadings(solution.variates[0]))
     for matrix in solution.coefficients + solution.variates:
         matrix *= signs

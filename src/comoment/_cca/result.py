@@ -198,7 +198,7 @@ class CCA(Result):
             notes.append("Tests and standard errors need the sample size: supply n= (--n).")
         elif math.isnan(self.tests["hotelling_lawley"].f):
             notes.append("There are too few rows for an F approximation to the Hotelling–Lawley trace.")
-        if self._groups and (self._permuted or self._intervals or self._sets.study.source):
+        if self._groups:
             notes.append(
                 "The F tests and standard errors take the rows as independent, whatever their groups."
             )

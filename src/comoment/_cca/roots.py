@@ -66,17 +66,12 @@ def summary_root(sets: Sets, sums: Sums) -> np.ndarray:
         cross = sums.cross[0, :, :, 0][np.ix_(chosen, chosen)]
         norms = np.sqrt(cross.diagonal())
         units = np.where(norms > 0, norms, 1)
-        return square_root(cross / np.outer(units, units)) * norms  # type: ignore[no-any-return]
+        squares, vectors = np.linalg.eigh(cross / np.outer(units, units))
+        real = squares > len(cross) * 2.0**-50 * squares[-1]
+        return (vectors[:, real] * np.sqrt(squares[real])).T * norms  # type: ignore[no-any-return]
     found = factor(sums, chosen, len(chosen), summary.precision)
     shifts = (sums.exponents() - summary.sums.exponents())[0, chosen]
     return np.ldexp(found.lower[0, :, 0, : len(chosen)].T[found.kept[0]], shifts)  # type: ignore[no-any-return]
-
-
-def square_root(cross: np.ndarray) -> np.ndarray:
-    """A root of a matrix whose columns have like scales."""
-    squares, vectors = np.linalg.eigh(cross)
-    real = squares > len(cross) * 2.0**-50 * squares[-1]
-    return (vectors[:, real] * np.sqrt(squares[real])).T  # type: ignore[no-any-return]
 
 
 def columns_of(sets: Sets, root: np.ndarray) -> Columns:

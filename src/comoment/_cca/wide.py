@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,17 @@ from comoment._sources.batches import length
 from comoment._sources.memory import Batch
 
 PURPOSE = "A penalized analysis of this many variables"
+
+
+class _MeansOnly(Sums):
+    """Every co-moment is the same NaN, which takes no memory, even when pickled."""
+
+    @classmethod
+    def of(cls, tally: np.ndarray, centre: np.ndarray) -> Sums:
+        return cls(tally, centre, np.broadcast_to(np.nan, (1, centre.shape[1], centre.shape[1], 2)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.of, (self.tally, self.centre)
 
 
 class _WidePlan(Plan):
@@ -78,8 +90,7 @@ def read_wide(narrow: Study, roles: Sequence[Sequence[Term]]) -> tuple[Sets, Sam
     if seen != layout:
         places = seen.places_in(layout)
         values, precision = values[:, places], precision[places]
-    width = values.shape[1]
-    sums = Sums(sums.tally, _centre(values, weights)[None], np.broadcast_to(np.nan, (1, width, width, 2)))
+    sums = _MeansOnly.of(sums.tally, _centre(values, weights)[None])
     summary = dataclasses.replace(summary, layout=seen, sums=sums, precision=precision)
     z, x, y = roles
     sets = specify(Study(summary, plan, narrow.source), x, y, z)
