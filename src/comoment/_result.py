@@ -27,7 +27,7 @@ def plain(value: Any) -> Any:
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
-    array.flags.writeable = False
+    array.setflags(False)
     return array
 
 

@@ -109,3 +109,10 @@ def test_a_summary_gives_only_the_terms_that_it_holds():
     assert cm.regress(summary, "y ~ C(g) + a").terms == cm.regress(summary, y="y", x=summary.names[:-1]).terms
     with pytest.raises(cm.ComomentError, match="formula="):
         cm.regress(summary, "y ~ log(a)")
+
+
+@pytest.mark.parametrize("formula", ["y ~ g", "y ~ g:a", "y ~ C(g) + a"])
+def test_a_batch_whose_category_is_all_missing_is_dropped(formula):
+    blank = pd.DataFrame({"g": [None, None], "a": [1, 2], "y": [1e9, -1e9]})
+    fit = cm.regress([pd.DataFrame(TABLE), blank], formula)
+    assert (fit.n, fit.n_dropped) == (N, 2)

@@ -156,3 +156,9 @@ def test_a_pivot_within_a_tables_rounding_is_called_undetermined():
     fit = cm.regress(stats, y="y")
     assert fit.aliased == ["c"]
     assert "cannot be determined from the table" in fit.notes[0]
+
+
+def test_sums_of_squares_without_n_give_a_slope_but_no_spread():
+    squares = cm.from_stats(sxx=10, sxy=6, syy=6)
+    assert cm.regress(squares, y="y")["x"].coef == 0.6
+    assert np.isnan([*cm.moments(squares).sd, cm.cca(squares, x="x", y="y").x_weights[0, 0]]).all()

@@ -161,7 +161,8 @@ class Rows:
             raise ComomentError(
                 f"There are no numeric columns to analyse in {self._label}. It has {listed(self._columns)}."
             )
-        kinds = {name: source.schema[name] for term in terms for name in term if name not in recipes}
+        schema = source.schema
+        kinds = {name: schema[name] for term in terms for name in term if name not in recipes}
         categories = [
             name for name, kind in kinds.items() if kind is not Kind.NUMBER and kind not in _ANALYSABLE[1:3]
         ]
@@ -190,7 +191,8 @@ class Rows:
         source = self.source if source is None else source
         plan = self.plan(source, terms, weighting, by, labelled)
         summary = first_pass(source, plan)
-        check_not_a_matrix(self._given, summary.rows_read)
+        if self._given:
+            check_not_a_matrix(self._given, summary.rows_read)
         if plan.categories:
             verbatim = self._given.verbatim if self._given else ()
             check_levels(

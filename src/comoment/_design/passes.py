@@ -1,9 +1,10 @@
 """Read a source once, working on its batches side by side."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import TypeVar
 
 import numpy as np
@@ -26,7 +27,7 @@ _GROUPED_CELLS = 12 << 20  # a grouped batch costs something for each group in i
 
 def over_batches(
     source: Source, plan: Plan, work: Callable[[Batch, int], Part], most: int | None = None
-) -> Iterator[Part]:
+) -> Generator[Part, None, None]:
     """`work(batch, rows before it)` for each batch, in order. An empty source gives one empty batch."""
     names, k = plan.columns, max(len(plan.terms), 1) + 8 * len(plan.categories)
     # In rows: enough arithmetic to repay a hand-over between threads, and little enough for Ctrl-C and memory.
@@ -41,13 +42,15 @@ def over_batches(
     def jobs(start: int, table: Batch) -> Iterator[Callable[[], Part]]:
         return (functools.partial(work, batch, at) for at, batch in pieces(table, start, least, most))
 
-    by_table = itertools.starmap(jobs, tables(source, names, plan.labels))
-    empty = True
-    # A table whose memory may be reused must be finished with before the next is asked for.
-    for run in by_table if source.reuses_memory else [itertools.chain.from_iterable(by_table)]:
-        for part in in_order(run):
-            empty = False
-            yield part
+    # A traceback would keep an unfinished query open, and the user's connection busy.
+    with contextlib.closing(tables(source, names, plan.labels)) as read:
+        by_table = itertools.starmap(jobs, read)
+        empty = True
+        # A table whose memory may be reused must be finished with before the next is asked for.
+        for run in by_table if source.reuses_memory else [itertools.chain.from_iterable(by_table)]:
+            for part in in_order(run):
+                empty = False
+                yield part
     if empty:
         yield work(dict.fromkeys(names, np.empty(0)), 0)
 
@@ -81,7 +84,9 @@ def infinite(place: str, name: str) -> ComomentError:
 
 
 def _summarize_source(plan: Plan, source: Source) -> Moments:
-    return merged(over_batches(source, plan, functools.partial(summarize_batch, plan, source.label)))
+    work = functools.partial(summarize_batch, plan, source.label)
+    with contextlib.closing(over_batches(source, plan, work)) as parts:
+        return merged(parts)
 
 
 def first_pass(source: Source, plan: Plan) -> Moments:

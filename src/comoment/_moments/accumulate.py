@@ -48,19 +48,26 @@ def summarize(batch: Encoded) -> Moments:
     else:
         sums, findings = _whole(batch)
     missing = {}
-    if findings[:, f.FAULT].any():
-        row, column = min((int(row), column) for column, row in enumerate(findings[:, f.FAULT]) if row)
+    lacking, inexact, faults = findings.T.tolist()
+    if any(faults):
+        row, column = min((row, column) for column, row in enumerate(faults) if row)
         raise BadValue(column, row - 1)
-    if findings[:, f.MISSING].any():
-        counts = {":".join(term): findings[span[0], f.MISSING] for term, span in layout.spans.items() if span}
+    if any(lacking):
+        counts = {":".join(term): lacking[span[0]] for term, span in layout.spans.items() if span}
         for term in [term for term in layout.terms if len(term) > 1 and all(name in counts for name in term)]:
             counts.pop(":".join(term), None)  # its factors already account for it
-        counts[str(batch.weight_name)] = findings[k, f.MISSING]
-        missing = {name: int(count) for name, count in counts.items() if count}
+        counts[str(batch.weight_name)] = lacking[k]
+        missing = {name: count for name, count in counts.items() if count}
+    # A category without a level here has no column in which the kernel could find it missing.
+    if batch.rows and (blank := [name for name, v in layout.variables.items() if v.levels == ()]):
+        dropped = sums.tally[:, f.ROWS] + sums.tally[:, f.DROPPED]
+        sums = Sums.empty(len(dropped), k)
+        sums.tally[:, f.DROPPED] = dropped
+        missing |= dict.fromkeys(blank, int(dropped.sum()))
     by, _, keys = batch.groups or ((), None, ())
     if keyless:
         missing[", ".join(by)] = keyless
-    precision = (findings[:k, f.INEXACT] > 0) * table.eps
+    precision = np.array([eps * flag for eps, flag in zip(table.eps, inexact)])
     return Moments(layout, sums, precision, missing, batch.weighting, batch.weight_name, by, keys, keyless)
 
 

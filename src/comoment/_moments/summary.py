@@ -27,6 +27,8 @@ class Stated(NamedTuple):
     has_means: bool
     has_spreads: bool
     slack: np.ndarray
+    has_divisor: bool = True
+    """False for sums of squares without n, which give slopes but no variances."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,7 +63,7 @@ class Moments(Result):
     def counts(self) -> np.ndarray:
         """Each group's n, as floats."""
         counts = self.sums.tally[:, f.WEIGHT if self.weighting == f.COUNTS else f.ROWS]
-        return frozen(counts * (np.nan if self.stated and not self.stated.has_n else 1))
+        return frozen(counts * np.nan if self.stated and not self.stated.has_n else counts)
 
     @property
     def n(self) -> Any:
@@ -117,7 +119,9 @@ class Moments(Result):
     def divisors(self, ddof: int = 1) -> np.ndarray:
         """What turns each group's co-moments into covariances; NaN where nothing does."""
         if self.stated and not (self.stated.has_n and self.stated.has_spreads):
-            return np.array([1.0 if self.stated.has_spreads and ddof == 1 else np.nan])
+            return np.array(
+                [1.0 if self.stated.has_spreads and self.stated.has_divisor and ddof == 1 else np.nan]
+            )
         n = self.counts
         return np.where(n > ddof, (n - ddof) * (self.sums.tally[:, f.WEIGHT] / np.maximum(n, 1)), np.nan)
 

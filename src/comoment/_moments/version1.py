@@ -18,7 +18,7 @@ from comoment._numerics.sums import Sums
 _TALLY = [f.ROWS, f.DROPPED, f.LOG_WEIGHT, f.WEIGHT, f.WEIGHT + 1]
 _CENTRE = [f.EXPONENT, f.ORIGIN, f.MEAN, f.MEAN + 1]
 _WEIGHTINGS = {"none": f.UNWEIGHTED, "weights": f.ANALYTIC, "counts": f.COUNTS}
-_STATED = ("has_n", "has_means", "has_spreads")
+_STATED = ("has_n", "has_means", "has_spreads", "has_divisor")
 _ENTRY = ("name", "relative", "content", "figures")
 
 # A set lists a value's types, a list gives its items' form, and a tuple offers several forms.

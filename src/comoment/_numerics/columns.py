@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.native import Kernel
+from comoment._numerics.native import Kernel, address
 
 _KINDS = {
     np.dtype(name): kind
@@ -70,7 +70,7 @@ class Table:
             else:
                 rows.append(self._describe(column))
                 eps.append(column.precision())
-        self.eps, self.is_gated = np.array(eps), bool(gates)
+        self.eps, self.is_gated = eps, bool(gates)
         self.description = np.array([*rows, self._describe(weights), *gates], np.int64)
 
     def last(self, count: int) -> "Table":
@@ -99,7 +99,7 @@ class Table:
         codes = np.ascontiguousarray(codes, np.int32)
         _arrange(codes, arrays, edges, packed, np.empty(f.BLOCK, np.int64))
 
-        table, start = copy.copy(self), packed.ctypes.data
+        table, start = copy.copy(self), address(packed)
         table._held, table.description = [packed], self.description.copy()
         for at, field, *place in wanted:
             if (key := tuple(place)) in offsets:
@@ -110,15 +110,16 @@ class Table:
         if column is None:
             return 0, 0, f.ONE, 0, 0, 1, -1, 0
         values, missing, divisor, _ = column
-        if values.dtype not in _KINDS:
+        if (kind := _KINDS.get(values.dtype)) is None:
             wider = np.int64 if values.dtype.kind in "iu" else np.float64
             values = values.astype(np.uint64 if values.dtype.str[1:] == "u8" else wider)
+            kind = _KINDS[values.dtype]
         self._held.append(values)
         mask = 0, 0
         if missing is not None:
             self._held.append(missing)
-            mask = missing.ctypes.data, missing.strides[0]
-        return values.ctypes.data, values.strides[0], _KINDS[values.dtype], *mask, divisor, -1, 0
+            mask = address(missing), missing.strides[0]
+        return address(values), values.strides[0], kind, *mask, divisor, -1, 0
 
 
 def block_scratch(width: int, rows: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from comoment._numerics import fields as f
 from comoment._numerics.native import Kernel
 from comoment._numerics.sums import Sums
 
-_factor, _product = Kernel("factor"), Kernel("product")
+_factor, _product, _solution = Kernel("factor"), Kernel("product"), Kernel("solution")
 _NO_SLACK, _NO_SCRATCH = np.empty((0, 0)), np.empty((0, 0, 0, 0))
 _LAPACK_FROM = 200  # columns; below this, double-double costs too little to matter
 WELL_CONDITIONED = 0.01  # the least eigenvalue of a correlation matrix that plain doubles may handle
@@ -60,6 +60,36 @@ def factor(
     slack = _NO_SLACK if slack is None else slack
     _factor(*sums, chosen, precision, slack, pivots, *result, scratch, np.empty((m, 13)))
     return result
+
+
+class Estimates(NamedTuple):
+    """Each has a leading group axis. `rss` and `sigma` are in the response's scaled units."""
+
+    coef: np.ndarray
+    unit_se: np.ndarray
+    """The standard errors when sigma is 1."""
+    rank: np.ndarray
+    """Of the predictors."""
+    df_resid: np.ndarray
+    rss: np.ndarray
+    sigma: np.ndarray
+
+
+def solution(
+    sums: Sums,
+    chosen: np.ndarray,
+    found: Factor,
+    counts: np.ndarray,
+    spent: int,
+    p: int,
+    y: int,
+    constant: bool,
+) -> Estimates:
+    """Regress a factor's column y on its first p. Of each group's `counts`, `spent` went on means."""
+    terms, whole = np.empty((2, len(counts), constant + p)), np.empty((4, len(counts)))
+    counts = np.ascontiguousarray(counts)
+    _solution(sums.tally, sums.centre, chosen, found.inverse, found.report, counts, spent, p, y, terms, whole)
+    return Estimates(terms[0], terms[1], whole[0], whole[1], whole[2], whole[3])
 
 
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:

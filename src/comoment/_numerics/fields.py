@@ -22,3 +22,4 @@ MISSING, INEXACT, FAULT = range(3)
 # What the factorization learns of each column. SQUARE is the squared residual norm, with its sign.
 KEPT, NORM, UNCENTRED, SQUARE, SPREAD, ROUNDING, SLACK = range(7)
 NOISE = 2.0**-42  # a residual norm below this share of SPREAD is the kernel's own error
+FLOOR = 2.0**-98  # and so is one below this share of UNCENTRED, even if the input is exact

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-# For each argument: an array's type code and its number of dimensions, or None for an integer.
+# For each argument: an array's type and its number of dimensions, or None for an integer.
 Signature = tuple[tuple[str, int] | None, ...]
 SYMBOL = "comoment_kernel"
 
@@ -29,26 +29,33 @@ if hasattr(os, "register_at_fork"):
 
 
 class Kernel:
-    """A function in `kernels`. It takes C-ordered arrays and integers, and runs without the GIL."""
+    """A function in `kernels`. It takes C-ordered arrays and integers, and runs without the GIL.
+
+    The first call fixes the arguments' types. The compiled code checks later ones, far quicker than Python could.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self._linked: dict[Signature, Callable[..., None]] = {}
+        self._linked: Callable[[bytes], int] | None = None
 
     def __call__(self, *arguments: Any) -> None:
-        signature = tuple([None if type(given) is int else _array_type(given) for given in arguments])
-        if signature not in self._linked:
-            with _lock:
-                if signature not in self._linked:
-                    self._linked[signature] = _link(_object_code(self.name, signature))
+        linked = self._linked or self._load(arguments)
         words = [given if type(given) is int else id(given) for given in arguments]
-        self._linked[signature](struct.pack(f"{len(words)}q", *words))
+        if not linked(self._pack(*words)):
+            raise TypeError(f"The kernel {self.name} was given an array of the wrong type, rank or order.")
+
+    def _load(self, arguments: tuple[Any, ...]) -> Callable[[bytes], int]:
+        with _lock:
+            if self._linked is None:
+                signature = tuple(None if type(a) is int else (a.dtype.name, a.ndim) for a in arguments)
+                self._pack = struct.Struct(f"{len(arguments)}q").pack
+                self._linked = _link(_object_code(self.name, signature))
+            return self._linked
 
 
-def _array_type(array: np.ndarray) -> tuple[str, int]:
-    if not array.flags.c_contiguous:
-        raise TypeError("A kernel takes C-ordered arrays only.")
-    return array.dtype.char, array.ndim
+def address(array: np.ndarray) -> int:
+    """`array.ctypes.data`, in a fifth of the time: NumPy's stable ABI puts it just after the object header."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 @functools.cache
@@ -72,15 +79,15 @@ def target_machine() -> Any:
     return target.create_target_machine(name, features, opt=3, reloc=relocation, jit=True)
 
 
-def _link(code: bytes) -> Callable[..., None]:
+def _link(code: bytes) -> Callable[[bytes], int]:
     import llvmlite.binding as llvm
 
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    address = engine.get_function_address(SYMBOL)
+    entry = engine.get_function_address(SYMBOL)
     engine.detach()  # The code must outlive every thread that may still be running it at exit.
-    return ctypes.CFUNCTYPE(None, ctypes.c_char_p)(address)
+    return ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)(entry)
 
 
 @functools.cache

@@ -107,7 +107,7 @@ def _solve(model: Model, response: int, groups: slice) -> tuple[np.ndarray, ...]
     sigma = np.ldexp(estimates.sigma, summary.sums.of_groups(groups).exponents()[:, model.chosen[place]])
     figures = [
         estimates.coef,
-        estimates.se,
+        estimates.unit_se * estimates.sigma[:, None],
         estimates.df_resid,
         explained / np.where(constant, np.nan, total),
         sigma,

@@ -12,8 +12,8 @@ from comoment._hypothesis import HypothesisTest
 from comoment._names import resolve
 from comoment._numerics import fields as f
 from comoment._numerics import tails
-from comoment._numerics.factor import Factor
-from comoment._regression.estimates import Estimates, Model, term_exponents
+from comoment._numerics.factor import Estimates, Factor
+from comoment._regression.estimates import Model
 from comoment._regression.records import Anova, AnovaRow, Partials, Robust, TermRow
 from comoment._result import Result, frozen, plain
 
@@ -308,7 +308,7 @@ class Regression(Result):
     def _is_undetermined(self) -> bool:
         """Whether a printed table's rounding could account for the whole residual."""
         stats = self._model.study.stats
-        return self._is_perfect and stats is not None and stats.rounding is not None
+        return stats is not None and stats.rounding is not None and self._is_perfect
 
     @property
     def _is_constant(self) -> bool:
@@ -338,8 +338,9 @@ class Regression(Result):
     @cached_property
     def _se(self) -> np.ndarray:
         if not self._robust:
+            unknown = self._penalty or self._is_undetermined
             return np.asarray(
-                self._estimates.se[0] * (math.nan if self._penalty or self._is_undetermined else 1)
+                self._estimates.unit_se[0] * (math.nan if unknown else self._estimates.sigma[0])
             )
         errors: np.ndarray = np.hypot.reduce(self._basis @ self._covariance_root, axis=1, initial=0)
         return np.where(np.isnan(self._estimates.coef[0]), np.nan, errors)
@@ -364,8 +365,9 @@ class Regression(Result):
         if model.has_constant_term:
             constant = np.eye(len(rows), 1) / math.sqrt(model.study.summary.sums.tally[0, f.WEIGHT])
             basis = np.hstack([constant, basis])
-        shifts = term_exponents(model, self._response)
-        return basis if shifts is None else np.ldexp(basis, shifts.T)
+        exponents = model.study.summary.sums.exponents()[0, model.chosen]
+        own = np.r_[[0] * model.has_constant_term, exponents[: model.p]].astype(np.int32)
+        return np.asarray(np.ldexp(basis, (exponents[self._place] - own)[:, None]))
 
     @cached_property
     def _covariance_root(self) -> np.ndarray:

@@ -17,6 +17,8 @@ def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[s
     columns: dict[Any, Any]
     if type(values) is np.ndarray and values.ndim == 1 and not values.dtype.names:
         columns = {role: values}
+    elif type(values) is np.ndarray and values.ndim == 2:
+        columns = {f"{role}{place}": column for place, column in enumerate(values.T)}
     elif isinstance(values, str) or np.isscalar(values):
         raise ComomentError(f"{role}={values!r} needs data to look in. Pass the data first, or give arrays.")
     elif isinstance(values, Mapping):

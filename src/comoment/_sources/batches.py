@@ -3,7 +3,7 @@
 import contextlib
 import contextvars
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 
 from comoment._sources.base import Source
 from comoment._sources.memory import Batch, TableSource, as_table
@@ -28,7 +28,9 @@ def length(batch: Batch) -> int:
     return len(next(iter(batch.values())))
 
 
-def tables(source: Source, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[tuple[int, Batch]]:
+def tables(
+    source: Source, names: Sequence[str], labels: Collection[str] = ()
+) -> Generator[tuple[int, Batch], None, None]:
     """Each of a source's tables, after the number of rows before it."""
     start, watcher = 0, _watcher.get()
     for data in source.tables(names, labels):

@@ -43,7 +43,9 @@ def as_moments(stats: SummaryStats) -> Moments:
     if stats.rounding:
         sizes_of_cells = times * np.outer(np.array(scales, float), np.array(scales, float))
         slack += sizes_of_cells * np.array(stats.rounding.matrix, float)
-    stated = Stated(stats.n is not None, stats.means is not None, squares is not None, slack)
+    stated = Stated(
+        stats.n is not None, stats.means is not None, squares is not None, slack, stats.has_divisor
+    )
     layout = Layout(dict.fromkeys(stats.names, NUMBER), tuple((name,) for name in stats.names))
     return Moments(layout, sums, np.zeros(k), stated=stated, notes=stats.notes)
 

@@ -261,7 +261,7 @@ def _from_squares(given: dict[str, Any], names: list[str] | None, n: int | None,
             "Without n, the sums of squares stand in for variances. Slopes and correlations do not depend "
             "on the divisor; SDs and unstandardized canonical weights do. Give n for those."
         )
-        return replace(stats, notes=(note,))
+        return replace(stats, has_divisor=False, notes=(note,))
     return replace(stats, matrix=_frozen([[cell / (n - ddof) for cell in row] for row in stats.matrix]))
 
 

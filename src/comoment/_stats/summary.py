@@ -29,6 +29,8 @@ class SummaryStats:
     means: Figures | None = None
     n: int | None = None
     ddof: int = 1
+    has_divisor: bool = True
+    """False if `matrix` holds sums of squares, because there is no n to divide them by."""
     rounding: Rounding | None = None
     """Set when the figures come from a printed table; None when they are taken as exact."""
     details: tuple[tuple[str, str], ...] = ()

@@ -104,6 +104,10 @@ def open_input(rows: Rows, reading: Reading, figures: Figures | None = None) -> 
         ways = f"DATA, --sql, or stated figures ({_flags(stated) or '--stats, --cov, ...'})"
         raise ComomentError(f"Give one source: {ways}. See --help for examples.")
     if rows.data:
+        from comoment._api.summaries import is_saved
+
+        if options and is_saved(rows.data):
+            allow(options, (), "a saved summary")
         return cm.file(rows.data, **options) if options else rows.data
     if rows.sql:
         allow(options, (), "--sql")

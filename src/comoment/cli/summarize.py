@@ -32,7 +32,14 @@ def summarize(
         bool, Option("--overwrite", help="Replace a summary that was built up with --append.")
     ] = False,
 ) -> None:
-    """Save a summary, from which any regression or CCA of its columns follows at once."""
+    """Save a summary, from which any regression or CCA of its columns follows at once.
+
+    \b
+    Examples:
+      comoment summarize 'sales/*.parquet' -o sales.moments --columns units,price,channel --by store
+      comoment summarize today.csv -o sales.moments --append
+      comoment regress sales.moments -y units -x price,channel
+    """
     from comoment._api.summarize import update
     from comoment._report.escape import terminal
 

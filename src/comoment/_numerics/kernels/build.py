@@ -1,5 +1,6 @@
 """Compile a kernel to an object file that needs nothing from Numba at run time."""
 
+import functools
 import importlib
 import json
 import sys
@@ -22,8 +23,14 @@ def compiled(name: str, signature: Signature) -> bytes:
     """The object code of `kernels.<name>.<name>`, given a list of integers and addresses of NumPy objects."""
     kernel = getattr(importlib.import_module(f"{__package__}.{name}"), name)
     unwrap = _unwrapper(signature)
-    entry = numba.cfunc(types.void(types.CPointer(types.int64)), **OPTIONS)(lambda raw: kernel(*unwrap(raw)))
 
+    def call(raw: Any) -> int:
+        valid, arguments = unwrap(raw)
+        if valid:
+            kernel(*arguments)
+        return int(valid)
+
+    entry = numba.cfunc(types.int64(types.CPointer(types.int64)), **OPTIONS)(call)
     module = llvm.parse_assembly(entry.inspect_llvm())
     for function in module.functions:
         if function.name == entry.native_name:
@@ -53,26 +60,47 @@ def _unwrapper(signature: Signature) -> Any:
     ]
 
     def emit(context: Any, builder: Any, called: Any, arguments: Any) -> Any:
-        values = [
-            builder.load(builder.gep(arguments[0], [INDEX(position)])) for position in range(len(kinds))
-        ]
-        values = [
-            value if kind is types.int64 else _array(context, builder, kind, value)
-            for kind, value in zip(kinds, values)
-        ]
-        return context.make_tuple(builder, called.return_type, values)
+        values, valid = [], ir.IntType(1)(1)
+        for position, kind in enumerate(kinds):
+            value = builder.load(builder.gep(arguments[0], [INDEX(position)]))
+            if kind is not types.int64:
+                value, fits = _array(context, builder, kind, value)
+                valid = builder.and_(valid, fits)
+            values.append(value)
+        unwrapped = context.make_tuple(builder, called.return_type[1], values)
+        return context.make_tuple(builder, called.return_type, [valid, unwrapped])
 
-    return intrinsic(lambda _, raw: (types.Tuple(kinds)(raw), emit))
+    return intrinsic(lambda _, raw: (types.Tuple([types.boolean, types.Tuple(kinds)])(raw), emit))
 
 
-def _array(context: Any, builder: Any, kind: Any, address: Any) -> Any:
-    # NumPy's stable ABI: the object header, then the data pointer, the rank and the shape pointer.
-    header = ir.ArrayType(ir.IntType(8), object.__basicsize__)
-    layout = ir.LiteralStructType([header, INDEX, ir.IntType(32), INDEX.as_pointer()])
-    fields = builder.load(builder.inttoptr(address, layout.as_pointer()))
-    sizes = builder.extract_value(fields, 3)
+def _array(context: Any, builder: Any, kind: Any, address: Any) -> tuple[Any, Any]:
+    """A NumPy array as Numba holds one, and whether it is of the kind expected."""
+    byte, integer = ir.IntType(8), ir.IntType(32)
+
+    def fields(pointer: Any, *layout: Any) -> list[Any]:
+        struct = ir.LiteralStructType([ir.ArrayType(byte, object.__basicsize__), *layout])
+        loaded = builder.load(builder.inttoptr(pointer, struct.as_pointer()))
+        return [builder.extract_value(loaded, place + 1) for place in range(len(layout))]
+
+    # PyArrayObject and PyArray_Descr, as NumPy 2's stable ABI lays them out.
+    data, rank, sizes, _, _, descriptor, flags = fields(
+        address, INDEX, integer, INDEX.as_pointer(), *[INDEX] * 3, integer
+    )
+    _, letter, _, _, size = fields(descriptor, INDEX, byte, integer, INDEX, INDEX)
+    dtype = np.dtype(kind.dtype.name)
+    expected = [
+        (rank, kind.ndim),
+        (letter, ord(dtype.kind)),
+        (size, dtype.itemsize),
+        (builder.and_(flags, integer(1)), 1),
+    ]
+    fits = functools.reduce(
+        builder.and_, [builder.icmp_signed("==", found, found.type(wanted)) for found, wanted in expected]
+    )
+    # An array of the wrong rank may have no shape to read.
+    sizes = builder.select(fits, sizes, builder.inttoptr(address, sizes.type))
     shape = [builder.load(builder.gep(sizes, [INDEX(axis)])) for axis in range(kind.ndim)]
-    return emit_view(context, builder, kind, builder.extract_value(fields, 1), shape)
+    return emit_view(context, builder, kind, data, shape), fits
 
 
 if __name__ == "__main__":

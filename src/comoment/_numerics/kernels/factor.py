@@ -176,7 +176,7 @@ def _settle(
         place(inverse[a], j, entry)
         constant = subtract(constant, multiply(entry, pair(work[a], _MEAN)))
         spread += abs(entry[0]) * report[a, f.NORM]
-        rounding += abs(entry[0]) * report[a, f.UNCENTRED] * max(precision[chosen[a]], 2.0**-98)
+        rounding += abs(entry[0]) * report[a, f.UNCENTRED] * max(precision[chosen[a]], f.FLOOR)
         for b in range(a + 1 if len(slack) else 0):
             allowance += (1 + (b < a)) * abs(entry[0] * inverse[b, 0, j]) * slack[chosen[a], chosen[b]]
     place(inverse[len(chosen)], j, constant)
