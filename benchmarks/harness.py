@@ -67,6 +67,7 @@ HEADING = """\
 
 def row(name: str) -> str:
     race = CASES[name]()
+    race.ours()  # may compile
     ours, expected = best_time(race.ours)
     right, wrong = {}, []
     for peer, call in race.peers.items():

@@ -108,7 +108,7 @@ def weighted(rows: int, p: int) -> Race:
 
 def labelled(rows: int, p: int, levels: int, text: bool = False) -> pl.DataFrame:
     codes = pl.Series(np.random.default_rng(1).integers(0, levels, rows))
-    table = frame(matrix(rows, p)).with_columns(g="level " + codes.cast(pl.String) if text else codes)
+    table = frame(matrix(rows, p)).with_columns(g="level_" + codes.cast(pl.String) if text else codes)
     return table.with_columns(pl.col("y") + np.sin(codes.to_numpy()))
 
 
@@ -155,6 +155,7 @@ def panel(rows: int, levels: int, absorb: bool, cluster: bool, target: float = 2
 
 def groups(rows: int, levels: int, target: float = 2.0) -> Race:
     table, x = labelled(rows, 3, levels), names(3)
+    table = table.filter(pl.len().over("g") > 4)  # the peer fails outright on a group that is too small
     rivals = {
         "polars-ds": lambda: table.group_by("g").agg(
             pds.lin_reg(*x, target="y", add_bias=True, singular_x_tol=0.0)
@@ -217,7 +218,7 @@ for _label, _rows in (("100", 100), ("10k", 10_000), ("2M", 2_000_000)):
 case("500k × 3 and 150 text levels", categories, 500_000, 150)
 case("10k × 3, 100 groups", groups, 10_000, 100)
 case("5M × 3, 10,000 groups", groups, 5_000_000, 10_000, 3)
-case("5M × 3, 1M groups", groups, 5_000_000, 1_000_000)
+case("12M × 3, 1M groups", groups, 12_000_000, 1_000_000)
 case("10k × 3, absorb 100", panel, 10_000, 100, True, False)
 case("5M × 3, absorb 100,000", panel, 5_000_000, 100_000, True, False, 3)
 case("5M × 3, absorb and cluster 100,000", panel, 5_000_000, 100_000, True, True)

@@ -48,7 +48,7 @@ def numpy_lstsq(x: np.ndarray, y: np.ndarray) -> Any:
 
 
 def statsmodels_cca(x: np.ndarray, y: np.ndarray) -> Any:
-    return CanCorr(y, x).cancorr[0]
+    return CanCorr(y, x).corr_test()
 
 
 def cca_zoo(x: np.ndarray, y: np.ndarray) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from comoment._api.data import Rows, Summary, only_one, open_data
+from comoment._api.mistakes import recognizing_tables
 from comoment._cca.fit import fit
 from comoment._cca.grouped import fit_groups
 from comoment._cca.options import read_options
@@ -13,9 +14,13 @@ from comoment._cca.pairs import specify
 from comoment._design.model import Study
 from comoment._errors import ComomentError
 from comoment._moments.layout import MOST_COLUMNS, Term
+from comoment._numerics.threads import one_blas_thread
 from comoment._sources.base import Source
 
+_TOO_SMALL_FOR_THREADS = range(40, 1000)  # columns; BLAS would use threads here, and lose by it
 
+
+@recognizing_tables
 def cca(
     data: Any = None,
     *,
@@ -67,7 +72,8 @@ def cca(
         )
     if not extended:
         sets = specify(opened.study(z + x + y, weighting, keys), x, y, z)
-        return fit_groups(sets) if keys else fit(sets)
+        with one_blas_thread(len(sets.columns) in _TOO_SMALL_FOR_THREADS):
+            return fit_groups(sets) if keys else fit(sets)
 
     from comoment._cca.analysis import Request, analyse
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from comoment._design.plan import Plan, numeric
 from comoment._errors import ComomentError
-from comoment._moments.accumulate import BadValue, summarize
+from comoment._moments.accumulate import SHORTCUT_FROM, BadValue, summarize
 from comoment._moments.merging import merged
 from comoment._moments.summary import Moments
 from comoment._numerics import fields as f
-from comoment._numerics.threads import in_order
+from comoment._numerics.threads import in_order, one_blas_thread
 from comoment._sources.base import Distributed, Source
 from comoment._sources.batches import pieces, tables
 from comoment._sources.memory import Batch
@@ -85,7 +85,8 @@ def infinite(place: str, name: str) -> ComomentError:
 
 def _summarize_source(plan: Plan, source: Source) -> Moments:
     work = functools.partial(summarize_batch, plan, source.label)
-    with contextlib.closing(over_batches(source, plan, work)) as parts:
+    wide = len(plan.terms) >= SHORTCUT_FROM
+    with one_blas_thread(wide), contextlib.closing(over_batches(source, plan, work)) as parts:
         return merged(parts)
 
 

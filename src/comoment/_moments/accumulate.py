@@ -13,7 +13,7 @@ from comoment._numerics.columns import Table
 from comoment._numerics.factor import well_conditioned
 from comoment._numerics.sums import Sums, accumulate
 
-SHORTCUT_FROM = 32  # columns; below this, reading the rows costs as much as multiplying them
+SHORTCUT_FROM = 20  # columns; below this, reading the rows costs as much as multiplying them
 _PILOT_ROWS, _PILOT_COLUMNS = 1024, 128
 
 

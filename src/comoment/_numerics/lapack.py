@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.linalg import lapack
 
 from comoment._numerics import fields as f
 from comoment._numerics.factor import well_conditioned
@@ -11,6 +10,17 @@ from comoment._numerics.sums import Sums
 
 if TYPE_CHECKING:
     from comoment._numerics.factor import Factor
+
+
+def _inverse(lower: np.ndarray) -> np.ndarray:
+    """By halves. SciPy has this, but on a second BLAS whose idle threads would compete with NumPy's."""
+    if (half := len(lower) // 2) < 32:
+        return np.tril(np.linalg.inv(lower))
+    inverse = np.zeros(lower.shape)
+    top, bottom = _inverse(lower[:half, :half]), _inverse(lower[half:, half:])
+    inverse[:half, :half], inverse[half:, half:] = top, bottom
+    inverse[half:, :half] = -bottom @ lower[half:, :half] @ top
+    return inverse
 
 
 def fill_if_safe(
@@ -22,7 +32,7 @@ def fill_if_safe(
         return False
     m, centre = len(chosen), sums.centre[0, chosen]
     lower = np.linalg.cholesky(cross)[:, :pivots]
-    whitening = lapack.dtrtri(lower[:pivots].T)[0]
+    whitening = _inverse(lower[:pivots]).T
     inverse = np.eye(m)
     inverse[:pivots, :pivots], inverse[:pivots, pivots:] = whitening, -whitening @ lower[pivots:].T
 

@@ -1,11 +1,13 @@
 """Run kernels on ordinary threads, since Numba's own are unsafe under fork and concurrent callers."""
 
+import contextlib
 import functools
 import itertools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -27,26 +29,83 @@ def _pool(threads: int) -> "ThreadPoolExecutor":
     return ThreadPoolExecutor(threads, thread_name_prefix="comoment")
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
+class _OneBlasThread:
+    """Holds BLAS to one thread, whose idle threads would otherwise spin on the cores that ours need.
+
+    The setting is the whole process's, so the last caller to leave restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._callers = threading.Lock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._limit = self._limit or _blas().limit(limits=1)
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers = max(self._callers - 1, 0)
+            if self._limit and not self._callers:
+                self._limit = self._limit.restore_original_limits()
+
+    def after_fork(self) -> None:
+        self._lock, self._callers = threading.Lock(), 0
+        self.__exit__()
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_one_blas_thread = _OneBlasThread()
+if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_one_blas_thread.after_fork)
+
+
+def one_blas_thread(wanted: bool = True) -> contextlib.AbstractContextManager[None]:
+    return _one_blas_thread if wanted else contextlib.nullcontext()
 
 
 def in_order(jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-    """Yield each job's result in turn, with a bounded number running ahead. Jobs must not call this."""
+    """Yield each job's result in turn, with a bounded number running ahead.
+
+    The caller is one of the threads: instead of waiting, it takes a job that no helper has started.
+    """
     jobs = iter(jobs)
     first = list(itertools.islice(jobs, 2))
     if len(first) < 2 or (threads := thread_count()) == 1:
         yield from (job() for job in itertools.chain(first, jobs))
         return
-    running: deque[Future[Result]] = deque(_pool(threads).submit(job) for job in first)
+    pool, jobs = _pool(threads - 1), itertools.chain(iter(first), jobs)
     del first  # a job holds its batch
+    queue: deque[tuple[Future[Result], Callable[[], Result]]] = deque()
     try:
         for job in jobs:
-            running.append(_pool(threads).submit(job))
-            while running and (len(running) > 2 * threads or running[0].done()):
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+            queue.append((pool.submit(job), job))
+            while queue and (len(queue) > 2 * threads or queue[0][0].done()):
+                yield from _advance(queue)
+        while queue:
+            yield from _advance(queue)
     finally:
-        for future in running:
+        for future, _ in queue:
             future.cancel()
+
+
+def _advance(queue: "deque[tuple[Future[Result], Callable[[], Result]]]") -> Iterator[Result]:
+    """Yield the first result if it is ready or there is nothing else to do; otherwise do one job."""
+    if not queue[0][0].done():
+        for place, (future, job) in enumerate(queue):
+            if future.cancel():
+                queue[place] = own, _ = type(future)(), job
+                try:
+                    own.set_result(job())
+                except Exception as error:  # raised in its turn, so that the earliest fault is the one named
+                    own.set_exception(error)
+                return
+    yield queue.popleft()[0].result()

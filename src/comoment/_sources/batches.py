@@ -3,12 +3,15 @@
 import contextlib
 import contextvars
 import itertools
+import os
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 
 from comoment._sources.base import Source
 from comoment._sources.memory import Batch, TableSource, as_table
 from comoment._sources.series import cut
 
+# From the machine, never from the threads in use, so that their number changes no bit of a result.
+_SHARES = 2 * (os.cpu_count() or 1)
 _watcher: contextvars.ContextVar[Callable[[Source, int | None], None] | None] = contextvars.ContextVar(
     "watcher", default=None
 )
@@ -49,12 +52,13 @@ def pieces(table: Batch, start: int, least: int, most: int) -> Iterator[tuple[in
     if rows < 2 * least and rows <= most:
         yield start, table
         return
-    first = next(iter(table.values()))
-    chunks = first.chunk_lengths() if hasattr(first, "n_chunks") else [rows]
+    chunks = next(
+        (series.chunk_lengths() for series in table.values() if hasattr(series, "n_chunks")), [rows]
+    )
     # A slice within one Arrow chunk is read in place; small chunks are better copied together.
     chunks = chunks if rows >= len(chunks) * min(least, most) // 4 else [rows]
     for end, size in zip(itertools.accumulate(chunks), chunks):
-        count = max(-(-size // most), min(size // least, 8 // len(chunks)), 1)
+        count = max(-(-size // most), min(size // least, _SHARES // len(chunks)), 1)
         count += count % 2 if count > 1 else 0
         for a, b in itertools.pairwise(end - size + size * part // count for part in range(count + 1)):
             yield start + a, {name: cut(series, a, b) for name, series in table.items()}

@@ -17,6 +17,7 @@ _KINDS = {"b": Kind.BOOLEAN, "U": Kind.TEXT, "T": Kind.TEXT, "S": Kind.TEXT} | d
     "fiu", Kind.NUMBER
 )
 _KINDS |= dict.fromkeys("Mm", Kind.TIME)
+_VIEWABLE = {"Float64", "Float32", "Int64", "Int32", "UInt64", "UInt8"}
 _INFERRED = {"boolean": Kind.BOOLEAN, "string": Kind.TEXT, "mixed-integer": Kind.TEXT, "mixed": Kind.TEXT}
 _INFERRED |= dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], Kind.NUMBER)
 _INFERRED |= dict.fromkeys(["date", "datetime", "datetime64", "timedelta", "timedelta64"], Kind.TIME)
@@ -40,7 +41,7 @@ def as_series(values: Any, name: str) -> Any:
     """A 1-D array, or a pandas or Polars series. Slicing any of them by position is `cut`."""
     if type(values) is not np.ndarray:
         if is_from(values, "polars", "Series"):
-            return values
+            return _in_place(values)
         if is_from(values, "pandas", "Series", "Index", "Categorical"):
             dtype = values.dtype
             return values.to_numpy() if isinstance(dtype, np.dtype) else sys.modules["pandas"].Series(values)
@@ -52,6 +53,12 @@ def as_series(values: Any, name: str) -> Any:
     if values.ndim != 1:
         raise ComomentError(f'Column "{name}" has shape {values.shape}. Give one value for each row.')
     return values
+
+
+def _in_place(series: Any) -> Any:
+    """A Polars series as a NumPy view if it has one, since every later step costs less on that."""
+    plain = type(series.dtype).__name__ in _VIEWABLE and series.n_chunks() == 1 and not series.null_count()
+    return series.to_numpy() if plain else series
 
 
 def _from_python(values: Any) -> np.ndarray:
@@ -72,7 +79,7 @@ def _from_arrow(values: Any) -> Any:
         chunks = getattr(values, "chunks", [values])
         declared = dict.fromkeys(str(level) for chunk in chunks for level in chunk.dictionary.to_pylist())
         return series.cast(pl.String).cast(pl.Enum(list(declared)))
-    return series
+    return _in_place(series)
 
 
 def _is_polars(series: Any) -> bool:
@@ -80,7 +87,9 @@ def _is_polars(series: Any) -> bool:
 
 
 def cut(series: Any, start: int, stop: int) -> Any:
-    return series.iloc[start:stop] if is_from(series, "pandas", "Series") else series[start:stop]
+    if isinstance(series, np.ndarray):
+        return series[start:stop]
+    return _in_place(series.slice(start, stop - start)) if _is_polars(series) else series.iloc[start:stop]
 
 
 def kind_of(series: Any) -> Kind:
@@ -149,7 +158,7 @@ def _polars_values(series: Any) -> tuple[np.ndarray, np.ndarray | None]:
         series = exact if fits else series.cast(pl.Float64)
     if series.null_count() and (series.dtype.is_integer() or series.dtype == pl.Boolean):
         return series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy()
-    return series.to_numpy(), None
+    return (series.fill_null(np.nan) if series.dtype.is_float() else series).to_numpy(), None
 
 
 def _pandas_values(values: Any) -> tuple[np.ndarray, np.ndarray]:
