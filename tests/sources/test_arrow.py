@@ -12,7 +12,7 @@ TABLE = pa.Table.from_pandas(FRAME)
 
 @pytest.fixture(autouse=True)
 def small_tables(monkeypatch):
-    monkeypatch.setattr(arrow, "_CELLS", 300)
+    monkeypatch.setattr(arrow, "CELLS", 300)
 
 
 class Exporter:

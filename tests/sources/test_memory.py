@@ -169,3 +169,21 @@ def test_names_are_split_and_matched_only_where_they_are_not_columns():
 def test_what_is_not_rows_is_refused(data, message):
     with pytest.raises(cm.ComomentError, match=message):
         cm.moments(data)
+
+
+@pytest.mark.parametrize("offset", [0, 13])
+def test_long_sliced_and_chunked_columns_with_nulls(offset):
+    whole = pl.concat([pl.DataFrame(LISTS)] * 100).with_columns(small=pl.col("a").cast(pl.Float32) ** 2)
+    for table in (whole[offset:], whole.rechunk()[offset:], whole.rechunk()[offset:].to_arrow()):
+        summary, expected = cm.moments(table), cm.moments(whole[offset:].drop_nulls())
+        assert (summary.n, summary.missing["a"]) == (expected.n, whole[offset:]["a"].null_count())
+        np.testing.assert_allclose(summary.cov(), expected.cov(), rtol=1e-14)
+
+
+def test_a_level_that_first_appears_deep_in_a_batch():
+    labels = ["b"] * 9000 + [None, "a", "c"]
+    for dtype in (pl.String, pl.Categorical):
+        summary = cm.moments({"g": pl.Series(labels, dtype=dtype)}, "g")
+        assert dict(zip(summary.names, summary.mean * summary.n)) == pytest.approx(
+            {"g[a]": 1, "g[b]": 9000, "g[c]": 1}
+        )

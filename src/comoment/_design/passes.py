@@ -18,7 +18,7 @@ from comoment._numerics import fields as f
 from comoment._numerics.threads import in_order, one_blas_thread
 from comoment._sources.base import Distributed, Source
 from comoment._sources.batches import pieces, tables
-from comoment._sources.memory import Batch
+from comoment._sources.memory import Batch, TableSource
 from comoment._sources.series import rows_where
 
 Part = TypeVar("Part")
@@ -35,6 +35,8 @@ def over_batches(
     most = most or max(min(1 << 22, (1 << 23) // k), 2 * least) // (
         1 + 7 * bool(plan.categories or plan.recipes)
     )
+    if not (isinstance(source, TableSource) or source.reuses_memory):
+        least *= 4  # a stream's next table will keep the other threads busy
     if plan.by:
         most = max(_GROUPED_CELLS // k, 1 << 16)
         least = most // 4

@@ -1,6 +1,7 @@
 """Add summaries, aligning their columns by name, their levels, and their groups by key."""
 
 import dataclasses
+import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
@@ -71,12 +72,14 @@ class _Total:
             self.places = {_as_text(key, texts): place for key, place in self.places.items()}
             keys = [_as_text(key, texts) for key in keys]
         places, sums = self.places, self.summary.sums
-        targets = np.array([places.setdefault(key, len(places)) for key in keys], np.int64)
+        targets = np.fromiter(map(places.get, keys, itertools.repeat(-1)), np.int64, len(keys))
+        for new in np.flatnonzero(targets < 0).tolist():
+            targets[new] = places[keys[new]] = len(places)
         if len(places) > len(sums.tally):
             check_groups(len(places), sums.centre.shape[1], self.summary.by)
             larger = Sums.empty(max(len(places), len(sums.tally) * 3 // 2), sums.centre.shape[1])
-            for new, old in zip(larger, sums):
-                new[: len(old)] = old
+            for room, old in zip(larger, sums):
+                room[: len(old)] = old
             self.summary = dataclasses.replace(self.summary, sums=larger)
         return targets
 
@@ -84,7 +87,7 @@ class _Total:
         keys: list[Any] = sorted(self.places)
         sums = self.summary.sums
         if self.summary.by:
-            sums = sums.of_groups(np.array([self.places[key] for key in keys], np.int64))
+            sums = sums.of_groups(np.fromiter(map(self.places.get, keys), np.int64, len(keys)))
         return dataclasses.replace(
             self.summary,
             sums=sums,

@@ -1,6 +1,7 @@
 """Positions and codes in the arrays that the kernels share with their callers."""
 
 BLOCK = 512  # rows worked on at a time: a few columns of them fit the first-level cache
+AHEAD = 2 * BLOCK  # how far ahead to prefetch: one block is too little when other cores share the memory
 ALIGN = 8  # doubles in a cache line, which is also the widest vector
 PANEL = 16  # rows of the factor worked on at a time
 

@@ -7,7 +7,7 @@ from comoment._errors import ComomentError, import_extra, listed
 from comoment._sources.base import Kind, Source
 from comoment._sources.series import is_from
 
-_CELLS = 1 << 19  # in a table: enough to repay the cost of handling one
+CELLS = 1 << 19  # in a table: enough to repay the cost of handling one
 
 
 def check_distinct(columns: Sequence[str], names: Collection[str], label: str) -> None:
@@ -41,7 +41,7 @@ def gathered(batches: Iterable[Any], schema: Any) -> Iterator[Any]:
     waiting, cells, any_yet = [], 0, False
     for batch in batches:
         waiting.append(batch)
-        if (cells := cells + batch.num_rows * batch.num_columns) >= _CELLS:
+        if (cells := cells + batch.num_rows * batch.num_columns) >= CELLS:
             yield pa.Table.from_batches(waiting)
             waiting, cells, any_yet = [], 0, True
     if cells or not any_yet:

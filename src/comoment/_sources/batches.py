@@ -12,6 +12,7 @@ from comoment._sources.series import cut
 
 # From the machine, never from the threads in use, so that their number changes no bit of a result.
 _SHARES = 2 * (os.cpu_count() or 1)
+_LONG_CHUNK = 1 << 15  # rows
 _watcher: contextvars.ContextVar[Callable[[Source, int | None], None] | None] = contextvars.ContextVar(
     "watcher", default=None
 )
@@ -56,7 +57,7 @@ def pieces(table: Batch, start: int, least: int, most: int) -> Iterator[tuple[in
         (series.chunk_lengths() for series in table.values() if hasattr(series, "n_chunks")), [rows]
     )
     # A slice within one Arrow chunk is read in place; small chunks are better copied together.
-    chunks = chunks if rows >= len(chunks) * min(least, most) // 4 else [rows]
+    chunks = chunks if rows >= len(chunks) * _LONG_CHUNK else [rows]
     for end, size in zip(itertools.accumulate(chunks), chunks):
         count = max(-(-size // most), min(size // least, _SHARES // len(chunks)), 1)
         count += count % 2 if count > 1 else 0

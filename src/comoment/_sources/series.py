@@ -18,6 +18,8 @@ _KINDS = {"b": Kind.BOOLEAN, "U": Kind.TEXT, "T": Kind.TEXT, "S": Kind.TEXT} | d
 )
 _KINDS |= dict.fromkeys("Mm", Kind.TIME)
 _VIEWABLE = {"Float64", "Float32", "Int64", "Int32", "UInt64", "UInt8"}
+_WORTH_A_VIEW = 20_000  # rows; for fewer, a copy is quicker than importing what makes the view
+_SAMPLE = 4096
 _INFERRED = {"boolean": Kind.BOOLEAN, "string": Kind.TEXT, "mixed-integer": Kind.TEXT, "mixed": Kind.TEXT}
 _INFERRED |= dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], Kind.NUMBER)
 _INFERRED |= dict.fromkeys(["date", "datetime", "datetime64", "timedelta", "timedelta64"], Kind.TIME)
@@ -156,9 +158,22 @@ def _polars_values(series: Any) -> tuple[np.ndarray, np.ndarray | None]:
         exact = series.cast(pl.Int64, strict=False) if whole else None
         fits = exact is not None and exact.null_count() == series.null_count()
         series = exact if fits else series.cast(pl.Float64)
+    if series.null_count() and len(series) >= _WORTH_A_VIEW and type(series.dtype).__name__ in _VIEWABLE:
+        return _arrow_buffers(series)
     if series.null_count() and (series.dtype.is_integer() or series.dtype == pl.Boolean):
         return series.fill_null(strategy="zero").to_numpy(), series.is_null().to_numpy()
-    return (series.fill_null(np.nan) if series.dtype.is_float() else series).to_numpy(), None
+    return series.to_numpy(), None
+
+
+def _arrow_buffers(series: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The values in place, and their nulls. Polars itself would copy them, at the cost of the whole pass."""
+    import nanoarrow
+
+    (chunk,) = nanoarrow.c_array_stream(series.rechunk())
+    valid, values = chunk.view().buffers
+    rows = slice(chunk.offset, chunk.offset + len(chunk))
+    nulls = np.unpackbits(~np.frombuffer(valid, np.uint8), bitorder="little")
+    return np.frombuffer(values, type(series.dtype).__name__.lower())[rows], nulls[rows].view(bool)
 
 
 def _pandas_values(values: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -224,22 +239,33 @@ def dense(codes: np.ndarray, values: Sequence[Any]) -> Labels:
         return Labels(codes, values)
     places = np.full(len(present), -1, np.int32)
     places[used] = np.arange(len(used))
-    return Labels(places[codes], [values[place] for place in used.tolist()])
+    kept = (
+        (used + values.start).tolist() if isinstance(values, range) else [values[at] for at in used.tolist()]
+    )
+    return Labels(places[codes], kept)
 
 
 def _polars_labels(series: Any, kind: Kind) -> Labels:
     import polars as pl
 
     series = series.fill_nan(None) if series.dtype.is_float() else series
-    values = series.unique().drop_nulls()
     if kind in (Kind.TEXT, Kind.CATEGORY):
-        values = values.cast(pl.String)
-        codes = series.cast(pl.Enum(values)).to_physical().cast(pl.Int32)
+        # The first rows usually have every level, which saves hashing all the rows twice.
+        for sample in (series.head(_SAMPLE), series):
+            values = sample.unique().drop_nulls().cast(pl.String).sort()
+            if sample is series or len(values) < _SAMPLE // 20:
+                codes = series.cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int32)
+                if codes.null_count() == series.null_count():
+                    break
     else:
+        values = series.unique().drop_nulls()
         codes = series.replace_strict(
             values, pl.int_range(len(values), eager=True), default=None, return_dtype=pl.Int32
         )
-    found = _sorted(codes.fill_null(-1).to_numpy(), values.to_list())
+    places = (codes.fill_null(-1) if codes.null_count() else codes).to_numpy()
+    found = (
+        Labels(places, values.to_list()) if values.dtype == pl.String else _sorted(places, values.to_list())
+    )
     return (
         found._replace(declared=tuple(series.dtype.categories))
         if isinstance(series.dtype, pl.Enum)

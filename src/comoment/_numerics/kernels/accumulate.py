@@ -71,7 +71,7 @@ def accumulate(
             else:
                 weighted = weighting != f.UNWEIGHTED
                 two_words = read_block(columns, k + weighted, start, rows, block, weighted)
-                kept = screen(block, k, rows, weighting, start, findings, tally[g])
+                kept = screen(block, k, 1 + two_words, rows, weighting, start, findings, tally[g])
                 if kept < 0:
                     return
                 steady, rows = kept == rows and not two_words, kept
@@ -84,7 +84,7 @@ def accumulate(
             for c in range(k):
                 bounds[c] = math.sqrt(MARGIN * extents[c, 2])
             bounds[k] = math.sqrt(MARGIN * weight[0])
-            sweep(block, bounds, sums, family, rows, two_words, plain, plan, start + f.BLOCK)
+            sweep(block, bounds, sums, family, rows, two_words, plain, plan, start + f.AHEAD)
             pending[f.ROWS] += rows
             put(pending, f.WEIGHT, add(pair(pending, f.WEIGHT), weight))
             if two_words:  # its origin need not suit the next block

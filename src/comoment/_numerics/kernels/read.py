@@ -38,13 +38,10 @@ _copy_words, _copy_floats, _copy_integers, _copy_bytes = map(
 
 
 @jit
-def _copy(column: Array, start: int, high: Array, low: Array) -> bool:
+def _copy(column: Array, start: int, high: Array, low: Array, marks: Array) -> bool:
     """Return whether the values need a low word, which is then in `low`."""
     kind, job, split = column[f.KIND], (column[f.ADDRESS], column[f.STRIDE], start), False
-    if kind == f.ONE:
-        for r in range(len(high)):
-            high[r] = 1.0
-    elif kind == f.FLOAT32:
+    if kind == f.FLOAT32:
         _copy_floats(*job, high)
     elif kind == f.INT32:
         _copy_integers(*job, high)
@@ -55,9 +52,9 @@ def _copy(column: Array, start: int, high: Array, low: Array) -> bool:
         if kind != f.FLOAT64:
             split = _convert_integers(high, low, kind == f.UINT64, column[f.DIVISOR])
     if column[f.MASK]:
+        _copy_bytes(column[f.MASK], column[f.MASK_STRIDE], start, marks)
         for r in range(len(high)):
-            masked = peek(np.uint8, column[f.MASK], (start + r) * column[f.MASK_STRIDE])
-            high[r] = math.nan if masked else high[r]
+            high[r] = math.nan if marks[r] else high[r]
     return split
 
 
@@ -90,11 +87,16 @@ def read_column(columns: Array, c: int, start: int, rows: int, block: Array) -> 
         head(block[1, c], rows),
         head(block[0, block.shape[1] - 1], rows),
     )
-    split = _copy(columns[c], start, high, low)
+    marks = head(block[1, block.shape[1] - 1], rows)
     gate, level = columns[c, f.GATE], float(columns[c, f.LEVEL])
+    if gate >= 0 and (c == 0 or columns[c - 1, f.GATE] != gate):
+        _copy(columns[gate], start, codes, codes, marks)
+    if columns[c, f.KIND] == f.ONE:
+        for r in range(rows):
+            high[r] = 1.0 if codes[r] == level else 0.0 if codes[r] >= 0 else math.nan
+        return False
+    split = _copy(columns[c], start, high, low, marks)
     if gate >= 0:
-        if c == 0 or columns[c - 1, f.GATE] != gate:
-            _copy(columns[gate], start, codes, codes)
         for r in range(rows):
             # NaN and infinity stay in every level's column, so that each tells the same story.
             value = high[r] if codes[r] == level or not math.isfinite(high[r]) else 0.0

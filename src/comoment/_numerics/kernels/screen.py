@@ -19,7 +19,9 @@ from comoment._numerics.kernels.lanes import (
 
 
 @jit
-def screen(block: Array, k: int, rows: int, weighting: int, start: int, findings: Array, tally: Array) -> int:
+def screen(
+    block: Array, k: int, words: int, rows: int, weighting: int, start: int, findings: Array, tally: Array
+) -> int:
     """Drop the incomplete and the weightless rows, and return how many are left, or −1 at a fault.
 
     Row order does not matter to a sum, so the last row fills each gap.
@@ -39,18 +41,21 @@ def screen(block: Array, k: int, rows: int, weighting: int, start: int, findings
             r = first + top_bit(odd)
             odd ^= 1 << (r - first)
             if weighting == f.UNWEIGHTED or weights[r] != 0:
-                lacking, culprit = 0, k
-                for c in range(count - 1, -1, -1):
+                lacking = 0
+                for c in range(count):
                     findings[c, f.MISSING] += math.isnan(block[0, c, r])
                     lacking += math.isnan(block[0, c, r])
-                    culprit = c if math.isinf(block[0, c, r]) else culprit
                 if not lacking:
+                    culprit = 0
+                    while culprit < k and not math.isinf(block[0, culprit, r]):
+                        culprit += 1
                     findings[culprit, f.FAULT] = 1 + start + r
                     continue  # an earlier row may be at fault too, and is the one to name
                 tally[f.DROPPED] += 1
             rows -= 1
-            for c in range(count):
-                block[0, c, r], block[1, c, r] = block[0, c, rows], block[1, c, rows]
+            for word in range(words):
+                for c in range(count):
+                    block[word, c, r] = block[word, c, rows]
     for c in range(count):
         if findings[c, f.FAULT]:
             return -1

@@ -63,12 +63,12 @@ def _record(seen: Extent, extent: Array) -> None:
 def stage(address: int, stride: int, rows: int, out: Array, frame: Array, extent: Array, early: int) -> None:
     """Write value × scale − origin for the doubles at an address, and record the results' extent.
 
-    Meanwhile fetch the first `early` eighths of the next block, so that the memory is never idle.
+    Meanwhile fetch the first `early` eighths of a later block, so that the memory is never idle.
     """
     shifter, seen, source = _shifter(frame), _no_extent(), view(np.float64, address, (rows,))
     if stride == 8:
         for r in range(0, rows, LANES):
-            prefetch(address + 8 * f.BLOCK + r * early)
+            prefetch(address + 8 * f.AHEAD + r * early)
             seen = _staged(load(source, r), shifter, out, r, seen)
     else:
         for r in range(0, rows, LANES):

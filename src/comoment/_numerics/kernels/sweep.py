@@ -9,13 +9,13 @@ _BAND = 128  # columns of a block that stay in the second-level cache while the 
 
 @inlined
 def early_eighths(k: int) -> int:
-    """How much of the next block to fetch during staging. With many columns the tiles have time for all of it."""
-    return 4 if k <= 4 else 2 if k <= 8 else 0
+    """How much of a later block to fetch during staging. With many columns the tiles have time for most."""
+    return 3 if k <= 4 else 1
 
 
 @jit
 def plan_prefetch(columns: Array, k: int, weighted: bool, plan: Array) -> None:
-    """Share the reading of the next block among the first tiles. A row is (address, stride, step), twice."""
+    """Share the reading of a later block among the first tiles. A row is (address, stride, step), twice."""
     pairs, early = (k + 1) // 2, early_eighths(k) * BLOCK
     share = min((pairs + 1) // 2, len(plan) // pairs)
     for tile in range(pairs * share):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from comoment._errors import ComomentError, import_extra
-from comoment._sources.arrow import gathered
+from comoment._sources.arrow import CELLS, gathered
 from comoment._sources.base import Kind
 from comoment._sources.series import as_series
 from comoment._sources.sql.reader import Reader, Wanted
@@ -25,7 +25,6 @@ _CASTS = {
     "uuid": "{}::VARCHAR",
     "interval": "round(epoch({}) * 1e6)::BIGINT",
 }
-_CELLS = 1 << 19
 
 
 class DuckDB(Reader):
@@ -45,7 +44,7 @@ class DuckDB(Reader):
         for place, (_, kind) in wanted.items():
             cast = "{}::VARCHAR" if kind is Kind.OTHER else _CASTS.get(types[place].id, "{}")
             chosen.append(f"{cast.format(f'#{place + 1}')} AS c{place}")
-        rows = max(_CELLS // len(wanted), 2048)
+        rows = max(CELLS // len(wanted) + 1, 2048)
         with contextlib.closing(relation.project(", ".join(chosen)).to_arrow_reader(rows)) as reader:
             for table in gathered(reader, reader.schema):
                 yield {
@@ -69,4 +68,4 @@ def _typed(series: Any, dtype: Any) -> Any:
 
     if dtype.id == "enum":
         return series.cast(pl.String).cast(pl.Enum(dict(dtype.children)["values"]))
-    return series.cast(pl.Duration("us")) if dtype.id == "interval" else series
+    return pl.Series(series).cast(pl.Duration("us")) if dtype.id == "interval" else series
