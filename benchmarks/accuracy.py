@@ -1,5 +1,6 @@
 """Print the accuracy table: correct digits against exact rational arithmetic, for comoment and its peers."""
 
+import json
 import sys
 import warnings
 from pathlib import Path
@@ -13,8 +14,8 @@ from sklearn.linear_model import LinearRegression
 import comoment as cm
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from exact import Exact, digits, least_squares
-from hard_cases import CASES, promised_digits, table_of
+from exact import Exact, agreement, digits, least_squares
+from hard_cases import CASES, nist_formula, promised_digits, table_of
 
 
 def ours(table, x, weights, exact):
@@ -46,6 +47,15 @@ def score(contender, *arguments):
         return "error"
 
 
+def nist(folder: Path) -> None:
+    """Against the certified values, so the digits that reading decimals as doubles costs count too."""
+    print("\n| NIST set | Coefficients | Standard errors |\n|---|--:|--:|")
+    for name, case in json.loads((folder / "certified.json").read_text()).items():
+        fit = cm.regress(folder / case["file"], nist_formula(case["model"]))
+        found = [agreement(fit.coef, case["estimates"]), agreement(fit.se, case["standard_deviations"])]
+        print(f"| {name} | {' | '.join(f'{min(figure, 15):.1f}' for figure in found)} |")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(
@@ -59,3 +69,5 @@ if __name__ == "__main__":
         scores = [score(contender, *job) for contender in (ours, statsmodels, scikit_learn, polars_ds)]
         label = name.replace("1e_minus_", "1e-").replace("1e_", "1e-").replace("_", " ")
         print(f"| {label} | {int(promised_digits(table))} | {' | '.join(scores)} |")
+    if (folder := Path(__file__).resolve().parents[2] / "shared/reference/nist").is_dir():
+        nist(folder)

@@ -70,3 +70,11 @@ def uneven_pieces(table):
     n = len(next(iter(table.values())))
     cuts = [0, 0, 1, 2, 2 + n // 7, n // 2 + 1, n]
     return [{name: values[a:b] for name, values in table.items()} for a, b in itertools.pairwise(cuts)]
+
+
+def agreement(found, certified):
+    """The fewest digits that agree with certified values; absolutely, where one is zero."""
+    certified = np.array(certified, float)
+    return -math.log10(
+        np.max([*np.ravel(abs(found - certified) / np.where(certified, abs(certified), 1)), 1e-17])
+    )

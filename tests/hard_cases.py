@@ -177,3 +177,8 @@ def promised_digits(table, intercept=True):
         fit = least_squares(scaled[:at], scaled[at], weights, intercept)
         kappa = max(kappa, (abs(fit.coef[intercept:]) @ sizes[:at] + sizes[at]) / fit.sigma)
     return min(12, 27 - 2 * np.log10(kappa))
+
+
+def nist_formula(model):
+    powers = [f"I(x**{power})" for power in range(2, (model.get("polynomial_degree") or 1) + 1)]
+    return "y ~ " + " + ".join([*model["predictors"], *powers]) + ("" if model["intercept"] else " - 1")

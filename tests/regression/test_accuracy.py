@@ -3,21 +3,14 @@ import math
 
 import numpy as np
 import pytest
-from exact import digits, fractions, least_squares, root, uneven_pieces
-from hard_cases import CASES, promised_digits, table_of
+from exact import agreement, digits, fractions, least_squares, root, uneven_pieces
+from hard_cases import CASES, nist_formula, promised_digits, table_of
 
 import comoment as cm
 
 NIST = {"Pontius": 13, "Wampler2": 13, "Filip": 7} | dict.fromkeys(
     ["Norris", "NoInt1", "NoInt2", "Longley", "Wampler1", "Wampler3", "Wampler4", "Wampler5"], 13.5
 )
-
-
-def agreement(found, certified):
-    certified = np.array(certified, float)
-    return -math.log10(
-        np.max([*np.ravel(abs(found - certified) / np.where(certified, abs(certified), 1)), 1e-17])
-    )
 
 
 def test_the_textbook_line():
@@ -29,10 +22,7 @@ def test_the_textbook_line():
 @pytest.mark.parametrize("name", NIST)
 def test_nist_regressions(reference, name):
     case = json.loads((reference / "nist/certified.json").read_text())[name]
-    model = case["model"]
-    powers = [f"I(x**{power})" for power in range(2, (model.get("polynomial_degree") or 1) + 1)]
-    formula = "y ~ " + " + ".join([*model["predictors"], *powers]) + ("" if model["intercept"] else " - 1")
-    fit = cm.regress(reference / "nist" / case["file"], formula)
+    fit = cm.regress(reference / "nist" / case["file"], nist_formula(case["model"]))
     assert fit.aliased == []
     assert agreement(fit.coef, case["estimates"]) >= NIST[name]
     assert agreement(fit.se, case["standard_deviations"]) >= min(NIST[name], 13)

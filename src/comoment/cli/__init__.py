@@ -1,5 +1,7 @@
 """The `comoment` command. It parses arguments and calls the public functions."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -7,6 +9,9 @@ from comoment._errors import ComomentError
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so the collector would only slow the start and the exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from comoment._report.escape import terminal
     from comoment.cli.app import app
 

@@ -128,6 +128,7 @@ class Sets:
     bootstrap: Annotated[
         Number, Option(metavar="N", help="Resample for intervals of correlations and loadings.")
     ] = None
+    level: Annotated[float | None, Option(metavar="0.95", help="The coverage of those intervals.")] = None
     seed: Annotated[Number, Option(metavar="N", help="Seeds the folds, permutations and resamples.")] = None
 
 

@@ -38,7 +38,7 @@ _copy_words, _copy_floats, _copy_integers, _copy_bytes = map(
 
 
 @jit
-def _copy(column: Array, start: int, high: Array, low: Array, marks: Array) -> bool:
+def _copy(column: Array, start: int, high: Array, low: Array) -> bool:
     """Return whether the values need a low word, which is then in `low`."""
     kind, job, split = column[f.KIND], (column[f.ADDRESS], column[f.STRIDE], start), False
     if kind == f.FLOAT32:
@@ -51,11 +51,17 @@ def _copy(column: Array, start: int, high: Array, low: Array, marks: Array) -> b
         _copy_words(*job, high)
         if kind != f.FLOAT64:
             split = _convert_integers(high, low, kind == f.UINT64, column[f.DIVISOR])
-    if column[f.MASK]:
-        _copy_bytes(column[f.MASK], column[f.MASK_STRIDE], start, marks)
-        for r in range(len(high)):
-            high[r] = math.nan if marks[r] else high[r]
+    if column[f.MASK_STRIDE] == 1:  # as below, but LLVM can vectorize it
+        _blank(column[f.MASK] + start, 1, high)
+    elif column[f.MASK]:
+        _blank(column[f.MASK] + start * column[f.MASK_STRIDE], column[f.MASK_STRIDE], high)
     return split
+
+
+@inlined
+def _blank(mask: int, stride: int, values: Array) -> None:
+    for r in range(len(values)):
+        values[r] = (math.nan if peek(np.uint8, mask, r * stride) else 0.0) + values[r]
 
 
 @inlined
@@ -87,15 +93,14 @@ def read_column(columns: Array, c: int, start: int, rows: int, block: Array) -> 
         head(block[1, c], rows),
         head(block[0, block.shape[1] - 1], rows),
     )
-    marks = head(block[1, block.shape[1] - 1], rows)
     gate, level = columns[c, f.GATE], float(columns[c, f.LEVEL])
     if gate >= 0 and (c == 0 or columns[c - 1, f.GATE] != gate):
-        _copy(columns[gate], start, codes, codes, marks)
+        _copy(columns[gate], start, codes, codes)
     if columns[c, f.KIND] == f.ONE:
         for r in range(rows):
             high[r] = 1.0 if codes[r] == level else 0.0 if codes[r] >= 0 else math.nan
         return False
-    split = _copy(columns[c], start, high, low, marks)
+    split = _copy(columns[c], start, high, low)
     if gate >= 0:
         for r in range(rows):
             # NaN and infinity stay in every level's column, so that each tells the same story.
