@@ -1,6 +1,6 @@
 """`cm.regress` and `cm.compare`."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 from comoment._api.data import Rows, Summary, open_data
@@ -101,7 +101,7 @@ def compare(
     """
     opened = open_data(data)
     weighting, responses = opened.weighting(weights, counts), opened.terms(y, "y")
-    if len(responses) != 1 or isinstance(steps, str) or not len(steps):
+    if len(responses) != 1 or isinstance(steps, str) or not isinstance(steps, Sized) or not len(steps):
         raise ComomentError('Give one response and a list of steps, as in y="z", steps=[["a"], ["b", "c"]].')
     added: list[list[Term]] = []
     for number, step in enumerate(steps, 1):

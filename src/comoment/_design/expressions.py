@@ -93,6 +93,8 @@ class Expression:
     levels: tuple[Level, ...] | None = None
     """The order that the formula declares, which may be partial or empty."""
     learned: tuple[float, ...] = ()
+    baseline: tuple[Level, ...] = ()
+    """The level that contr.treatment names, if it does."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -164,7 +166,7 @@ class Reader:
             raise self._refusal("is not an expression") from None
         name = _called(tree)
         if isinstance(tree, ast.Call) and name in ("C", "factor", "as.factor") and tree.args:
-            found = [Expression(self.text, self._node(tree.args[0]), self._levels(tree))]
+            found = [self._category(tree)]
         elif isinstance(tree, ast.Call) and name == "poly" and tree.args:
             found = self._polynomial(tree)
         else:
@@ -235,11 +237,13 @@ class Reader:
                 f"has {ast.unparse(tree)} where a plain value, or contr.treatment, is needed"
             ) from None
 
-    def _levels(self, call: ast.Call) -> tuple[Level, ...]:
+    def _category(self, call: ast.Call) -> Expression:
         given = self._options(call, contrasts=[], levels=[])
         if not all(isinstance(value, list | tuple) for value in given.values()):
             raise self._refusal("takes contr.treatment(baseline), or levels=[...]")
-        return tuple(dict.fromkeys(map(as_level, [*given["contrasts"], *given["levels"]])))
+        baseline, rest = (tuple(map(as_level, value)) for value in given.values())
+        levels = tuple(dict.fromkeys(baseline + rest))
+        return Expression(self.text, self._node(call.args[0]), levels, baseline=baseline)
 
     def _polynomial(self, call: ast.Call) -> list[Expression]:
         given, inner = self._options(call, degree=1, raw=False), self._node(call.args[0])

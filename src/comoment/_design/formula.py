@@ -55,6 +55,7 @@ _ONE = (("1", "literal"),)
 @functools.lru_cache(maxsize=64)
 def _parsed(text: str, others: tuple[str, ...]) -> tuple[list[Factors], list[Factors]]:
     from formulaic import Formula as Parsed
+    from formulaic import SimpleFormula
     from formulaic.errors import FormulaicError
 
     def side(terms: Any) -> list[Factors]:
@@ -68,6 +69,6 @@ def _parsed(text: str, others: tuple[str, ...]) -> tuple[list[Factors], list[Fac
             "Write it as y ~ a + b, with `backticks` around a name that has spaces or signs."
         ) from None
     left, right = getattr(parsed, "lhs", []), getattr(parsed, "rhs", parsed)
-    if any(isinstance(part, tuple) for part in (left, right, getattr(parsed, "root", None))):
+    if any(not isinstance(part, list | SimpleFormula) for part in (left, right)):
         raise ComomentError(f'The formula "{text}" has a "|". For a fixed effect, use absorb= (--absorb).')
     return side(left), side(right)

@@ -34,6 +34,10 @@ class Study:
         """A pickled result leaves the rows behind."""
         return {**self.__dict__, "source": None}
 
+    def __deepcopy__(self, memo: Any) -> "Study":
+        """A copied result shares them, since nothing changes a study."""
+        return self
+
     def factor(
         self, chosen: Sequence[int], pivots: int, centred: bool = True, groups: slice = slice(None)
     ) -> Factor:
@@ -47,8 +51,12 @@ class Study:
 
     def rows(self, purpose: str) -> Source:
         """The source, for a second pass."""
+        if self.source is None:
+            raise ComomentError(
+                f"{purpose} needs the rows, and this result has none: it comes from a summary, a printed table "
+                "or one group, or it was pickled. Pass the rows."
+            )
         check_rereadable(self.source, purpose)
-        assert self.source is not None
         return self.source
 
 

@@ -1,9 +1,10 @@
 """Apply a fitted model to rows: its own, in a second pass, or new ones."""
 
 import dataclasses
+import datetime
 import functools
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from comoment._moments.layout import Layout
 from comoment._names import resolve
 from comoment._numerics import fields as f
 from comoment._numerics.project import project
-from comoment._sources.arrays import named_columns
+from comoment._sources.arrays import named_columns, stacked
 from comoment._sources.base import Distributed, Source
 from comoment._sources.batches import length
 from comoment._sources.memory import Batch, as_table
@@ -163,15 +164,17 @@ def project_new(
     plan = dataclasses.replace(
         study.plan, terms=tuple(terms), weights=None, by=(), extra=(shift.column,) if shift else ()
     )
-    if not terms:  # a model with only an intercept still needs to know how many rows there are
-        source = open_source(data)
+    if not (terms or shift):  # a model with only an intercept still needs to know how many rows there are
+        source = _by_position(data, ["x"]) if isinstance(data, Mapping) else None
+        source = source or open_source(data)
         plan = dataclasses.replace(plan, extra=tuple(source.schema)[:1])
         rows = sum(over_batches(source, plan, lambda batch, _: length(batch)))
         return np.zeros((projection.weights.shape[2], rows))
     wanted = plan.columns
     source = _by_position(data, wanted) or open_source(data)
     theirs = {name: resolve(name, source.schema, source.label) for name in wanted}
-    apply = _projector(study, projection, plan, strict=True)
+    # The study's own rows include those that it dropped, which may have levels that no kept row has.
+    apply = _projector(study, projection, plan, strict=data is not study.source)
     reading = Plan(
         tuple((name,) for name in theirs.values()),
         {},
@@ -187,13 +190,15 @@ def project_new(
 
 
 def _by_position(data: Any, wanted: list[str]) -> Source | None:
-    """Unnamed values stand for the model's columns in order; a dict of single values is one row."""
+    """Unnamed values stand for the model's columns in order; a single value in a dict holds for every row."""
     if isinstance(data, Source):
         return None
     if is_from(data, "pandas", "Series") and set(wanted) <= set(map(str, data.index[:10_000])):
         data = data.to_dict()
     if isinstance(data, Mapping):
-        return as_table({name: [value] if np.ndim(value) == 0 else value for name, value in data.items()})
+        single = {name for name, value in data.items() if isinstance(value, str) or not np.iterable(value)}
+        rows = next((len(v) for name, v in data.items() if name not in single and isinstance(v, Sized)), 1)
+        return as_table({name: [value] * rows if name in single else value for name, value in data.items()})
     if is_from(data, "pandas", "DataFrame") and data.columns.inferred_type == "integer":
         named = set(wanted) <= set(map(str, data.columns))
         return None if named else _by_position(data.to_numpy(), wanted)
@@ -209,11 +214,11 @@ def _by_position(data: Any, wanted: list[str]) -> Source | None:
         return None
     if not (
         listlike
-        or isinstance(data, int | float | np.number)
+        or isinstance(data, int | float | np.number | np.datetime64 | datetime.date)
         or (isinstance(data, np.ndarray) and not data.dtype.names)
     ):
         return None
-    array = np.atleast_1d(data)
+    array = np.atleast_1d(stacked(data, "the new data") if isinstance(data, list | tuple) else data)
     array = array.reshape((-1, 1) if len(wanted) == 1 else (1, -1)) if array.ndim == 1 else array
     columns = named_columns(array, "x")
     if len(columns) == len(wanted) and not (len(wanted) > 1 and set(wanted) == set(columns)):

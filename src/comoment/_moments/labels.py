@@ -12,12 +12,23 @@ from comoment._moments.layout import Level
 
 def as_level(value: Any) -> Level:
     """4.0 is 4, and a date or time is its ISO text, which also sorts in order."""
-    if isinstance(value, np.datetime64):
-        value = value.astype("datetime64[us]")
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = _time(value)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | int):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, numbers.Real | Decimal):
         return int(value) if value in (0, 1) or (abs(value) < 1e38 and value == int(value)) else float(value)  # type: ignore[arg-type, operator]
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else str(value)
+
+
+def _time(value: np.datetime64 | np.timedelta64) -> Any:
+    """Python's times stop at microseconds, and would merge labels that differ by less."""
+    if (coarse := value.astype(f"{value.dtype.char}8[us]")) == value or np.isnat(value):
+        return coarse
+    import pandas as pd
+
+    return pd.Timestamp(value) if isinstance(value, np.datetime64) else pd.Timedelta(value)

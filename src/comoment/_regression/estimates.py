@@ -53,6 +53,13 @@ def specify(study: Study, terms: Sequence[Term], responses: Sequence[Term], inte
     if not intercept and summary.stated and not all(summary.stated[:3]):
         raise ComomentError("A model without an intercept needs n, the means and the SDs. Supply them.")
     check_numeric(summary.layout, responses, "The response")
+    for name in study.plan.recipes.keys() & summary.layout.variables.keys() if study.plan.recipes else ():
+        levels = summary.layout.variables[name].levels
+        for baseline in getattr(study.plan.recipes[name], "baseline", ()):
+            if levels and str(baseline) not in map(str, levels):
+                raise ComomentError(
+                    f"The baseline of {name} is not in the data. Choose from {listed(levels)}."
+                )
     chosen = model_columns(summary, [*terms, *responses], intercept)
     return Model(study, tuple(terms), tuple(responses), intercept, chosen)
 

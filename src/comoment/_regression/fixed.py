@@ -46,20 +46,19 @@ class FixedEffect:
         gaps = self.levels.sums.gaps(model.chosen, self.total.sums.centre)
         return product(weights[None], gaps)[0, :, 0]
 
-    def places(self, batch: Batch) -> np.ndarray:
-        """Each row's level, or −1 if it has none."""
+    def places(self, batch: Batch, checked: np.ndarray | slice) -> np.ndarray:
+        """Each row's level, or −1 if it has none. The `checked` rows may not have a new one."""
         codes, levels, _ = labels_of(batch, self.name)
         places = self.levels.places_of(levels)
-        if (places < 0).any():
-            raise unseen_levels(
-                self.name, [levels[at] for at in np.flatnonzero(places < 0).tolist()], self.levels.keys
-            )
+        if (places < 0).any() and (unseen := np.intersect1d(np.flatnonzero(places < 0), codes[checked])).size:
+            raise unseen_levels(self.name, [levels[at] for at in unseen.tolist()], self.levels.keys)
         return np.append(places, -1)[codes]  # type: ignore[no-any-return]
 
-    def shifter(self, model: Model, residual: np.ndarray) -> Shift:
+    def shifter(self, model: Model, residual: np.ndarray, new: bool) -> Shift:
         """A level adds its mean residual to the predictions."""
         effects = np.where(self.levels.counts > 0, self.centres(model, residual)[0], np.nan)
-        return Shift(self.name, lambda batch: np.append(effects, np.nan)[self.places(batch)])
+        checked = slice(None if new else 0)
+        return Shift(self.name, lambda batch: np.append(effects, np.nan)[self.places(batch, checked)])
 
 
 def absorb(study: Study) -> tuple[Study, FixedEffect]:

@@ -30,7 +30,8 @@ def predict(fit: Regression, data: Any, interval: str | None, level: float, weig
     combinations = np.concatenate([-inverse[:, :, [fit._place]], inverse[:, :, directions]], axis=2)
     projection = Projection(model.chosen[:p], combinations, model.intercept)
     data = study.rows("Predicting without new data") if data is None else data
-    shift = fit._fixed.shifter(model, fit._factor.inverse[0, :-1][:, :, [fit._place]]) if fit._fixed else None
+    residual = fit._factor.inverse[0, :-1][:, :, [fit._place]]
+    shift = fit._fixed.shifter(model, residual, data is not study.source) if fit._fixed else None
     values = project_new(study, projection, model.terms, data, shift)
 
     centre = summary.sums.centre[0, model.chosen[fit._place]]
@@ -42,11 +43,15 @@ def predict(fit: Regression, data: Any, interval: str | None, level: float, weig
         return fitted  # type: ignore[no-any-return]
     if model.intercept:
         values[0] = summary.sums.tally[0, f.WEIGHT] ** -0.5
-    variance = ((fit._covariance_root.T @ values[0 if model.intercept else 1 :]) ** 2).sum(axis=0)
+    errors = np.hypot.reduce(fit._covariance_root.T @ values[0 if model.intercept else 1 :], initial=0)
     if interval == "prediction":
-        weights = np.asarray(weights, float)
-        if weights.shape not in ((), fitted.shape) or not (weights > 0).all():
+        weights = np.asarray(1.0 if weights is None else weights)
+        if (
+            weights.dtype.kind not in "fiu"
+            or weights.shape not in ((), fitted.shape)
+            or not (weights > 0).all()
+        ):
             raise ComomentError("weights must be one positive number, or one for each row to predict.")
-        variance += fit._estimates.sigma[0] ** 2 / weights
-    margin = tails.t_critical(level, fit._df) * np.ldexp(np.sqrt(variance), exponent)
+        errors = np.hypot(errors, fit._estimates.sigma[0] / np.sqrt(weights, dtype=float))
+    margin = tails.t_critical(level, fit._df) * np.ldexp(errors, exponent)
     return np.column_stack([fitted, fitted - margin, fitted + margin])

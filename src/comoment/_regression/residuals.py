@@ -48,7 +48,7 @@ def on_residuals(
     def job(rows: Projected) -> Part:
         values, levels, level_leverage = rows.values, None, 0.0
         if fixed and centres is not None:
-            levels = fixed.places(rows.batch)[rows.kept]
+            levels = fixed.places(rows.batch, rows.kept)[rows.kept]
             for row, centre in zip(values, centres):
                 row -= centre.take(levels)
             level_leverage = 1 / fixed.levels.sums.tally[:, f.WEIGHT].take(levels)

@@ -24,10 +24,10 @@ def wald(distances: np.ndarray, root: np.ndarray) -> float:
 
 def restriction_test(fit: Regression, hypothesis: Any, value: Any) -> HypothesisTest:
     fit._needs_classical("tests")
-    parts = [hypothesis] if isinstance(hypothesis, str) else list(hypothesis)
+    parts = list(hypothesis) if np.iterable(hypothesis) and not isinstance(hypothesis, str) else [hypothesis]
     if parts and all(isinstance(part, str) for part in parts):
         matrix, values = map(np.concatenate, zip(*(_parsed(fit, part) for part in parts)))
-        values = values + value
+        values = values + _as_matrix(matrix, value, len(fit.terms))[1]
     else:
         matrix, values = _as_matrix(hypothesis, value, len(fit.terms))
     used = np.flatnonzero(matrix.any(axis=0))

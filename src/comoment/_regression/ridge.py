@@ -66,9 +66,10 @@ def cross_validate(model: Model, response: int, folds: Sums) -> dict[str, np.nda
 
     def squares_about(part: Sums, centre: np.ndarray) -> np.ndarray:
         centre = centre * [1, *[model.intercept] * 3]
-        units = np.ldexp(1.0, (part.exponents() - total.exponents())[0])
+        shifts = (part.exponents() - total.exponents())[0]
+        own = np.ldexp(part.cross[0, :, :, 0], shifts[:, None] + shifts)
         gap = part.gaps(range(len(columns)), centre, total.exponents())[0, :, 0, 0]
-        return part.cross[0, :, :, 0] * np.outer(units, units) + part.tally[0, f.WEIGHT] * np.outer(gap, gap)  # type: ignore[no-any-return]
+        return own + part.tally[0, f.WEIGHT] * np.outer(gap, gap)  # type: ignore[no-any-return]
 
     for fold in range(len(folds.tally)):
         train = folds.pooled(np.arange(len(folds.tally)) != fold)

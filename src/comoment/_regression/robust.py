@@ -79,8 +79,8 @@ def clustered_from_summary(fit: Regression, cells: Moments, column: str) -> Robu
     levels = fixed.levels.places_of(cells.key_part(fixed.name)) if fixed else np.zeros(count, np.intp)
 
     # A cell's score is its own co-moment of predictor and residual, plus its weight times their two means.
-    units = np.ldexp(1.0, (sums.exponents() - total.exponents())[:, model.chosen])
-    cross = sums.of_columns(np.array(model.chosen)).cross * (units[:, :, None] * units[:, None, :])[..., None]
+    shifts = (sums.exponents() - total.exponents())[:, model.chosen, None]
+    cross = np.ldexp(sums.of_columns(np.array(model.chosen)).cross, shifts[:, :, None] + shifts[:, None])
     with_residual = product(cross.transpose(1, 3, 0, 2).reshape(1, m, 2, count * m), weights[..., :1])
     scores = product(weights[..., 1:], with_residual.reshape(1, count, m, 2).transpose(0, 2, 3, 1))[0, :, 0]
     about = total.centre.copy() if not fixed else fixed.levels.sums.centre[levels]

@@ -29,13 +29,18 @@ def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[s
             if values.columns.is_unique
             else dict(enumerate(c for _, c in values.items()))
         )
+    elif isinstance(values, list | tuple) and values and all(map(_is_series, values)):
+        names = [series.name for series in values]
+        columns = dict(
+            zip(names, values) if len(set(names)) == len(names) and "" not in names else enumerate(values)
+        )
     else:
         rows = (
             isinstance(values, list | tuple)
             and len(values)
             and isinstance(values[0], list | tuple | np.ndarray)
         )
-        values = _stacked(values, role) if rows else values
+        values = stacked(values, role) if rows else values
         table = None if getattr(values, "ndim", 2) == 1 else as_table(values, role)
         name = getattr(values, "name", None) or role
         columns = {name: values} if table is None else table.batch(list(table.schema))
@@ -48,10 +53,15 @@ def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[s
     return columns
 
 
-def _stacked(rows: Sequence[Any], role: str) -> np.ndarray:
+def _is_series(values: Any) -> bool:
+    return is_from(values, "pandas", "Series") or is_from(values, "polars", "Series")
+
+
+def stacked(rows: Sequence[Any], role: str) -> np.ndarray:
     if len(set(map(np.shape, rows))) > 1:
         raise ComomentError(f"The rows of {role} differ in length. Give each the same number of values.")
-    return np.array(rows)
+    array = np.array(rows)
+    return np.array(rows, object) if array.dtype.kind == "U" else array  # numbers beside text stay numbers
 
 
 class Extended(Source):

@@ -106,7 +106,24 @@ def as_table(data: Any, prefix: str = "x") -> TableSource | None:
         return TableSource(data.columns, data.get_column)
     if is_from(data, "pyarrow", "Table", "RecordBatch"):
         return TableSource(data.schema.names, data.column)
+    if (
+        isinstance(data, list | tuple)
+        and data
+        and _is_record(data[0])
+        and all(isinstance(row, Mapping) for row in data)
+    ):
+        names = dict.fromkeys(itertools.chain.from_iterable(data))
+        return TableSource(names, lambda name: [row.get(name) for row in data])
     return None
+
+
+def _is_record(row: Any) -> bool:
+    """A dict of single values is a row; a dict of columns is a table."""
+    return (
+        isinstance(row, Mapping)
+        and bool(row)
+        and all(isinstance(v, str) or not np.iterable(v) for v in row.values())
+    )
 
 
 class LazySource(Source):

@@ -20,7 +20,10 @@ _KINDS |= dict.fromkeys("Mm", Kind.TIME)
 _VIEWABLE = {"Float64", "Float32", "Int64", "Int32", "UInt64", "UInt8"}
 _WORTH_A_VIEW = 20_000  # rows; for fewer, a copy is quicker than importing what makes the view
 _SAMPLE = 4096
-_INFERRED = {"boolean": Kind.BOOLEAN, "string": Kind.TEXT, "mixed-integer": Kind.TEXT, "mixed": Kind.TEXT}
+_INFERRED = {"boolean": Kind.BOOLEAN}
+_INFERRED |= dict.fromkeys(
+    ["string", "bytes", "mixed-integer", "mixed", "period", "interval", "time"], Kind.TEXT
+)
 _INFERRED |= dict.fromkeys(["floating", "integer", "mixed-integer-float", "decimal", "empty"], Kind.NUMBER)
 _INFERRED |= dict.fromkeys(["date", "datetime", "datetime64", "timedelta", "timedelta64"], Kind.TIME)
 
@@ -214,7 +217,12 @@ def labels(series: Any) -> Labels:
     if kind is Kind.CATEGORY:
         declared = tuple(map(as_level, series.cat.categories))
         return _sorted(series.cat.codes.to_numpy(), declared)._replace(declared=declared)
-    codes, values = pd.factorize(series.data if isinstance(series, np.ma.MaskedArray) else series)
+    try:
+        codes, values = pd.factorize(series.data if isinstance(series, np.ma.MaskedArray) else series)
+    except TypeError as error:
+        raise ComomentError(
+            f"A column's cells cannot be labels ({error}). Give one value in each cell."
+        ) from None
     codes[np.ma.getmaskarray(series) if isinstance(series, np.ma.MaskedArray) else []] = -1
     return _sorted(codes, values if values.dtype.kind in "Mm" else values.tolist())
 
@@ -263,9 +271,17 @@ def _polars_labels(series: Any, kind: Kind) -> Labels:
             values, pl.int_range(len(values), eager=True), default=None, return_dtype=pl.Int32
         )
     places = (codes.fill_null(-1) if codes.null_count() else codes).to_numpy()
-    found = (
-        Labels(places, values.to_list()) if values.dtype == pl.String else _sorted(places, values.to_list())
-    )
+    levels = values.to_list()
+    if getattr(values.dtype, "time_unit", None) == "ns":  # Python's times stop at microseconds
+        import pandas as pd
+
+        exact = pd.Timedelta if values.dtype == pl.Duration else pd.Timestamp
+        extra = (values.to_physical() % 1000).to_list()
+        zone = {"tz": values.dtype.time_zone} if values.dtype == pl.Datetime else {}
+        levels = [
+            exact(t, **zone) if more else level for level, t, more in zip(levels, values.to_physical(), extra)
+        ]
+    found = Labels(places, levels) if values.dtype == pl.String else _sorted(places, levels)
     return (
         found._replace(declared=tuple(series.dtype.categories))
         if isinstance(series.dtype, pl.Enum)
