@@ -31,7 +31,7 @@ def _flags(names: Any) -> str:
 class Rows:
     data: Annotated[
         Texts,
-        typer.Argument(metavar="DATA...", help="Files, globs, saved summaries, or - for standard input."),
+        typer.Argument(metavar="DATA", help="Files, globs, saved summaries, or - for standard input."),
     ] = None
     sql: Annotated[Text, Option(metavar="QUERY", help="Read the rows of a query, in place of DATA.")] = None
     db: Annotated[

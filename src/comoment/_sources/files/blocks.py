@@ -38,7 +38,7 @@ class Text:
     def __init__(self, file: Input, encoding: str | None, *, quotes: bool) -> None:
         self.file, self.quotes = file, quotes
         self.encoding = encoding and encoding_of(b"", encoding)
-        self._chosen = self.encoding
+        self._chosen, self._any_quote = self.encoding, False
         self._pipe = self._blocks()
         self.head = next(self._pipe)
         self._kept = list(islice(self._pipe, PIPE_BLOCKS)) if file.pipe else []
@@ -50,6 +50,10 @@ class Text:
         if self.file.pipe:
             return chain(self._kept, () if peek else self._pipe)
         return iter(()) if self.head.last else islice(self._blocks(), 1, None)
+
+    def is_quoted(self, data: bytes) -> bool:
+        """Whether a block has a quote. Cutting the blocks has already searched each of them for one."""
+        return self._any_quote and b'"' in data
 
     def decode(self, data: bytes, line: int) -> str:
         """The text of a block that starts on this line."""
@@ -106,6 +110,7 @@ class Text:
         last = cut = data.rfind(b"\n", 0, max(end, 0)) + 1
         if not self.quotes or not (quotes_before or b'"' in data):
             return last
+        self._any_quote = True
         quotes = quotes_before + data.count(b'"', 0, cut)
         while quotes % 2 and cut and last - cut < _LONGEST_QUOTE:
             cut, later = data.rfind(b"\n", 0, cut - 1) + 1, cut
@@ -118,7 +123,7 @@ class Text:
         try:
             for chunk in self.file.chunks(HEAD_BYTES, BLOCK_BYTES):
                 # ASCII reads the same in every encoding, so the first other byte is what there is to judge.
-                if encoding is None and not (chunk.isascii() and b"\0" not in chunk):
+                if encoding is None and (not chunk.isascii() or (first and b"\0" in chunk)):
                     other = len(chunk) - len(chunk.lstrip(bytes(range(1, 128))))
                     self.encoding = encoding = self._detect(chunk[chunk.rfind(b"\n", 0, other) + 1 :])
                 if decoder is None and encoding not in (None, "utf-8", "utf-8-sig"):

@@ -66,7 +66,7 @@ class Delimited(GridTable):
             if quick is None:
                 yield self._cells(self._rows(block, line), styles)
                 line += len(block.data.replace(b"\r\r\n", b"\n").splitlines())
-            elif b'"' in block.data:
+            elif self._text.is_quoted(block.data):
                 yield Cells(quick, partial(self._line_of, block, line))
                 line += _count(block.data, b"\n")
             else:
@@ -77,7 +77,7 @@ class Delimited(GridTable):
     def _parse(self, styles: Styles, data: bytes) -> pl.DataFrame | None:
         """A block's columns, if each of its rows is full. This runs on another thread."""
         mark, width, columns = self._dialect.delimiter.encode(), self.layout.width, self.layout.columns
-        quoted = b'"' in data
+        quoted = self._text.is_quoted(data)
         if self._dialect.delimiter == WHITESPACE and not (quoted or self._dialect.cuts):
             data, mark = _single_spaced(data), b" "
         if len(mark) > 1 or width == 1 or (quoted and mark + b' "' in data):
