@@ -112,3 +112,48 @@ def test_a_copy_keeps_the_rows_and_a_pickle_says_that_it_has_none():
 def test_mistaken_arguments_are_refused(call, message):
     with pytest.raises(cm.ComomentError, match=message):
         call(cm.regress(DATA, "y ~ a + b"))
+
+
+def test_a_cluster_is_the_same_whether_a_table_holds_it_as_text_or_as_a_number():
+    text = DATA.assign(k=DATA.k.astype(str))
+    for parts in ([text[:20], DATA[20:]], [DATA[:20], text[20:30], DATA[30:]]):
+        assert_allclose(cm.regress(parts, "y ~ a", cluster="k").se, cm.regress(DATA, "y ~ a", cluster="k").se)
+
+
+@pytest.mark.parametrize("column", ["c", "t"])
+@pytest.mark.parametrize("nothing", [None, np.nan])
+def test_a_part_with_an_empty_column_does_not_decide_its_type(column, nothing):
+    data = DATA.assign(t=pd.date_range("2020", periods=48))
+    empty, expected = data[:9].assign(**{column: nothing}), cm.regress(data, y="y", x=column)
+    for parts in ([empty, data], [data, empty], [pd.DataFrame(columns=data.columns), empty, data]):
+        for given in (parts, sum(cm.moments(part, [column, "y"]) for part in parts)):
+            fit = cm.regress(given, y="y", x=column)
+            assert (fit.terms, fit.n_dropped) == (expected.terms, 9)
+            assert_allclose(fit.coef, expected.coef)
+
+
+def test_arrow_backed_dates_and_categories_match_the_plain_ones():
+    import pyarrow as pa
+
+    data = DATA.assign(t=pd.date_range("2020", periods=48))
+    backed = data.assign(
+        t=data.t.dt.date.astype("date32[pyarrow]"),
+        c=data.c.astype(pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string()))),
+    )
+    assert_allclose(cm.regress(backed, "y ~ t + c").coef, cm.regress(data, "y ~ t + c").coef)
+
+
+def test_nat_among_numbers_is_missing():
+    assert_allclose(cm.regress(x=[1, 2, pd.NaT, 5], y=[3, 5, 0, 11]).coef, [1, 2])
+
+
+@pytest.mark.parametrize("term", ["scale(a)", "center(a)", "standardize(a)", "scale(a, center=False)"])
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_learned_transforms_take_any_units(term, scale):
+    fit = cm.regress(DATA.assign(a=DATA.a * scale), f"y ~ {term}")
+    assert_allclose(fit.predict(), np.polyval(np.polyfit(DATA.a, DATA.y, 1), DATA.a))
+
+
+def test_a_group_column_named_response_does_not_hide_the_responses():
+    table = cm.regress(DATA.assign(response=DATA.g), "y + b ~ a", by="response").to_frame()
+    assert (set(table["response"]), set(table["by_response"])) == ({"y", "b"}, {0, 1, 2, 3})

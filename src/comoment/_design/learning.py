@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -61,8 +62,9 @@ def _with_constants(recipe: Expression, target: Learn, constants: Constants) -> 
         function = functools.partial(_orthogonal, n, mean, sd, recurrence, int(target.options[0]))
     else:
         centre, scale, ddof = target.options
-        squares = sd**2 * (n - 1) + (0 if centre else n * mean**2)
-        divisor = 1.0 if not scale else sd if centre and ddof == 1 else np.sqrt(squares / (n - ddof))
+        share = 1 / (n - ddof) if n > ddof else math.nan
+        spread = math.hypot(sd * math.sqrt((n - 1) * share), 0 if centre else mean * math.sqrt(n * share))
+        divisor = 1.0 if not scale else sd if centre and ddof == 1 else spread
         if not divisor > 0:
             raise ComomentError(
                 f'"{recipe.name}" divides by an SD of zero: its argument does not vary. Leave it out.'

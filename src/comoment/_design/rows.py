@@ -167,6 +167,8 @@ def project_new(
     if not (terms or shift):  # a model with only an intercept still needs to know how many rows there are
         source = _by_position(data, ["x"]) if isinstance(data, Mapping) else None
         source = source or open_source(data)
+        if not source.schema:
+            raise ComomentError("The new data has no columns. Give any one, so that its rows can be counted.")
         plan = dataclasses.replace(plan, extra=tuple(source.schema)[:1])
         rows = sum(over_batches(source, plan, lambda batch, _: length(batch)))
         return np.zeros((projection.weights.shape[2], rows))

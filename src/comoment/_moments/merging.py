@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from comoment._errors import ComomentError, listed
+from comoment._moments.layout import NUMBER
 from comoment._moments.ledger import entries_of, joined
 from comoment._moments.summary import WEIGHTINGS, Moments
+from comoment._numerics import fields as f
 from comoment._numerics.sums import Sums
 
 MOST_GROUPED_BYTES = 8 << 30
@@ -52,9 +54,11 @@ class _Total:
             self.inputs, notes = joined(self.inputs or entries_of(self.result()), entries_of(part))
             self.notes.update(dict.fromkeys(notes))
         if part.layout != self.summary.layout:
+            self.summary = dataclasses.replace(self.summary, precision=self.precision)
+            self.summary, part = _typed_like(self.summary, part), _typed_like(part, self.summary)
             layout = self.summary.layout.union(part.layout)
             check_groups(len(self.places), len(layout.cells), part.by)
-            self.summary = dataclasses.replace(self.summary, precision=self.precision).arranged(layout)
+            self.summary = self.summary.arranged(layout)
             self.precision, part = self.summary.precision, part.arranged(layout)
         targets = self._targets(part.keys) if part.by else _FIRST
         if stated := self.summary.stated or part.stated:
@@ -98,6 +102,18 @@ class _Total:
             notes=tuple(self.notes),
             inputs=self.inputs,
         )
+
+
+def _typed_like(summary: Moments, other: Moments) -> Moments:
+    """A column with no values reads as numbers, so a summary of no rows takes the other's word for its type."""
+    if summary.sums.tally[:, f.ROWS].any() or summary.stated:
+        return summary
+    ours, theirs = summary.layout.variables, other.layout.variables
+    variables = {name: theirs.get(name, own) if own == NUMBER else own for name, own in ours.items()}
+    layout = dataclasses.replace(summary.layout, variables=variables)
+    width = len(layout.cells)
+    sums = summary.sums.of_columns(np.full(width, -1))
+    return dataclasses.replace(summary, layout=layout, sums=sums, precision=np.zeros(width))
 
 
 def _texts(key: Hashable) -> list[bool]:

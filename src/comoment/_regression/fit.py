@@ -21,6 +21,7 @@ def solve(model: Model) -> list[Regression]:
 def check_rows(summary: Moments, coefficients: int) -> None:
     if (n := summary.counts[0]) < max(coefficients, 1):
         remedy = "Add rows, use fewer predictors, or penalize the fit with ridge= (--ridge)." if n else ""
+        remedy = remedy or ("Rows with a weight of zero do not count." if summary.weighting else "")
         raise ComomentError(
             f"The model has {counted(coefficients, 'coefficient')} and the data has only "
             f"{counted(n, 'complete row')}. {summary.why_dropped()} {remedy}".strip().replace("  ", " ")

@@ -62,6 +62,9 @@ def clustered_from_rows(fit: Regression, column: str) -> Robust:
     for labels, part, codes, levels in second_pass(
         fit._model.study, projection, job, "cluster=", most=min(most, _LONG_BATCH)
     ):
+        if len(labels) and places and isinstance(labels[0], str) != isinstance(next(iter(places)), str):
+            # Store 7 in one file is store "7" in another.
+            places, labels = {str(label): at for label, at in places.items()}, list(map(str, labels))
         ids = np.array([places.setdefault(label, len(places)) for label in labels], np.intp)
         if len(places) > totals.shape[1]:
             totals = np.pad(totals, [(0, 0), (0, len(places))])

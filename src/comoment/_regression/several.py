@@ -60,4 +60,6 @@ class MultiRegression(Result):
     def _columns(self) -> dict[str, Any]:
         tables = [fit._columns() for fit in self.fits]
         stacked = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-        return {"response": np.repeat(self.responses, len(tables[0]["term"]))} | stacked
+        return {"response": np.repeat(self.responses, len(tables[0]["term"]))} | {
+            "by_response" if name == "response" else name: column for name, column in stacked.items()
+        }

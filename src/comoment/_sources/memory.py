@@ -1,5 +1,6 @@
 """Tables that are already in memory, lazy Polars queries, and iterables of tables."""
 
+import functools
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from comoment._errors import ComomentError, listed
 from comoment._sources.base import Kind, Source
-from comoment._sources.series import as_series, is_from, kind_of
+from comoment._sources.series import absent, as_series, cut, is_from, kind_of
 
 Batch = dict[str, Any]  # series of one length, by name
 
@@ -146,7 +147,7 @@ class LazySource(Source):
 
 
 class IterableSource(Source):
-    """Tables one after another. The first gives the schema."""
+    """Tables one after another. The first gives the schema; in a list, later ones type its empty columns."""
 
     reuses_memory = True
 
@@ -158,16 +159,31 @@ class IterableSource(Source):
             raise ComomentError(
                 "The data is an iterable with no tables in it. If it was read before, make it anew."
             )
-        self.schema = _table(first, 1).schema
+        self._first = _table(first, 1)
+        self.schema = (
+            _Schema(self._first.schema, functools.cache(self._filled))
+            if isinstance(tables, Sequence)
+            else self._first.schema
+        )
         self._started: Iterator[Any] | None = itertools.chain([first], rest)
+
+    def _filled(self, name: str) -> Any:
+        """The column, from the first table in which it has a value."""
+        for number, data in enumerate(self._tables, 1):
+            table = _table(data, number)
+            if name in table.schema:
+                series = table.series(name)
+                if not (absent(cut(series, 0, 64)).all() and absent(series).all()):
+                    return series
+        return self._first.series(name)
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
         tables, self._started = self._started or self._tables, None
         for number, data in enumerate(tables, 1):
             table = _table(data, number)
-            if absent := [name for name in names if name not in table.schema]:
+            if lacking := [name for name in names if name not in table.schema]:
                 raise ComomentError(
-                    f"Table {number:,} of the data lacks {listed(absent)}. Give each the same columns."
+                    f"Table {number:,} of the data lacks {listed(lacking)}. Give each the same columns."
                 )
             yield table.batch(names)
 

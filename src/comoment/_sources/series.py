@@ -49,6 +49,12 @@ def as_series(values: Any, name: str) -> Any:
             return _in_place(values)
         if is_from(values, "pandas", "Series", "Index", "Categorical"):
             dtype = values.dtype
+            if (
+                is_from(dtype, "pandas", "ArrowDtype")
+                and dtype.kind in "OMV"
+                and not dtype.name.startswith("timestamp")
+            ):
+                return _from_arrow(values.array.__arrow_array__())  # pandas has few methods for these types
             return values.to_numpy() if isinstance(dtype, np.dtype) else sys.modules["pandas"].Series(values)
         if is_from(values, "pyarrow", "Array", "ChunkedArray"):
             return _from_arrow(values)
@@ -108,7 +114,10 @@ def kind_of(series: Any) -> Kind:
 
     if isinstance(series.dtype, pd.CategoricalDtype):
         return Kind.CATEGORY
-    return _INFERRED.get(pd.api.types.infer_dtype(series, skipna=True), Kind.OTHER)
+    inferred = pd.api.types.infer_dtype(series, skipna=True)
+    if inferred.startswith("mixed"):  # NaT is not skipped among numbers
+        inferred = pd.api.types.infer_dtype(series[~absent(series)])
+    return _INFERRED.get(inferred, Kind.OTHER)
 
 
 def absent(series: Any) -> np.ndarray:
@@ -117,6 +126,8 @@ def absent(series: Any) -> np.ndarray:
         return np.asarray((series.fill_nan(None) if series.dtype.is_float() else series).is_null())
     if type(series) is np.ndarray and series.dtype.kind in "iubU":
         return np.zeros(len(series), bool)
+    if type(series) is np.ndarray and series.dtype.kind == "f":
+        return np.isnan(series)
     import pandas as pd
 
     masked = np.ma.getmaskarray(series) if isinstance(series, np.ma.MaskedArray) else False
@@ -156,8 +167,8 @@ def _polars_values(series: Any) -> tuple[np.ndarray, np.ndarray | None]:
 
     if series.dtype == pl.Time:
         series = series.to_physical().cast(pl.Duration("ns"))
-    elif isinstance(series.dtype, pl.Decimal | pl.Int128 | pl.Null):
-        whole = series.dtype == pl.Int128 or getattr(series.dtype, "scale", None) == 0
+    elif isinstance(series.dtype, pl.Decimal | pl.Null) or str(series.dtype).endswith("Int128"):
+        whole = series.dtype.is_integer() or getattr(series.dtype, "scale", None) == 0
         exact = series.cast(pl.Int64, strict=False) if whole else None
         fits = exact is not None and exact.null_count() == series.null_count()
         series = exact if fits else series.cast(pl.Float64)
