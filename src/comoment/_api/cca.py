@@ -14,10 +14,10 @@ from comoment._cca.pairs import specify
 from comoment._design.model import Study
 from comoment._errors import ComomentError
 from comoment._moments.layout import MOST_COLUMNS, Term
-from comoment._numerics.threads import one_blas_thread
+from comoment._numerics.threads import THREADED_BLAS_FROM, one_blas_thread
 from comoment._sources.base import Source
 
-_TOO_SMALL_FOR_THREADS = range(40, 1000)  # columns; BLAS would use threads here, and lose by it
+_TOO_SMALL_FOR_THREADS = range(40, THREADED_BLAS_FROM)  # columns; with fewer, BLAS starts none
 
 
 @recognizing_tables

@@ -7,6 +7,7 @@ import numpy as np
 from comoment._numerics import fields as f
 from comoment._numerics.native import Kernel
 from comoment._numerics.sums import Sums
+from comoment._numerics.threads import THREADED_BLAS_FROM, one_blas_thread
 
 _factor, _product, _solution = Kernel("factor"), Kernel("product"), Kernel("solution")
 _NO_SLACK, _NO_SCRATCH = np.empty((0, 0)), np.empty((0, 0, 0, 0))
@@ -54,8 +55,9 @@ def factor(
     if m >= _LAPACK_FROM and groups == 1 and centred and slack is None:
         from comoment._numerics.lapack import fill_if_safe
 
-        if fill_if_safe(result, sums, chosen, pivots, precision):
-            return result
+        with one_blas_thread(m < THREADED_BLAS_FROM):
+            if fill_if_safe(result, sums, chosen, pivots, precision):
+                return result
     scratch = _NO_SCRATCH if centred else np.zeros_like(result.lower)
     slack = _NO_SLACK if slack is None else slack
     _factor(*sums, chosen, precision, slack, pivots, *result, scratch, np.empty((m, 13)))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 Result = TypeVar("Result")
+THREADED_BLAS_FROM = 1500  # columns; with fewer its threads gain little, and on a busy machine cost tenfold
 
 
 def thread_count() -> int:

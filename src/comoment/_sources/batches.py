@@ -59,7 +59,7 @@ def pieces(table: Batch, start: int, least: int, most: int) -> Iterator[tuple[in
     # A slice within one Arrow chunk is read in place; small chunks are better copied together.
     chunks = chunks if rows >= len(chunks) * _LONG_CHUNK else [rows]
     for end, size in zip(itertools.accumulate(chunks), chunks):
-        count = max(-(-size // most), min(size // least, _SHARES // len(chunks)), 1)
-        count += count % 2 if count > 1 else 0
+        needed, wanted = -(-size // most), min(size // least, _SHARES // len(chunks))
+        count = max(needed + needed % 2 * (needed > 1), wanted - wanted % 2, 1)  # even, to share out evenly
         for a, b in itertools.pairwise(end - size + size * part // count for part in range(count + 1)):
             yield start + a, {name: cut(series, a, b) for name, series in table.items()}
