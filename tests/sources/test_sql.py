@@ -237,7 +237,7 @@ def test_exact_numbers_times_and_enums_keep_their_meaning(kind, request):
         query = """
             SELECT (g * 0.1)::numeric(20, 6) AS price, (1152921504606846976 + g)::numeric(30, 0) AS big,
                 (g * 1e25)::numeric(38, 0) AS huge, 1 / g::float8 AS share, g * interval '90 minutes' AS wait,
-                timestamptz '1970-01-02 09:00+09' + g * interval '6 hours' AS moment, ARRAY[g] AS list,
+                timestamptz '1970-01-02 09:00:00+09' + g * interval '6 hours' AS moment, ARRAY[g] AS list,
                 (CASE WHEN g = 1 THEN 'large' ELSE 'small' END)::size AS size,
                 CASE WHEN g = 1 THEN '' WHEN g = 2 THEN 'a,"b"' || chr(10) || 'é' ELSE 'NULL' END AS note
             FROM generate_series(1, 3) AS t(g)
