@@ -157,3 +157,25 @@ def test_learned_transforms_take_any_units(term, scale):
 def test_a_group_column_named_response_does_not_hide_the_responses():
     table = cm.regress(DATA.assign(response=DATA.g), "y + b ~ a", by="response").to_frame()
     assert (set(table["response"]), set(table["by_response"])) == ({"y", "b"}, {0, 1, 2, 3})
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [("y ~ c", {"cluster": "c"}), ("y ~ a + I(row == 0) + I(row == 1)", {"se": "HC1"})],
+)
+def test_a_singular_sandwich_gives_no_f_test(formula, options):
+    fit = cm.regress(DATA.assign(row=DATA.index), formula, **options)
+    assert np.isnan(fit.f_p)
+    assert any("rests on a single" in note for note in fit.notes)
+
+
+def test_more_restrictions_than_the_clusters_can_bear_are_refused():
+    fit = cm.regress(DATA, "y ~ a + b", cluster=DATA.g < 2)
+    with pytest.raises(cm.ComomentError, match="with 2 clusters"):
+        fit.test("a = 0, b = 0")
+
+
+@pytest.mark.parametrize("term", ["poly(a, b, degree=2)", "scale(a, ddof='a')"])
+def test_a_transforms_mistaken_argument_is_refused(term):
+    with pytest.raises(cm.ComomentError, match="takes"):
+        cm.regress(DATA, f"y ~ {term}")

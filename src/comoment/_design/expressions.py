@@ -178,7 +178,7 @@ class Reader:
     def _node(self, tree: ast.AST) -> Node:
         match tree:
             case ast.Constant(value=int() | float() as value):
-                return float(value)
+                return float(value) if value < 2**1023 else np.inf
             case ast.Name() | ast.Attribute() if ast.unparse(tree) in ("np.pi", "pi") and "pi" not in (
                 self._columns or ()
             ):
@@ -204,6 +204,8 @@ class Reader:
                 )
                 if not all(isinstance(given[flag], bool) for flag in ("center", "scale")):
                     raise self._refusal("takes True or False; for fixed constants write I((x - 50) / 10)")
+                if given["ddof"] not in range(100):
+                    raise self._refusal("takes a small whole number as ddof")
                 return Learn("scale", self._node(first), tuple(map(float, given.values())))
             case ast.Call(args=arguments, keywords=[]) if FUNCTIONS.get(_called(tree), (0, -1))[1] == len(
                 arguments
@@ -219,8 +221,8 @@ class Reader:
 
     def _options(self, call: ast.Call, **defaults: Any) -> dict[str, Any]:
         given = dict(zip(defaults, call.args[1:])) | {str(word.arg): word.value for word in call.keywords}
-        if given.keys() - defaults.keys() or len(call.args) > len(defaults) + 1:
-            raise self._refusal(f"takes only {listed(defaults)}")
+        if given.keys() - defaults.keys() or len(given) < len(call.args) - 1 + len(call.keywords):
+            raise self._refusal(f"takes one variable, and then only {listed(defaults)}")
         return defaults | {name: self._literal(value) for name, value in given.items()}
 
     def _literal(self, tree: ast.AST) -> Any:

@@ -1,5 +1,7 @@
 """What the reader of a regression must be told."""
 
+import math
+
 from comoment._design.model import data_notes, digit_notes, rank_notes
 from comoment._regression.result import Regression
 
@@ -23,6 +25,11 @@ def regression_notes(fit: Regression) -> list[str]:
     elif fit._is_perfect:
         notes.append(
             "The fit is perfect: no residual is left but the input's rounding, so there is no t or p."
+        )
+    elif fit._robust and math.isnan(fit.f) and 0 < fit.df_model < (fit.clusters or math.inf):
+        notes.append(
+            f"A combination of the slopes rests on a single {'cluster' if fit.clusters else 'row'}, which cannot "
+            "show its variance. There is no overall F test, and some standard errors are too small."
         )
     if not model.intercept:
         notes.append("The model has no intercept, so R², F and VIF are uncentred: they measure from zero.")

@@ -42,6 +42,16 @@ class Robust(NamedTuple):
     clusters: int | None = None
     notes: tuple[str, ...] = ()
 
+    def root(self, sigma: float) -> np.ndarray:
+        """S, where S Sᵀ is the covariance. A variance that is only rounding is zero, so that no test rests on it."""
+        if not np.isfinite(self.covariance).all():
+            return np.asarray(self.covariance * np.nan)
+        errors = np.sqrt(self.covariance.diagonal())
+        scales = np.where(errors > 1e-12 * sigma, errors, np.inf)  # sigma is each one's classical error
+        variances, directions = np.linalg.eigh(self.covariance / np.outer(scales, scales))
+        variances[variances < 2.0**-50 * len(errors)] = 0
+        return np.asarray((errors * np.isfinite(scales))[:, None] * directions * np.sqrt(variances))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Partials(Result):

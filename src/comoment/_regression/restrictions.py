@@ -47,6 +47,10 @@ def _check_testable(fit: Regression, matrix: np.ndarray, values: np.ndarray, use
     terms, known = fit.terms, ~np.isnan(fit.coef) | (unitless & ~np.isnan(fit.std_coef))
     if unknown := [terms[place] for place in used if not known[place]]:
         raise ComomentError(f"{listed(unknown)} has no coefficient to test; the fit's notes say why.")
+    if fit.clusters and len(matrix) >= fit.clusters:
+        raise ComomentError(
+            f"{len(matrix)} restrictions cannot be tested jointly with {fit.clusters} clusters. Test fewer at once."
+        )
     sizes = np.abs(matrix).max(axis=1, keepdims=True)
     if not len(matrix) or not sizes.all() or np.linalg.matrix_rank(matrix / sizes) < len(matrix):
         raise ComomentError(

@@ -374,10 +374,7 @@ class Regression(Result):
         """S, where S Sᵀ is the covariance of the coefficients of `_basis`."""
         if not self._robust:
             return np.eye(self._basis.shape[1]) * self._estimates.sigma[0] * self._if_unpenalized  # type: ignore[no-any-return]
-        if not np.isfinite(self._robust.covariance).all():
-            return np.asarray(self._robust.covariance * np.nan)
-        variances, directions = np.linalg.eigh(self._robust.covariance)
-        return directions * np.sqrt(np.maximum(variances, 0))  # type: ignore[no-any-return]
+        return self._robust.root(self._estimates.sigma[0])
 
     @property
     def _parameters(self) -> float:
