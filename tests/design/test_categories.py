@@ -116,3 +116,10 @@ def test_a_batch_whose_category_is_all_missing_is_dropped(formula):
     blank = pd.DataFrame({"g": [None, None], "a": [1, 2], "y": [1e9, -1e9]})
     fit = cm.regress([pd.DataFrame(TABLE), blank], formula)
     assert (fit.n, fit.n_dropped) == (N, 2)
+
+
+def test_an_arrow_dictionary_of_numbers_is_a_category():
+    table = pa.table({"k": pa.array([10, 4, 4, 6]).dictionary_encode(), "y": [5, 1, 1, 2]})
+    for data in (table, table.to_reader()):
+        fit = cm.regress(data, y="y")
+        assert dict(zip(fit.terms, fit.coef)) == {"Intercept": 1, "k[6]": 1, "k[10]": 4}

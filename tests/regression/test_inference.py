@@ -124,3 +124,10 @@ def test_a_second_pass_notices_that_the_rows_have_changed():
     pieces.pop()
     with pytest.raises(cm.ComomentError, match="Fit it again"):
         fit.diagnostics()
+
+
+def test_a_quiet_groups_robust_error_survives_beside_a_noisy_group():
+    loud = A > 0
+    y = np.where(loud, 1e7, 1) * E
+    fit, quiet = cm.regress(x=loud, y=y, se="HC0"), y[~loud]
+    assert fit.se[0] == pytest.approx(quiet.std() / len(quiet) ** 0.5, rel=1e-9)

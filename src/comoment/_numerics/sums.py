@@ -1,12 +1,12 @@
 """Counts, means and co-moments of some groups of rows, as the kernels hold them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.columns import Column, Table, block_scratch
 from comoment._numerics.native import Kernel
 
 _accumulate, _merge = Kernel("accumulate"), Kernel("merge")
@@ -99,3 +99,12 @@ def accumulate(
     work = scratch, np.zeros((k + 1, k + 1, 2)), np.zeros((13, 4 * k + 8))
     _accumulate(table.description, weighting, int(shortcut), edges, *into, findings, *work)
     return findings
+
+
+def summary_of_rows(columns: Iterable[np.ndarray], counts: np.ndarray | None = None) -> Sums:
+    """The sums of some computed columns of equal length."""
+    described = list(map(Column, columns))
+    table, sums = Table(described, None if counts is None else Column(counts)), Sums.empty(1, len(described))
+    rows = len(described[0].values) if described else 0
+    accumulate(table, f.UNWEIGHTED if counts is None else f.COUNTS, np.array([0, rows]), sums)
+    return sums

@@ -1,6 +1,7 @@
 """Tail probabilities and critical values. They come from survival functions, so 1e-200 is not 0."""
 
 import functools
+import numbers
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,6 @@ def chi2_p(chi2: Any, df: Any) -> Any:
 
 def t_critical(level: float, df: Any) -> Any:
     """Half the width of a two-sided interval, in standard errors."""
-    if not 0 < level < 1:
-        raise ComomentError(f"level is {level}. Give a number between 0 and 1, such as 0.95.")
+    if not (isinstance(level, numbers.Real) and 0 < level < 1):
+        raise ComomentError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")
     return -_special().stdtrit(df, (1 - level) / 2)

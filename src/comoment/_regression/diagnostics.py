@@ -11,9 +11,8 @@ import numpy as np
 from comoment._design.rows import second_pass
 from comoment._hypothesis import HypothesisTest, f_test
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Column, Table
 from comoment._numerics.factor import factor
-from comoment._numerics.sums import Sums, accumulate
+from comoment._numerics.sums import Sums, summary_of_rows
 from comoment._regression.residuals import Residuals, on_residuals
 from comoment._regression.result import Regression
 from comoment._result import Result, frozen
@@ -73,11 +72,7 @@ def diagnose(fit: Regression) -> Diagnostics:
 
     def survey(rows: Residuals) -> tuple[Sums, np.ndarray, np.ndarray, int]:
         columns = [*rows.basis[int(fit._model.has_constant_term) :], rows.residuals**2 * rows.precision]
-        repeats = Column(rows.repeats) if isinstance(rows.repeats, np.ndarray) else None
-        sums, edges = Sums.empty(1, len(columns)), np.array([0, len(rows.residuals)])
-        accumulate(
-            Table(list(map(Column, columns)), repeats), f.COUNTS if repeats else f.UNWEIGHTED, edges, sums
-        )
+        sums = summary_of_rows(columns, rows.repeats if isinstance(rows.repeats, np.ndarray) else None)
         figures = _by_row(fit, rows)
         distances = -figures[-1]
         worst = distances.argpartition(_INFLUENTIAL) if len(distances) > _INFLUENTIAL else distances.argsort()

@@ -34,23 +34,14 @@ class Anova(Record):
 
 
 class Robust(NamedTuple):
-    """A sandwich estimate, as the covariance of the coefficients of an orthonormal basis of the model."""
+    """A sandwich estimate, for the coefficients of an orthonormal basis of the model."""
 
     name: str
-    covariance: np.ndarray
+    root: np.ndarray
+    """S, where S Sᵀ is their covariance."""
     df: float
     clusters: int | None = None
     notes: tuple[str, ...] = ()
-
-    def root(self, sigma: float) -> np.ndarray:
-        """S, where S Sᵀ is the covariance. A variance that is only rounding is zero, so that no test rests on it."""
-        if not np.isfinite(self.covariance).all():
-            return np.asarray(self.covariance * np.nan)
-        errors = np.sqrt(self.covariance.diagonal())
-        scales = np.where(errors > 1e-12 * sigma, errors, np.inf)  # sigma is each one's classical error
-        variances, directions = np.linalg.eigh(self.covariance / np.outer(scales, scales))
-        variances[variances < 2.0**-50 * len(errors)] = 0
-        return np.asarray((errors * np.isfinite(scales))[:, None] * directions * np.sqrt(variances))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

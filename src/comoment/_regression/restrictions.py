@@ -11,15 +11,16 @@ from comoment._hypothesis import HypothesisTest, f_test
 from comoment._regression.result import Regression
 
 
-def wald(distances: np.ndarray, root: np.ndarray) -> float:
-    """F for estimates that lie `distances` from their null values, with covariance root × rootᵀ."""
-    errors = np.hypot.reduce(root, axis=1, initial=0)
-    if not (np.isfinite(distances).all() and np.isfinite(errors).all() and errors.all()):
+def wald(fit: Regression, combinations: np.ndarray, distances: np.ndarray) -> float:
+    """F for combinations of the coefficients of the fit's basis, which lie `distances` from their null values."""
+    sizes, root = np.hypot.reduce(combinations, axis=1, initial=0), fit._covariance_root
+    if not (np.isfinite(distances).all() and np.isfinite(root).all()):
         return math.nan
-    directions, spreads, _ = np.linalg.svd(root / errors[:, None], full_matrices=False)
-    if len(spreads) < len(distances) or spreads[-1] < 1e-13:
+    orthonormal, triangle = np.linalg.qr(combinations.T / sizes)
+    directions, spreads, _ = np.linalg.svd(orthonormal.T @ root, full_matrices=False)
+    if spreads[-1] <= fit._least_error:
         return math.nan
-    return float((((directions.T @ (distances / errors)) / spreads) ** 2).mean())
+    return float(((directions.T @ np.linalg.solve(triangle.T, distances / sizes) / spreads) ** 2).mean())
 
 
 def restriction_test(fit: Regression, hypothesis: Any, value: Any) -> HypothesisTest:
@@ -33,7 +34,7 @@ def restriction_test(fit: Regression, hypothesis: Any, value: Any) -> Hypothesis
     used = np.flatnonzero(matrix.any(axis=0))
     _check_testable(fit, matrix, values, used.tolist())
     distances = matrix[:, used] @ fit._estimates.coef[0, used] - values
-    statistic = math.nan if fit._is_perfect else wald(distances, matrix @ fit._basis @ fit._covariance_root)
+    statistic = math.nan if fit._is_perfect else wald(fit, matrix @ fit._basis, distances)
     null = "; ".join(_equation(fit.terms, row, value) for row, value in zip(matrix, values))
     kind: Any = "approximate" if fit._robust else "exact"
     return f_test(

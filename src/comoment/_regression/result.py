@@ -168,11 +168,8 @@ class Regression(Result):
 
             if self.clusters and self.clusters <= self.df_model:
                 return math.nan
-            slopes = slice(int(self._model.has_constant_term), None)
-            return wald(
-                self._factor.lower[0, self._place, 0, : self._model.p][self._kept],
-                self._covariance_root[slopes],
-            )
+            slopes = np.eye(len(self._covariance_root))[int(self._model.has_constant_term) :]
+            return wald(self, slopes, self._factor.lower[0, self._place, 0, : self._model.p][self._kept])
         return float(self._mss / self.df_model / (self._rss / self.df_resid))
 
     @property
@@ -343,7 +340,13 @@ class Regression(Result):
                 self._estimates.unit_se[0] * (math.nan if unknown else self._estimates.sigma[0])
             )
         errors: np.ndarray = np.hypot.reduce(self._basis @ self._covariance_root, axis=1, initial=0)
+        errors[errors <= self._least_error * self._estimates.unit_se[0]] = 0
         return np.where(np.isnan(self._estimates.coef[0]), np.nan, errors)
+
+    @property
+    def _least_error(self) -> float:
+        """An error below this, in a direction of `_basis`, is only rounding, and no test may rest on it."""
+        return float(1e-12 * self._estimates.sigma[0])
 
     @cached_property
     def _slope_variances(self) -> np.ndarray:
@@ -374,7 +377,7 @@ class Regression(Result):
         """S, where S Sᵀ is the covariance of the coefficients of `_basis`."""
         if not self._robust:
             return np.eye(self._basis.shape[1]) * self._estimates.sigma[0] * self._if_unpenalized  # type: ignore[no-any-return]
-        return self._robust.root(self._estimates.sigma[0])
+        return self._robust.root
 
     @property
     def _parameters(self) -> float:

@@ -1,6 +1,7 @@
 """Sandwich standard errors. Scores are summed in an orthonormal basis, where collinearity costs no digits."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from comoment._design.rows import second_pass, summed
 from comoment._errors import ComomentError, counted
 from comoment._moments.summary import Moments
 from comoment._numerics import fields as f
-from comoment._numerics.factor import product
+from comoment._numerics.factor import factor, product
+from comoment._numerics.sums import Sums, summary_of_rows
 from comoment._regression.records import Robust
 from comoment._regression.residuals import Residuals, combinations, on_residuals
 from comoment._regression.result import Regression
@@ -20,27 +22,43 @@ _FEW_CLUSTERS = 20
 _LONG_BATCH = 1 << 20  # rows; a batch costs something for each cluster in it
 
 
+@dataclass(frozen=True)
+class _Meat:
+    """The scores' sums of products. Doubles would lose a quiet group's variance beside a noisy group's."""
+
+    _sums: Sums
+
+    def __add__(self, other: "_Meat") -> "_Meat":
+        total = self._sums.pooled()
+        total.add(other._sums, np.zeros(1))
+        return _Meat(total)
+
+    def root(self) -> np.ndarray:
+        k = self._sums.centre.shape[1]
+        lower = factor(self._sums, np.arange(k), k, np.full(k, 2.0**-52), centred=False).lower[0, :, 0, :k]
+        return np.asarray(np.ldexp(lower, self._sums.exponents().T))
+
+
 def heteroskedastic(fit: Regression, name: str) -> Robust:
     power = {"HC2": 0.5, "HC3": 1.0}.get(name)
 
-    def meat(rows: Residuals) -> tuple[np.ndarray, int]:
+    def score(rows: Residuals) -> tuple[_Meat, int]:
         scale, exact = rows.residuals * (rows.precision * np.sqrt(rows.repeats)), 0
         if power:
             spare = 1 - rows.leverage()
             if (whole := spare < 1e-10).any():  # such a row's residual is zero by construction
                 spare[whole], exact = np.inf, int(whole.sum())
             scale /= spare**power
-        scores = rows.basis * scale
-        return scores @ scores.T, exact
+        return _Meat(summary_of_rows(np.multiply(rows.basis, scale, out=rows.basis))), exact
 
-    covariance, exact = summed(fit._model.study, *on_residuals(fit, meat), f'se="{name}"')
+    meat, exact = summed(fit._model.study, *on_residuals(fit, score), f'se="{name}"')
     singletons = fit._fixed.singletons if fit._fixed else 0
     df = fit.df_resid or np.nan
     notes = [
         f"The model fits {counted(exact - singletons, 'row')} exactly (leverage 1), hiding their variance."
     ]
     scale = (fit.n - singletons) / df if name == "HC1" else df / df
-    return Robust(name, covariance * scale, df, notes=tuple(notes) if exact > singletons else ())
+    return Robust(name, meat.root() * np.sqrt(scale), df, notes=tuple(notes) if exact > singletons else ())
 
 
 def clustered_from_rows(fit: Regression, column: str) -> Robust:
@@ -121,4 +139,6 @@ def _clustered(fit: Regression, column: str, scores: np.ndarray, nested: bool) -
     notes = [f"With only {count} clusters, these standard errors may be too small."] * (count < _FEW_CLUSTERS)
     if count <= fit.df_model:
         notes.append("There are no more clusters than slopes, so the overall F test cannot be made.")
-    return Robust("CR1", scale * scores @ scores.T, count - 1, count, tuple(notes))
+    return Robust(
+        "CR1", _Meat(summary_of_rows(scores)).root() * np.sqrt(scale), count - 1, count, tuple(notes)
+    )

@@ -86,11 +86,14 @@ def _from_arrow(values: Any) -> Any:
     import polars as pl
 
     series = pl.from_arrow(values, rechunk=False)
-    if getattr(values.type, "ordered", False):
-        chunks = getattr(values, "chunks", [values])
-        declared = dict.fromkeys(str(level) for chunk in chunks for level in chunk.dictionary.to_pylist())
-        return series.cast(pl.String).cast(pl.Enum(list(declared)))
-    return _in_place(series)
+    ordered = getattr(values.type, "ordered", None)
+    if ordered is None or (series.dtype == pl.Categorical and not ordered):
+        return _in_place(series)
+    # A dictionary with an order, or of numbers, which Polars would not keep as a category.
+    chunks = getattr(values, "chunks", [values])
+    levels = dict.fromkeys(level for chunk in chunks for level in chunk.dictionary.drop_null().to_pylist())
+    declared = pl.Series(list(levels) if ordered else sorted(levels), dtype=series.dtype).cast(pl.String)
+    return series.cast(pl.String).cast(pl.Enum(declared))
 
 
 def _is_polars(series: Any) -> bool:
