@@ -27,7 +27,7 @@ def plain(value: Any) -> Any:
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
-    array.setflags(False)
+    array.setflags(write=False)
     return array
 
 

@@ -100,9 +100,9 @@ def test_too_few_rows_summarize_and_merge_but_are_not_fitted():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"x": [1, np.inf, 3, 4]}, 'row 2: "x" is infinite'),
-        ({"y": [1, 2, 3, -np.inf]}, 'row 4: "y" is infinite'),
-        ({"weights": [1, 1, -1, 1]}, 'row 3: "weights" is -1'),
+        ({"x": [1, np.inf, 3, 4]}, 'Row 2 of the data: "x" is infinite'),
+        ({"y": [1, 2, 3, -np.inf]}, 'Row 4 of the data: "y" is infinite'),
+        ({"weights": [1, 1, -1, 1]}, 'Row 3 of the data: "weights" is -1'),
         ({"weights": [1, 1, np.inf, 1]}, "finite"),
         ({"weights": [1e-200] * 4}, "Rescale"),
         ({"counts": [1, 1.5, 1, 1]}, "whole number"),
@@ -128,7 +128,7 @@ def test_bad_input_is_refused_with_its_cause(arguments, message):
 def test_an_infinity_late_in_a_threaded_pass_is_named_by_its_row():
     x = np.ones(2_000_000)
     x[1_500_000] = np.inf
-    with pytest.raises(cm.ComomentError, match="row 1,500,001"):
+    with pytest.raises(cm.ComomentError, match="Row 1,500,001"):
         cm.moments({"x": x, "y": x})
 
 

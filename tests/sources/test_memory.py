@@ -187,3 +187,15 @@ def test_a_level_that_first_appears_deep_in_a_batch():
         assert dict(zip(summary.names, summary.mean * summary.n)) == pytest.approx(
             {"g[a]": 1, "g[b]": 9000, "g[c]": 1}
         )
+
+
+def test_a_stream_types_a_column_by_its_first_values():
+    def chunks():
+        buffer = {"g": np.full(2, np.nan), "y": np.array([7.0, 7.0])}
+        yield pd.DataFrame({"g": [], "y": []})
+        yield buffer
+        buffer["g"], buffer["y"][:] = np.array(["a", "b"]), [1, 4]
+        yield buffer
+
+    fit = cm.regress(chunks(), y="y", x="g")
+    assert (fit.coef.tolist(), fit.n_dropped) == ([1, 3], 2)

@@ -65,7 +65,7 @@ def summarize_batch(plan: Plan, label: str, batch: Batch, start: int) -> Moments
         summary = summarize(encoded)
     except BadValue as bad:
         row = start + 1 + (bad.row if lacking is None else int(np.flatnonzero(~lacking)[bad.row]))
-        place = f"{label[:1].upper() + label[1:] if label.startswith('the ') else label}, row {row:,}"
+        place = f"Row {row:,} of {label}" if label.startswith("the ") else f"{label}, data row {row:,}"
         if bad.column < encoded.table.width:
             term = next(term for term, span in encoded.layout.spans.items() if bad.column in span)
             raise infinite(place, ":".join(term)) from None

@@ -1,7 +1,9 @@
 """Tables that are already in memory, lazy Polars queries, and iterables of tables."""
 
+import copy
 import functools
 import itertools
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +14,7 @@ from comoment._sources.base import Kind, Source
 from comoment._sources.series import absent, as_series, cut, is_from, kind_of
 
 Batch = dict[str, Any]  # series of one length, by name
+_LOOK_AHEAD = 16  # tables of a stream
 
 
 class _Schema(Mapping[str, Kind]):
@@ -147,7 +150,7 @@ class LazySource(Source):
 
 
 class IterableSource(Source):
-    """Tables one after another. The first gives the schema; in a list, later ones type its empty columns."""
+    """Tables one after another. The first gives the schema, but later ones type its empty columns."""
 
     reuses_memory = True
 
@@ -159,17 +162,25 @@ class IterableSource(Source):
             raise ComomentError(
                 "The data is an iterable with no tables in it. If it was read before, make it anew."
             )
-        self._first = _table(first, 1)
-        self.schema = (
-            _Schema(self._first.schema, functools.cache(self._filled))
-            if isinstance(tables, Sequence)
-            else self._first.schema
-        )
-        self._started: Iterator[Any] | None = itertools.chain([first], rest)
+        self._first, self._ahead, self._rest = _table(first, 1), deque([first]), rest
+        self.schema = _Schema(self._first.schema, functools.cache(self._filled))
+
+    def _leading(self) -> Iterator[Any]:
+        """All of a list, or the first few of a stream, which are kept for the pass."""
+        if isinstance(self._tables, Sequence):
+            yield from self._tables
+            return
+        for place in range(_LOOK_AHEAD if self._ahead else 0):
+            if place == len(self._ahead):
+                self._ahead[-1] = copy.deepcopy(self._ahead[-1])  # the next may reuse its memory
+                self._ahead.extend(itertools.islice(self._rest, 1))
+            if place == len(self._ahead):
+                return
+            yield self._ahead[place]
 
     def _filled(self, name: str) -> Any:
         """The column, from the first table in which it has a value."""
-        for number, data in enumerate(self._tables, 1):
+        for number, data in enumerate(self._leading(), 1):
             table = _table(data, number)
             if name in table.schema:
                 series = table.series(name)
@@ -178,7 +189,8 @@ class IterableSource(Source):
         return self._first.series(name)
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
-        tables, self._started = self._started or self._tables, None
+        held = (self._ahead.popleft() for _ in range(len(self._ahead)))
+        tables = itertools.chain(held, self._rest) if self._ahead else self._tables
         for number, data in enumerate(tables, 1):
             table = _table(data, number)
             if lacking := [name for name in names if name not in table.schema]:

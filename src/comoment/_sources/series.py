@@ -85,7 +85,7 @@ def _from_python(values: Any) -> np.ndarray:
 def _from_arrow(values: Any) -> Any:
     import polars as pl
 
-    series = pl.from_arrow(values, rechunk=False)
+    series: Any = pl.from_arrow(values, rechunk=False)
     ordered = getattr(values.type, "ordered", None)
     if ordered is None or (series.dtype == pl.Categorical and not ordered):
         return _in_place(series)
@@ -131,6 +131,8 @@ def absent(series: Any) -> np.ndarray:
         return np.zeros(len(series), bool)
     if type(series) is np.ndarray and series.dtype.kind == "f":
         return np.isnan(series)
+    if type(series) is np.ndarray and series.dtype.kind == "f":
+        return np.asarray(np.isnan(series))
     import pandas as pd
 
     masked = np.ma.getmaskarray(series) if isinstance(series, np.ma.MaskedArray) else False
@@ -212,7 +214,7 @@ def _pandas_values(values: Any) -> tuple[np.ndarray, np.ndarray]:
     if series.dtype.kind in "Mm":
         series = series.dt.tz_convert(None) if getattr(series.dt, "tz", None) else series
         unit = getattr(series.dtype, "numpy_dtype", series.dtype)
-        return series.to_numpy(unit, na_value=unit.type("NaT")), missing
+        return series.to_numpy(unit, na_value=np.array("NaT", unit)[()]), missing
     stored = getattr(series.dtype, "numpy_dtype", None) or series.dtype.subtype
     return series.to_numpy(stored, na_value=stored.type(0)), missing
 

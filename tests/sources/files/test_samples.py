@@ -23,8 +23,13 @@ def test_numbers_text_and_dates_are_read_as_written(name, columns):
     }
 
 
-@pytest.mark.parametrize("name", ["synthetic.ods", "synthetic.sas7bdat"])
+@pytest.mark.parametrize("name", ["synthetic.xls", "synthetic.ods", "synthetic.sas7bdat"])
 def test_a_sample_cut_short_is_refused(name, save, columns):
     whole = (SAMPLES / name).read_bytes()
     with pytest.raises(ComomentError, match=name):
         columns(save(whole[: -len(whole) // 4], name))
+
+
+@pytest.mark.parametrize(("name", "renamed"), [("synthetic.xls", "data.xlsx"), ("synthetic.ods", "data.xls")])
+def test_the_content_of_a_workbook_outranks_its_extension(name, renamed, save, columns):
+    assert columns(save((SAMPLES / name).read_bytes(), renamed))["x"] == [1 / 3, None, 2.5e-12]

@@ -39,9 +39,13 @@ class Sheet(GridTable):
     def __init__(self, file: Input, options: Options) -> None:
         super().__init__(file, options)
         try:
-            self._book = fastexcel.read_excel(file.whole())
+            # Given a path, fastexcel trusts the extension; given bytes, it goes by the content.
+            self._book = fastexcel.read_excel(b"".join(file.chunks(2**20, 2**24)))
             self._frame = self._choose()
-        except fastexcel.FastExcelError as error:
+        except BaseException as error:
+            # A damaged .xls makes it panic, with a class that cannot be imported.
+            if not isinstance(error, fastexcel.FastExcelError) and type(error).__name__ != "PanicException":
+                raise
             raise damaged(self.label, "spreadsheet", error) from None
         first = [name.partition(_ADDED)[0].removesuffix(" 00:00:00") for name in self._frame.columns]
         size = max(100, _GRID_CELLS // max(1, len(first)))
