@@ -19,11 +19,12 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/lint-imports
 
 # JOBS is a regular expression that picks rows of the speed table.
-bench: .venv/has-bench
+bench: .venv/has-bench .venv/has-spark
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/speed.py '$(JOBS)'
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/cca_resampling.py
+	$(BIN)/python benchmarks/spark.py
 
 wheel-check:
 	PYTHON=$(PYTHON) bash .ci/check-wheel

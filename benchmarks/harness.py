@@ -11,7 +11,7 @@ import numpy as np
 from comoment._numerics.threads import thread_count
 
 Call = Callable[[], Any]
-_BUDGET = 1.0  # seconds of repeats for each contender
+_BUDGET = 0.6  # seconds of repeats for each contender
 _ENOUGH_DIGITS = 6
 
 

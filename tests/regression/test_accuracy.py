@@ -102,3 +102,13 @@ def test_predictions_keep_their_digits_when_the_terms_cancel():
     centred = table["year"] - 2000
     expected = np.polyval(least_squares([centred, centred**2], table["y"]).coef[::-1], centred)
     np.testing.assert_allclose(cm.regress(table, y="y").predict(table), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_a_simple_regression_keeps_the_promise_when_one_block_is_unlike_the_last(offset):
+    rng = np.random.default_rng(4)
+    spreads = np.repeat([1, 1, 1.3, 1, 1e3, 1e3, 1e-3, 1e-3, 0, 0, 1, 1, 1, 1], 512)
+    x = offset + spreads * rng.standard_normal(len(spreads))
+    y = x - offset + 1e-4 * rng.standard_normal(len(x))
+    x[-700] = np.nan
+    assert digits(cm.regress(x=x, y=y), least_squares([np.delete(x, -700)], np.delete(y, -700))) >= 12

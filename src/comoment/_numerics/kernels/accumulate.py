@@ -11,6 +11,7 @@ import numpy as np
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.double import add, divide, multiply, pair, power_of_two, put, subtract
 from comoment._numerics.kernels.lanes import LANES, Array, address_of, head, inlined, jit, splat, store, view
+from comoment._numerics.kernels.line import add_line_block, is_line
 from comoment._numerics.kernels.merge import Group, merge_group, mirror
 from comoment._numerics.kernels.read import aligned, read_block, read_column
 from comoment._numerics.kernels.screen import note_precision, screen
@@ -26,7 +27,7 @@ from comoment._numerics.kernels.stage import (
 )
 from comoment._numerics.kernels.sweep import early_eighths, plan_prefetch, sweep
 
-_RUN = 8 * f.BLOCK  # the most rows that share an origin under the shortcut, which has no bits to spare
+_RUN = 32 * f.BLOCK  # the most rows that share an origin under the shortcut, which has no bits to spare
 
 
 @jit
@@ -66,6 +67,13 @@ def accumulate(
             if plain and pending[f.ROWS] >= _RUN:
                 _flush(group, part, work)
             steady = steady and rows == f.BLOCK and pending[f.ROWS] > 0
+            if (
+                steady
+                and is_line(columns, runs, findings, k)
+                and add_line_block(columns, start, frames, extents, sums)
+            ):
+                _count(pending, rows, (float(rows), 0.0))
+                continue
             if steady and _stage_clean(columns, runs, start, block, frames, extents, findings, plain):
                 weight = (float(rows), 0.0)
             else:
@@ -85,12 +93,17 @@ def accumulate(
                 bounds[c] = math.sqrt(MARGIN * extents[c, 2])
             bounds[k] = math.sqrt(MARGIN * weight[0])
             sweep(block, bounds, sums, family, rows, two_words, plain, plan, start + f.AHEAD)
-            pending[f.ROWS] += rows
-            put(pending, f.WEIGHT, add(pair(pending, f.WEIGHT), weight))
+            _count(pending, rows, weight)
             if two_words:  # its origin need not suit the next block
                 _flush(group, part, work)
         _flush(group, part, work)
         mirror(cross[g])
+
+
+@inlined
+def _count(pending: Array, rows: int, weight: tuple[float, float]) -> None:
+    pending[f.ROWS] += rows
+    put(pending, f.WEIGHT, add(pair(pending, f.WEIGHT), weight))
 
 
 @inlined

@@ -2,7 +2,7 @@
 
 import math
 
-from comoment._numerics.kernels.lanes import Array, Real, fma, from_bits, inlined
+from comoment._numerics.kernels.lanes import Array, Real, fma, from_bits, inlined, total
 
 Pair = tuple[Real, Real]
 
@@ -42,6 +42,18 @@ def divide(a: Pair, b: Pair) -> Pair:
 def square_root(a: Pair) -> Pair:
     high = math.sqrt(a[0])
     return high, (fma(-high, high, a[0]) + a[1]) / (high + high)
+
+
+@inlined
+def biased_step(sums: Pair, x: Real, z: Real) -> Pair:
+    """Add x × z to vectors that started at a bias above any partial sum, as `tiles` does."""
+    after = fma(x, z, sums[0])
+    return after, sums[1] + fma(x, z, sums[0] - after)
+
+
+@inlined
+def unbiased(sums: Pair, bias: Real) -> Pair:
+    return two_sum(total(sums[0] - bias), total(sums[1]))
 
 
 @inlined

@@ -6,13 +6,14 @@ from comoment._numerics import fields as f
 from comoment._numerics.kernels.double import (
     Pair,
     add,
+    biased_step,
     divide,
     multiply,
     pair,
     put,
     square_root,
     subtract,
-    two_sum,
+    unbiased,
 )
 from comoment._numerics.kernels.lanes import (
     LANES,
@@ -22,7 +23,6 @@ from comoment._numerics.kernels.lanes import (
     jit,
     load,
     splat,
-    total,
 )
 from comoment._numerics.kernels.stage import MARGIN
 
@@ -43,13 +43,12 @@ _LOWER_SQUARES, _CENTRED_SQUARES, _INVERSE_SQUARES, _MEAN, _OFFSET, _RECIPROCAL,
 def dot(a: Array, b: Array, start: int, stop: int, a_squares: float, b_squares: float) -> Pair:
     """The product of two rows of (high, low) words, one of which is zero just outside the range."""
     bias = splat(MARGIN * math.sqrt(a_squares) * math.sqrt(b_squares))
-    high, low = bias, splat(0.0)
+    sums = bias, splat(0.0)
     for t in range(start - start % LANES, stop, LANES):
         x, z = load(a[0], t), load(b[0], t)
-        after = fma(x, z, high)
-        low += fma(load(a[1], t), z, fma(x, load(b[1], t), fma(x, z, high - after)))
-        high = after
-    return two_sum(total(high - bias), total(low))
+        high, low = biased_step(sums, x, z)
+        sums = high, low + fma(load(a[1], t), z, x * load(b[1], t))
+    return unbiased(sums, bias)
 
 
 @inlined

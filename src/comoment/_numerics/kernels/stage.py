@@ -43,13 +43,13 @@ def _no_extent() -> Extent:
 
 
 @inlined
-def _shifter(frame: Array) -> Pair:
+def shifter(frame: Array) -> Pair:
     return splat(power_of_two(-frame[f.EXPONENT])), splat(-frame[f.ORIGIN])
 
 
 @inlined
-def _staged(raw: Real, shifter: Pair, out: Array, r: int, seen: Extent) -> Extent:
-    value = fma(raw, shifter[0], shifter[1])
+def _staged(raw: Real, shift: Pair, out: Array, r: int, seen: Extent) -> Extent:
+    value = fma(raw, shift[0], shift[1])
     store(out, r, value)
     return lesser(seen[0], value), greater(seen[1], value), fma(value, value, seen[2])
 
@@ -65,21 +65,21 @@ def stage(address: int, stride: int, rows: int, out: Array, frame: Array, extent
 
     Meanwhile fetch the first `early` eighths of a later block, so that the memory is never idle.
     """
-    shifter, seen, source = _shifter(frame), _no_extent(), view(np.float64, address, (rows,))
+    shift, seen, source = shifter(frame), _no_extent(), view(np.float64, address, (rows,))
     if stride == 8:
         for r in range(0, rows, LANES):
             prefetch(address + 8 * f.AHEAD + r * early)
-            seen = _staged(load(source, r), shifter, out, r, seen)
+            seen = _staged(load(source, r), shift, out, r, seen)
     else:
         for r in range(0, rows, LANES):
-            seen = _staged(gather(address + r * stride, stride), shifter, out, r, seen)
+            seen = _staged(gather(address + r * stride, stride), shift, out, r, seen)
     _record(seen, extent)
 
 
 @jit
 def stage_four(address: int, stride: int, out: Array, c: int, frames: Array, extents: Array) -> None:
     """The same for a whole block of columns c to c + 3, which lie side by side in each row."""
-    shifters = _shifter(frames[c]), _shifter(frames[c + 1]), _shifter(frames[c + 2]), _shifter(frames[c + 3])
+    shifters = shifter(frames[c]), shifter(frames[c + 1]), shifter(frames[c + 2]), shifter(frames[c + 3])
     s0 = s1 = s2 = s3 = _no_extent()
     for r in range(0, f.BLOCK, LANES):
         raw = gather_four(address + r * stride, stride)
@@ -97,7 +97,7 @@ def stage_four(address: int, stride: int, out: Array, c: int, frames: Array, ext
 @jit
 def stage_two_words(block: Array, c: int, k: int, rows: int, frame: Array, mean: float) -> float:
     """Write (value × scale − origin − mean) × column k in two words, and return the sum of squares."""
-    (scale, shift), squares = _shifter(frame), splat(0.0)
+    (scale, shift), squares = shifter(frame), splat(0.0)
     for r in range(0, rows, LANES):
         high, lost = two_sum(load(block[0, c], r) * scale, shift)
         value = two_sum(high, lost + fma(load(block[1, c], r), scale, splat(-mean)))
