@@ -51,7 +51,7 @@ def test_a_declared_order_is_kept(client):
 def test_a_refusal_on_a_worker_names_the_partition_and_row(client):
     frame = FRAME.copy()
     frame.loc[92, "y"] = np.inf
-    with pytest.raises(cm.ComomentError, match='Partition 4 of the Dask frame, row 3: "y" is infinite'):
+    with pytest.raises(cm.ComomentError, match='Partition 4 of the Dask frame, data row 3: "y" is infinite'):
         cm.moments(partitioned(frame), ["y"])
 
 

@@ -67,5 +67,5 @@ def test_a_frame_without_rows_has_an_empty_summary(frame):
 
 
 def test_a_refusal_on_an_executor_arrives_as_itself(frame):
-    with pytest.raises(cm.ComomentError, match=r'^Partition \d of the Spark frame, row \d+: "y" is -'):
+    with pytest.raises(cm.ComomentError, match=r'^Partition \d of the Spark frame, data row \d+: "y" is -'):
         cm.moments(frame, ["x"], weights="y")
