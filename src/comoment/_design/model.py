@@ -85,6 +85,8 @@ def model_columns(summary: Moments, terms: Sequence[Term], intercept: bool = Tru
     """
     layout = summary.layout
     if layout.is_plain:
+        if tuple(terms) == layout.terms:
+            return list(range(len(terms)))
         places = dict(zip(layout.terms, range(len(layout.terms))))
         return [places[term] for term in terms]
     present, chosen = levels_present(summary), []

@@ -33,7 +33,7 @@ def over_batches(
     # In rows: enough arithmetic to repay a hand-over between threads, and little enough for Ctrl-C and memory.
     least = max(8_000_000 // (k * (k + 12)), 4096, 2 * k)
     most = most or max(min(1 << 22, (1 << 23) // k), 2 * least) // (
-        1 + 7 * bool(plan.categories or plan.recipes)
+        1 + 2 * bool(plan.categories or plan.recipes)
     )
     if not (isinstance(source, TableSource) or source.reuses_memory):
         least *= 4  # a stream's next table will keep the other threads busy

@@ -1,5 +1,6 @@
 """Which terms to summarize, and how a batch of named columns becomes them."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -47,7 +48,7 @@ class Plan:
 
     @property
     def variables(self) -> list[str]:
-        return list(dict.fromkeys([name for term in self.terms for name in term]))
+        return list(dict.fromkeys(itertools.chain.from_iterable(self.terms)))
 
     @property
     def columns(self) -> list[str]:
@@ -71,6 +72,8 @@ class Plan:
 
     def unlabelled(self, batch: Batch) -> np.ndarray | None:
         """The rows that lack one of the `extra` columns; None if there are none."""
+        if not self.extra:
+            return None
         masks = [mask for name in self.extra if (mask := series.absent(batch[name])).any()]
         return np.logical_or.reduce(masks) if masks else None
 

@@ -32,7 +32,8 @@ class Column(NamedTuple):
 
     def precision(self) -> float:
         """The relative error of a value that is not a whole number."""
-        return max(self.eps, _EPS.get(self.values.dtype.char, 2.0**-52))
+        own = 2.0**-52 if self.values.itemsize == 8 else _EPS.get(self.values.dtype.char, 2.0**-52)
+        return own if own > self.eps else self.eps
 
     def floats(self) -> np.ndarray:
         """The values as float64, with NaN where they are missing."""

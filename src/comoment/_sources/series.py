@@ -107,6 +107,8 @@ def cut(series: Any, start: int, stop: int) -> Any:
 
 
 def kind_of(series: Any) -> Kind:
+    if type(series) is np.ndarray and (kind := _KINDS.get(series.dtype.kind)):
+        return kind
     if not isinstance(series, np.ndarray) and _is_polars(series):
         from comoment._sources import polars
 
