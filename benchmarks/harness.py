@@ -16,7 +16,7 @@ _ENOUGH_DIGITS = 6
 
 
 class Race(NamedTuple):
-    """Each call returns the figures to compare. `floor` only reads the data."""
+    """Each call returns the figures to compare, unless ours returns None. `floor` only reads the data."""
 
     ours: Call
     peers: dict[str, Call]

@@ -52,5 +52,5 @@ def statsmodels_cca(x: np.ndarray, y: np.ndarray) -> Any:
 
 
 def cca_zoo(x: np.ndarray, y: np.ndarray) -> Any:
-    """The fit alone is timed on all the rows; the first correlation would take another pass, so it is not compared."""
+    """The fit alone: its correlations would take another pass."""
     ZooCCA(n_components=min(x.shape[1], y.shape[1])).fit([x, y])
