@@ -189,6 +189,14 @@ def test_a_target_that_cannot_be_written_is_refused_beforehand(tmp_path, name, s
         formats.check_target(tmp_path / name, style)
 
 
+def test_a_report_never_replaces_a_file_that_had_arrays_passed_beside_it(small, tmp_path):
+    small.to_csv(path := tmp_path / "sales.csv", index=False)
+    before = path.read_bytes()
+    with pytest.raises(cm.ComomentError, match="the data itself"):
+        cm.regress(path, "y ~ x", weights=[1.0] * len(small)).write(path)
+    assert path.read_bytes() == before
+
+
 def test_a_report_never_replaces_its_own_data(small, tmp_path):
     small.to_csv(path := tmp_path / "sales.csv", index=False)
     before = path.read_bytes()

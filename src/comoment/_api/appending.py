@@ -12,7 +12,7 @@ from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Layout
 from comoment._moments.summary import WEIGHTINGS, Moments
 from comoment._names import resolve
-from comoment._sources.base import Source
+from comoment._sources.base import Source, Wrapper
 from comoment._sources.memory import as_table
 
 
@@ -86,18 +86,15 @@ def _respelled(source: Source, names: Sequence[str]) -> Source:
     return _Renamed(source, spellings) if spellings else source
 
 
-class _Renamed(Source):
+class _Renamed(Wrapper):
     """Today's "Price " under the summary's name "price"."""
 
     def __init__(self, source: Source, spellings: Mapping[str, str]) -> None:
-        self._source, self._own = source, {spellings.get(name, name): name for name in source.schema}
-        self.label, self.reuses_memory = source.label, source.reuses_memory
+        super().__init__(source)
+        self._own = {spellings.get(name, name): name for name in source.schema}
         self.schema = {name: source.schema[own] for name, own in self._own.items()}
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
         own = [self._own[name] for name in names]
         for table in self._source.tables(own, [self._own[name] for name in labels]):
             yield dict(zip(names, as_table(table).batch(own).values()))  # type: ignore[union-attr]
-
-    def notes(self) -> list[str]:
-        return self._source.notes()

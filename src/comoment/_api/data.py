@@ -194,13 +194,12 @@ class Rows:
         if self._given:
             check_not_a_matrix(self._given, summary.rows_read)
         if plan.categories:
-            verbatim = self._given.verbatim if self._given else ()
             check_levels(
                 summary.layout,
                 [
                     name
                     for name in plan.categories
-                    if source.schema[name] is Kind.TEXT and name not in verbatim
+                    if source.schema[name] is Kind.TEXT and name not in source.verbatim
                 ],
             )
         return Study(summary, plan, source)

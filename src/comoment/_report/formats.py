@@ -86,6 +86,6 @@ def write(
     result: Any, path: str | os.PathLike[str], style: str = "full", extras: Mapping[str, Any] = _NO_EXTRAS
 ) -> None:
     extension, study = check_target(path, style), study_of(result)
-    check_not_an_input(path, getattr(study and study.source, "paths", ()))
+    check_not_an_input(path, study.source.paths if study and study.source else ())
     content = render(result, extension, style, extras).encode()
     replace_atomically(path, lambda draft: draft.write_bytes(content))

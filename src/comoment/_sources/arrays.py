@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from comoment._errors import ComomentError, listed
-from comoment._sources.base import Source
+from comoment._sources.base import Source, Wrapper
 from comoment._sources.batches import length, tables
 from comoment._sources.memory import TableSource, as_table
 from comoment._sources.series import cut, is_from
@@ -64,16 +64,12 @@ def stacked(rows: Sequence[Any], role: str) -> np.ndarray:
     return np.array(rows, object) if array.dtype.kind == "U" else array  # numbers beside text stay numbers
 
 
-class Extended(Source):
+class Extended(Wrapper):
     """A source with more columns, paired with its rows by position."""
 
     def __init__(self, source: Source, columns: Mapping[str, Any]) -> None:
-        self._source, self._extra = source, TableSource(columns, columns.__getitem__)
-        self.label, self.rereadable, self.reuses_memory = (
-            source.label,
-            source.rereadable,
-            source.reuses_memory,
-        )
+        super().__init__(source)
+        self._extra = TableSource(columns, columns.__getitem__)
         self.schema = {**source.schema, **self._extra.schema}
         for name, values in columns.items():
             if isinstance(source, TableSource) and is_from(values, "pandas", "Series"):
@@ -93,9 +89,3 @@ class Extended(Source):
                 f"{listed(extra)} has {length(extra):,} values, and {self.label} has "
                 f"{'more' if end > length(extra) else f'{end:,}'} rows. Give one value for each row."
             )
-
-    def details(self) -> dict[str, str]:
-        return self._source.details()
-
-    def notes(self) -> list[str]:
-        return self._source.notes()

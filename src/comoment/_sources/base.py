@@ -36,6 +36,9 @@ class Source(ABC):
     verbatim: Collection[str] = ()
     """Text columns that the user declared to be labels."""
 
+    paths: Sequence[str] = ()
+    """The files that it reads, which no report may replace."""
+
     reuses_memory: bool = False
     """Whether a table may be overwritten once the next is asked for."""
 
@@ -58,6 +61,21 @@ class Source(ABC):
     def expected_rows(self) -> int | None:
         """About how many rows there are, where that is cheap to tell. It sizes the progress bar."""
         return None
+
+
+class Wrapper(Source):
+    """A source with columns added or renamed. All else that is known of it stays true."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.label, self.paths = source, source.label, source.paths
+        self.rereadable, self.reuses_memory = source.rereadable, source.reuses_memory
+        self.verbatim = source.verbatim
+
+    def details(self) -> dict[str, str]:
+        return self._source.details()
+
+    def notes(self) -> list[str]:
+        return self._source.notes()
 
 
 class Distributed(Source):

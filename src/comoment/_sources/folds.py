@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from comoment._sources.base import Kind, Source
+from comoment._sources.base import Kind, Source, Wrapper
 from comoment._sources.batches import length, tables
 
 
@@ -26,27 +26,17 @@ def row_folds(start: int, rows: int, folds: int, seed: int) -> np.ndarray:
     return turns[scrambled(runs, seed) % folds].ravel()[start % folds :][:rows]  # type: ignore[no-any-return]
 
 
-class Folded(Source):
+class Folded(Wrapper):
     """A source with one more column, named `column`: each row's fold."""
 
     def __init__(self, source: Source, folds: int, seed: int) -> None:
-        self._source, self._folds, self._seed = source, folds, seed
+        super().__init__(source)
+        self._folds, self._seed = folds, seed
         self.column = "fold"
         while self.column in source.schema:
             self.column += "_"
-        self.label, self.rereadable, self.reuses_memory = (
-            source.label,
-            source.rereadable,
-            source.reuses_memory,
-        )
         self.schema = {**source.schema, self.column: Kind.NUMBER}
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
         for start, table in tables(self._source, [name for name in names if name != self.column], labels):
             yield table | {self.column: row_folds(start, length(table), self._folds, self._seed)}
-
-    def details(self) -> dict[str, str]:
-        return self._source.details()
-
-    def notes(self) -> list[str]:
-        return self._source.notes()
