@@ -54,13 +54,9 @@ def weighting_of(weights: Any, counts: Any) -> tuple[int, Any]:
         raise ComomentError(
             "Give weights or counts, not both. Counts repeat rows; weights say how precise each is."
         )
-    return (
-        (f.ANALYTIC, weights)
-        if weights is not None
-        else (f.COUNTS, counts)
-        if counts is not None
-        else (f.UNWEIGHTED, None)
-    )
+    if weights is not None:
+        return f.ANALYTIC, weights
+    return f.UNWEIGHTED if counts is None else f.COUNTS, counts
 
 
 class Rows:

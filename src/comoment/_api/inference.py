@@ -4,8 +4,6 @@ import dataclasses
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from comoment._api.data import Rows, Summary, only_one
 from comoment._design.model import Study, check_rereadable
 from comoment._errors import ComomentError
@@ -134,6 +132,5 @@ def _folded(
         check_rereadable(None, 'ridge="cv"')
     study = opened.study(terms, weighting, opened.by)
     groups = study.summary.sums
-    folds = Sums.empty(count, groups.centre.shape[1])
-    folds.add(groups, np.asarray(row_folds(0, len(groups.tally), count, seed)))
+    folds = groups.combined(count, row_folds(0, len(groups.tally), count, seed))
     return dataclasses.replace(study, summary=study.summary.pooled()), folds

@@ -13,7 +13,6 @@ from comoment._design.passes import over_batches
 from comoment._design.plan import Plan, labels_of
 from comoment._errors import ComomentError, counted
 from comoment._moments.summary import Moments
-from comoment._numerics.sums import Sums
 from comoment._sources.base import Source
 
 DEFAULT_FOLDS = 5
@@ -59,8 +58,7 @@ def group_folds(sets: Sets, grouped: Moments, options: Options) -> Folds:
 
 def summary_folds(sets: Sets, grouped: Moments, folds: np.ndarray) -> Folds:
     """`folds` has the fold of each of the summary's groups."""
-    sums = Sums.empty(int(folds.max(initial=0)) + 1, grouped.sums.centre.shape[1])
-    sums.add(grouped.sums, folds)
+    sums = grouped.sums.combined(int(folds.max(initial=0)) + 1, folds)
     sizes = np.bincount(folds, grouped.counts).astype(np.int64)
     return Folds(sizes, lambda chosen: summary_root(sets, sums.pooled(chosen)))
 

@@ -12,10 +12,9 @@ from comoment._design.model import Study
 from comoment._design.passes import infinite, over_batches
 from comoment._design.plan import Plan, numeric
 from comoment._errors import ComomentError, counted
-from comoment._moments.accumulate import Encoded
 from comoment._moments.layout import NUMBER, Layout, Term, Variable
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Column, Table
+from comoment._numerics.columns import Column
 from comoment._numerics.project import project
 from comoment._numerics.sums import Sums
 from comoment._sources.batches import length
@@ -33,15 +32,6 @@ class _MeansOnly(Sums):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.of, (self.tally, self.centre)
-
-
-class _WidePlan(Plan):
-    """Encodes rows for a fitted layout of any width."""
-
-    def encode(self, batch: Batch, fixed: Layout | None = None, strict: bool = True) -> Encoded:
-        assert fixed is not None
-        columns = [c for item in fixed.variables.items() for c in _coded(batch, *item, strict)]
-        return Encoded(fixed, Table(columns), length(batch))
 
 
 def _coded(batch: Batch, name: str, variable: Variable, strict: bool) -> list[Column]:
@@ -64,7 +54,7 @@ def read_wide(narrow: Study, roles: Sequence[Sequence[Term]]) -> tuple[Sets, Sam
         narrow.summary.layout.variables,
     )
     layout = Layout({name: known.get(name, NUMBER) for (name,) in terms}, terms)
-    plan = _WidePlan(terms, {}, narrow.plan.categories, narrow.plan.weights, narrow.plan.weighting)
+    plan = Plan(terms, {}, narrow.plan.categories, narrow.plan.weights, narrow.plan.weighting)
     check_cells(narrow.summary.n + narrow.summary.n_dropped, len(layout.cells), PURPOSE)
     values, weights, precision = _read(narrow, plan, layout)
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -24,36 +24,36 @@ def learned(recipes: Mapping[str, Expression], source: Source) -> dict[str, Expr
     """As in R, a transform learns from every row that has its own argument, unweighted."""
     known: dict[tuple[Node, int], Constants] = {}
 
-    def constants(node: Learn, name: str) -> Constants:
-        check_rereadable(source, name, rows_needed=False)
-        degree = int(node.options[1]) if node.name == "poly" else 0
-        if (node.argument, degree) not in known:
-            known[node.argument, degree] = _measure(source, name, node.argument, degree)
-        return known[node.argument, degree]
+    def measured(recipe: Expression, node: Learn) -> Constants:
+        check_rereadable(source, recipe.name, rows_needed=False)
+        if (key := (node.argument, _degree(node))) not in known:
+            known[key] = _measure(source, recipe.name, *key)
+        return known[key]
 
-    def settle(recipe: Expression) -> Expression:
-        while pending := [node for node in walk(recipe.node) if isinstance(node, Learn)]:
-            recipe = _with_constants(recipe, pending[0], constants(pending[0], recipe.name))
-        return recipe
-
-    return {name: settle(recipe) for name, recipe in recipes.items()}
+    return {name: _settled(recipe, measured) for name, recipe in recipes.items()}
 
 
 def recalled(recipes: Mapping[str, Expression], layout: Layout) -> dict[str, Expression]:
     """The recipes with the constants that a summary was made with."""
 
-    def settle(recipe: Expression) -> Expression:
-        stored = layout.variables[recipe.name].learned
-        while pending := [node for node in walk(recipe.node) if isinstance(node, Learn)]:
-            count = 3 + (2 * int(pending[0].options[1]) if pending[0].name == "poly" else 0)
-            if len(stored) < len(recipe.learned) + count:
-                raise ComomentError(
-                    f'The summary lacks the constants of "{recipe.name}". Name it in x= instead.'
-                )
-            recipe = _with_constants(recipe, pending[0], stored[len(recipe.learned) :][:count])
-        return recipe
+    def stored(recipe: Expression, node: Learn) -> Constants:
+        rest, count = layout.variables[recipe.name].learned[len(recipe.learned) :], 3 + 2 * _degree(node)
+        if len(rest) < count:
+            raise ComomentError(f'The summary lacks the constants of "{recipe.name}". Name it in x= instead.')
+        return rest[:count]
 
-    return {name: settle(recipe) for name, recipe in recipes.items()}
+    return {name: _settled(recipe, stored) for name, recipe in recipes.items()}
+
+
+def _degree(node: Learn) -> int:
+    return int(node.options[1]) if node.name == "poly" else 0
+
+
+def _settled(recipe: Expression, constants: Callable[[Expression, Learn], Constants]) -> Expression:
+    """Innermost first, since an outer transform learns from the inner one's values."""
+    while pending := [node for node in walk(recipe.node) if isinstance(node, Learn)]:
+        recipe = _with_constants(recipe, pending[0], constants(recipe, pending[0]))
+    return recipe
 
 
 def _with_constants(recipe: Expression, target: Learn, constants: Constants) -> Expression:

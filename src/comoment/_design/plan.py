@@ -91,7 +91,8 @@ class Plan:
                 variable, value = _recoded(name, variable, value, fixed.variables[name], strict)
             variables[name], values[name] = variable, value
         layout = Layout(variables, self.terms)
-        if self.categories or self.recipes or len(self.terms) > MOST_LEVELS:
+        # The limits guard a summary's memory, and a fixed layout is only projected.
+        if not fixed and (self.categories or self.recipes or len(self.terms) > MOST_LEVELS):
             layout.checked()
         columns = [_term_columns(term, variables, values) for term in self.terms]
         weights = numeric(batch, self.weights)[1] if self.weights else None

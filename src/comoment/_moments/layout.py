@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -100,12 +100,11 @@ class Layout:
 
     def places_in(self, other: "Layout") -> np.ndarray:
         """Where each column is in `other`, or −1. Neither a product's order nor a level's type matters."""
+        return np.array([other._places.get(_identity(cell), -1) for cell in self.cells], np.int64)
 
-        def identity(cell: Cell) -> Any:
-            return frozenset((name, str(level)) for name, level in cell)
-
-        places = {identity(cell): place for place, cell in enumerate(other.cells)}
-        return np.array([places.get(identity(cell), -1) for cell in self.cells], np.int64)
+    @cached_property
+    def _places(self) -> dict[frozenset[tuple[str, str]], int]:
+        return {_identity(cell): place for place, cell in enumerate(self.cells)}
 
     def union(self, other: "Layout") -> "Layout":
         """The same terms, with the levels of both."""
@@ -120,6 +119,10 @@ class Layout:
             name: _joined(name, ours, other.variables[name]) for name, ours in self.variables.items()
         }
         return dataclasses.replace(self, variables=variables).checked()
+
+
+def _identity(cell: Cell) -> frozenset[tuple[str, str]]:
+    return frozenset((name, str(level)) for name, level in cell)
 
 
 def _joined(name: str, a: Variable, b: Variable) -> Variable:

@@ -152,6 +152,5 @@ def regrouped(summary: Moments, by: Sequence[str]) -> Moments:
     old: Sequence[Any] = summary.keys
     coarse = [tuple(key[pick] for pick in picks) if len(by) > 1 else key[picks[0]] for key in old]
     places = {key: place for place, key in enumerate(sorted(set(coarse)))}
-    sums = Sums.empty(len(places), summary.sums.centre.shape[1])
-    sums.add(summary.sums, np.array([places[key] for key in coarse]))
+    sums = summary.sums.combined(len(places), np.array([places[key] for key in coarse]))
     return dataclasses.replace(summary, sums=sums, by=tuple(by), keys=tuple(places))

@@ -43,8 +43,14 @@ class Sums(NamedTuple):
 
     def pooled(self, chosen: np.ndarray | None = None, between: bool = True) -> "Sums":
         """All the groups, or those where `chosen` is true, as one."""
-        total = Sums.empty(1, self.centre.shape[1])
-        total.add(self, np.zeros(len(self.tally)) if chosen is None else np.where(chosen, 0, -1), between)
+        return self.combined(
+            1, np.zeros(len(self.tally)) if chosen is None else np.where(chosen, 0, -1), between
+        )
+
+    def combined(self, groups: int, targets: np.ndarray, between: bool = True) -> "Sums":
+        """Coarser groups, into which `targets` sends each of these."""
+        total = Sums.empty(groups, self.centre.shape[1])
+        total.add(self, targets, between)
         return total
 
     def means(self) -> np.ndarray:
