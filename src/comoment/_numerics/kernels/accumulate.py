@@ -15,6 +15,7 @@ from comoment._numerics.kernels.line import add_line_block, is_line
 from comoment._numerics.kernels.merge import Group, merge_group, mirror
 from comoment._numerics.kernels.read import aligned, read_block, read_column
 from comoment._numerics.kernels.screen import note_precision, screen
+from comoment._numerics.kernels.signature import Doubles2, Doubles3, Doubles4, Integers1, Integers2, kernel
 from comoment._numerics.kernels.stage import (
     MARGIN,
     choose_frame,
@@ -30,19 +31,19 @@ from comoment._numerics.kernels.sweep import early_eighths, plan_prefetch, sweep
 _RUN = 32 * f.BLOCK  # the most rows that share an origin under the shortcut, which has no bits to spare
 
 
-@jit
+@kernel
 def accumulate(
-    columns: Array,
+    columns: Integers2,
     weighting: int,
     shortcut: int,
-    edges: Array,
-    tally: Array,
-    centre: Array,
-    cross: Array,
-    findings: Array,
-    scratch: Array,
-    sums: Array,
-    small: Array,
+    edges: Integers1,
+    tally: Doubles2,
+    centre: Doubles3,
+    cross: Doubles4,
+    findings: Integers2,
+    scratch: Doubles3,
+    sums: Doubles3,
+    small: Doubles2,
 ) -> None:
     """Summarize rows edges[g] to edges[g + 1] into group g.
 

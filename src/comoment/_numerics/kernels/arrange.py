@@ -9,6 +9,7 @@ import numpy as np
 
 from comoment._numerics.fields import BLOCK
 from comoment._numerics.kernels.lanes import Array, address_of, jit, peek, poke, prefetch
+from comoment._numerics.kernels.signature import Bytes2, Codes1, Integers1, Integers2, kernel
 
 
 def _mover(kind: Any) -> Any:
@@ -23,8 +24,8 @@ def _mover(kind: Any) -> Any:
 _move_eight, _move_four, _move_one = map(_mover, (np.int64, np.int32, np.uint8))
 
 
-@jit
-def arrange(codes: Array, arrays: Array, edges: Array, packed: Array, targets: Array) -> None:
+@kernel
+def arrange(codes: Codes1, arrays: Integers2, edges: Integers1, packed: Bytes2, targets: Integers1) -> None:
     """A counting sort. Rows of code c go to packed[edges[c + 1] : edges[c + 2]]; codes start at −1.
 
     A row of `arrays` is an address, a stride, an item size and an offset in the packed row.

@@ -24,6 +24,7 @@ from comoment._numerics.kernels.lanes import (
     load,
     splat,
 )
+from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Doubles4, Integers1, kernel
 from comoment._numerics.kernels.stage import MARGIN
 
 # What is kept for each column while working. Those from _MEAN on take two doubles.
@@ -61,20 +62,20 @@ def place(row: Array, at: int, value: Pair) -> None:
     row[0, at], row[1, at] = value
 
 
-@jit
+@kernel
 def factor(
-    tally: Array,
-    centre: Array,
-    cross: Array,
-    chosen: Array,
-    precision: Array,
-    slack: Array,
+    tally: Doubles2,
+    centre: Doubles3,
+    cross: Doubles4,
+    chosen: Integers1,
+    precision: Doubles1,
+    slack: Doubles2,
     pivots: int,
-    lower: Array,
-    inverse: Array,
-    report: Array,
-    centred: Array,
-    work: Array,
+    lower: Doubles4,
+    inverse: Doubles4,
+    report: Doubles3,
+    centred: Doubles4,
+    work: Doubles2,
 ) -> None:
     """Factor each group's `chosen` columns, eliminating the first `pivots` of them.
 

@@ -14,6 +14,7 @@ from comoment._numerics.kernels.double import (
     two_sum,
 )
 from comoment._numerics.kernels.lanes import Array, inlined, jit
+from comoment._numerics.kernels.signature import Doubles2, Doubles3, Doubles4, Integers1, kernel
 
 Group = tuple[Array, Array, Array]  # one group's tally, centres and co-moments
 
@@ -82,17 +83,17 @@ def mirror(cross: Array) -> None:
                 put(cross[j, i], 0, pair(cross[i, j], 0))
 
 
-@jit
+@kernel
 def merge(
-    tally: Array,
-    centre: Array,
-    cross: Array,
-    part_tally: Array,
-    part_centre: Array,
-    part_cross: Array,
-    targets: Array,
+    tally: Doubles2,
+    centre: Doubles3,
+    cross: Doubles4,
+    part_tally: Doubles2,
+    part_centre: Doubles3,
+    part_cross: Doubles4,
+    targets: Integers1,
     between: int,
-    work: Array,
+    work: Doubles2,
 ) -> None:
     """Add each group of the part to the group that `targets` names, unless that is negative."""
     for g in range(len(targets)):

@@ -2,11 +2,11 @@
 
 from comoment._numerics.fields import PANEL
 from comoment._numerics.kernels.factor import dot, place
-from comoment._numerics.kernels.lanes import Array, jit
+from comoment._numerics.kernels.signature import Doubles2, Doubles4, kernel
 
 
-@jit
-def product(a: Array, b: Array, a_squares: Array, b_squares: Array, out: Array) -> None:
+@kernel
+def product(a: Doubles4, b: Doubles4, a_squares: Doubles2, b_squares: Doubles2, out: Doubles4) -> None:
     """Write each group's A Bᵀ. Rows are (word, column), padded with zeros; the squares are theirs."""
     for g in range(len(a)):
         for top in range(0, a.shape[1], PANEL):

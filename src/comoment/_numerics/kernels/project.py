@@ -4,13 +4,16 @@ import numpy as np
 
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.double import multiply, two_sum
-from comoment._numerics.kernels.lanes import LANES, Array, jit, load, splat, store, view
+from comoment._numerics.kernels.lanes import LANES, load, splat, store, view
 from comoment._numerics.kernels.read import aligned, read_block
+from comoment._numerics.kernels.signature import Doubles2, Doubles3, Integers2, kernel
 from comoment._numerics.kernels.stage import stage_two_words
 
 
-@jit
-def project(columns: Array, count: int, centre: Array, weights: Array, scratch: Array, out: Array) -> None:
+@kernel
+def project(
+    columns: Integers2, count: int, centre: Doubles2, weights: Doubles3, scratch: Doubles3, out: Doubles2
+) -> None:
     """Write out[j, row] = Σ weights[i, j] × (column i − its mean), rounded once. `weights` has two words."""
     k = len(centre)
     block = view(np.float64, *aligned(scratch))

@@ -4,22 +4,22 @@ import math
 
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.double import power_of_two
-from comoment._numerics.kernels.lanes import Array, jit
+from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Doubles4, Integers1, kernel
 
 
-@jit
+@kernel
 def solution(
-    tally: Array,
-    centre: Array,
-    chosen: Array,
-    inverse: Array,
-    report: Array,
-    counts: Array,
+    tally: Doubles2,
+    centre: Doubles3,
+    chosen: Integers1,
+    inverse: Doubles4,
+    report: Doubles3,
+    counts: Doubles1,
     spent: int,
     p: int,
     y: int,
-    terms: Array,
-    whole: Array,
+    terms: Doubles3,
+    whole: Doubles2,
 ) -> None:
     """Write each group's coefficients and their unit errors to `terms`, and the rest to `whole`.
 
