@@ -2,23 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from enum import Enum
 from typing import Any, TypeVar
 
 from comoment._errors import ComomentError
+from comoment._reading import ColumnReading, Reading
+from comoment._reading import Kind as Kind
 
 Part = TypeVar("Part")
-
-
-class Kind(Enum):
-    """What a column holds."""
-
-    NUMBER = "number"
-    BOOLEAN = "boolean"
-    TIME = "time"  # a date, timestamp or duration
-    CATEGORY = "category"  # declared as one by the source
-    TEXT = "text"
-    OTHER = "other"
 
 
 class Source(ABC):
@@ -50,6 +40,14 @@ class Source(ABC):
         among their numbers is no error.
         """
 
+    def reading(self, names: Sequence[str]) -> Reading:
+        """How these columns were understood. It is complete once they have been read."""
+        return Reading(tuple(self.paths), {}, {name: ColumnReading(self.schema[name]) for name in names})
+
+    def following(self, earlier: Reading) -> "Source":
+        """The same rows, read with an earlier run's options and conventions wherever it states none itself."""
+        return self
+
     def details(self) -> dict[str, str]:
         """What was read and how, such as an inferred delimiter."""
         return {}
@@ -70,6 +68,9 @@ class Wrapper(Source):
         self._source, self.label, self.paths = source, source.label, source.paths
         self.rereadable, self.reuses_memory = source.rereadable, source.reuses_memory
         self.verbatim = source.verbatim
+
+    def reading(self, names: Sequence[str]) -> Reading:
+        return self._source.reading([name for name in names if name in self._source.schema])
 
     def details(self) -> dict[str, str]:
         return self._source.details()

@@ -7,7 +7,7 @@ from typer import Option
 
 import comoment as cm
 from comoment._errors import ComomentError
-from comoment.cli.inputs import Figures, Reading, Rows, Text, Texts, allow, given, open_input
+from comoment.cli.inputs import Figures, FileOptions, Rows, Text, Texts, allow, given, open_input
 from comoment.cli.outputs import Output, protect, show
 from comoment.cli.teaching import Teaching, explain
 
@@ -69,7 +69,7 @@ def regress(
     output: Output,
     teaching: Teaching,
     rows: Rows,
-    reading: Reading,
+    reading: FileOptions,
     figures: Figures,
 ) -> None:
     """Fit a linear regression.
@@ -138,7 +138,7 @@ def cca(
     output: Output,
     teaching: Teaching,
     rows: Rows,
-    reading: Reading,
+    reading: FileOptions,
     figures: Figures,
 ) -> None:
     """Find the canonical correlations of two sets of variables.
@@ -162,7 +162,7 @@ def describe(
     cases: Cases,
     output: Output,
     rows: Rows,
-    reading: Reading,
+    reading: FileOptions,
     figures: Figures,
     columns: Annotated[
         Texts, Option("--columns", metavar="COLUMNS", help="Names or patterns. Default: all.")

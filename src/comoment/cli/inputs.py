@@ -45,7 +45,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileOptions:
     """The options of `cm.file`. Whatever is not given is inferred."""
 
     format: Annotated[Text, Option(help="csv, parquet, arrow, jsonl, xlsx, sav, dta or sas7bdat.")] = None
@@ -97,7 +97,7 @@ class Figures:
     cov_yy: Annotated[Text, Option(help="The covariance block of y.")] = None
 
 
-def open_input(rows: Rows, reading: Reading, figures: Figures | None = None) -> Any:
+def open_input(rows: Rows, reading: FileOptions, figures: Figures | None = None) -> Any:
     """The `data` argument that the options describe."""
     options, stated = given(reading), given(figures) if figures else {}
     if bool(rows.data) + bool(rows.sql) + bool(stated) != 1:

@@ -8,13 +8,13 @@ from typer import Option
 
 from comoment._errors import counted
 from comoment.cli.analyses import Cases
-from comoment.cli.inputs import Reading, Rows, Text, Texts, given, open_input
+from comoment.cli.inputs import FileOptions, Rows, Text, Texts, given, open_input
 
 
 def summarize(
     cases: Cases,
     rows: Rows,
-    reading: Reading,
+    reading: FileOptions,
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="The summary, as in sales.moments.")
     ],

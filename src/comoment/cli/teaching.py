@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from comoment.cli.inputs import Figures, Reading, Rows, Text, Texts, open_input
+from comoment.cli.inputs import Figures, FileOptions, Rows, Text, Texts, open_input
 from comoment.cli.outputs import Output, emit
 
 
@@ -26,7 +26,7 @@ def explain(
     work: Callable[..., Any],
     teaching: Teaching,
     output: Output,
-    source: tuple[Rows, Reading, Figures],
+    source: tuple[Rows, FileOptions, Figures],
     sets: dict[str, Any],
 ) -> None:
     rows, reading, figures = source

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 from comoment._errors import ComomentError, counted, listed
 from comoment._names import expand, folded
+from comoment._reading import ColumnReading, Reading
 from comoment._sources.base import Kind, Source
 from comoment._sources.files.options import WHITESPACE, Options, missing_markers
 from comoment._sources.files.paths import Input, PathLike, expand_paths, is_pipe, label_of
@@ -178,6 +179,25 @@ class FileSource(Source):
         # The end of a pipe is yet to be seen, and numbers there must not become labels.
         seen = self.rereadable or self._first.complete
         return VERBATIM if has_rows and seen else Style(Kind.NUMBER)
+
+    def reading(self, names: Sequence[str]) -> Reading:
+        columns = {}
+        for name in names:
+            style = self._read.get(name) or self.style(name)
+            columns[name] = ColumnReading(
+                self.schema[name],
+                unit=style.unit,
+                decimal=style.form if style.kind is Kind.NUMBER else None,
+                date_order=style.form if style.kind is Kind.TIME else None,
+            )
+        return Reading(tuple(self.paths), self._stated_options(), columns)
+
+    def following(self, earlier: Reading) -> "FileSource":
+        options = Options(**{**earlier.options, **self._stated_options()})
+        return self if options == self.options else FileSource(self.paths, options)
+
+    def _stated_options(self) -> dict[str, object]:
+        return {name: value for name, value in asdict(self.options).items() if value}
 
     def details(self) -> dict[str, str]:
         from comoment._sources.files.remarks import conventions
