@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from comoment._numerics import tails
+from comoment._report.document import Document, count, number, p_clause
 from comoment._result import Record, Result
 
 Basis = Literal["exact", "approximate", "upper bound"]
@@ -24,6 +25,14 @@ class HypothesisTest(Record, Result):
     kind: Basis
     chi2: float = math.nan
     chi2_p: float = math.nan
+
+    def _document(self) -> Document:
+        line = (
+            f"F({count(self.df1)}, {count(self.df2)}) = {number(self.f)}, {p_clause(self.p)} ({self.kind} F)"
+        )
+        if not math.isnan(self.chi2):
+            line += f"; χ²({count(self.df1)}) = {number(self.chi2)}, {p_clause(self.chi2_p)}"
+        return Document(self.name, [f"Null hypothesis: {self.null}."], [line])
 
     def _columns(self) -> dict[str, list[object]]:
         return {name: [self[name]] for name in self}

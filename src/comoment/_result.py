@@ -3,14 +3,18 @@
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from comoment._errors import ComomentError
+from comoment._report.document import Document
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from comoment._report.plots.request import Kinds, Request
 
 
 def plain(value: Any) -> Any:
@@ -50,14 +54,46 @@ class Record:
         return {name: plain(self[name]) for name in self}
 
 
+class Provenance(NamedTuple):
+    """What a result was computed from."""
+
+    details: Mapping[str, str] = {}
+    """What a page lists under "What was read"."""
+    paths: Sequence[str] = ()
+
+
 class Result:
-    """Prints as a report, displays in notebooks, and converts to a dict or a data frame."""
+    """Prints as a report, displays in notebooks, and converts to a dict or a data frame.
+
+    A subclass says what to show through the hooks below. It imports its report and its plots inside them,
+    so that a fit that is never shown does not load them.
+    """
 
     _exported: ClassVar[tuple[str, ...]]
+    """The attributes that `to_dict` gives."""
+
+    def _document(self) -> Document:
+        """The report."""
+        raise NotImplementedError
+
+    def _apa_document(self) -> Document:
+        """The tables for a paper."""
+        from comoment._report.apa import restyled
+
+        return restyled(self._document())
 
     def _columns(self) -> dict[str, Any]:
         """The main table, by column."""
         raise NotImplementedError
+
+    def _csv_columns(self) -> dict[str, Any]:
+        return self._columns()
+
+    def _plots(self, request: "Request") -> "Kinds":
+        return {}
+
+    def _provenance(self) -> Provenance:
+        return Provenance()
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain data: what `--json` prints."""
@@ -85,9 +121,13 @@ class Result:
 
     def write(self, path: str | os.PathLike[str], *, style: str = "full") -> None:
         """Write the report as .html, .md, .tex, .txt, .csv or .json, as the file's extension says."""
-        from comoment._report import formats
+        from comoment._files import check_not_an_input, replace_atomically
+        from comoment._report.formats import check_target
 
-        formats.write(self, path, style)
+        extension = check_target(path, style)
+        check_not_an_input(path, self._provenance().paths)
+        content = self._rendered(extension, style).encode()
+        replace_atomically(path, lambda draft: draft.write_bytes(content))
 
     def plot(self, kind: str | Sequence[str] | None = None, **options: Any) -> "Figure":
         """A Matplotlib figure of the result. Save it with `.savefig(path)`, or open it with `.show()`.
@@ -98,17 +138,66 @@ class Result:
         """
         from comoment._report import plots
 
-        return plots.plot(self, kind, **options)
+        return plots.plot(self._plots, type(self).__name__, kind, options)
 
     def _rendered(self, extension: str, style: str) -> str:
-        from comoment._report import formats
+        """What a file with that extension would hold."""
+        from comoment._report import export, formats, page, typeset
 
-        return formats.render(self, extension, style)
+        is_apa = formats.checked_style(style, extension) == "apa"
+        if extension == ".json":
+            return export.as_json(self.to_dict())
+        if extension == ".csv":
+            return export.as_csv(self._csv_columns())
+        report = self._apa_document() if is_apa else self._document()
+        if extension != ".html":
+            return {".md": typeset.markdown, ".tex": typeset.latex, ".txt": typeset.text}[extension](report)
+        from comoment import __version__
+
+        if is_apa:
+            return page.page(report, None, {}, __version__)
+        from comoment._report import plots
+
+        return page.page(report, plots.picture(self._plots), self._provenance().details, __version__)
 
     def __repr__(self) -> str:
         return self._rendered(".txt", "full").removesuffix("\n")
 
     def _repr_html_(self) -> str:
-        from comoment._report import formats
+        from comoment._report import page
 
-        return formats.notebook(self)
+        return page.notebook(self._document())
+
+
+@dataclass(frozen=True, repr=False)
+class WithExtras(Result):
+    """A result followed by others in one report, as when a command is asked for tests or diagnostics too."""
+
+    first: Result
+    extras: Mapping[str, Result]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.first.to_dict() | {name: extra.to_dict() for name, extra in self.extras.items()}
+
+    def _document(self) -> Document:
+        return self._extended(self.first._document())
+
+    def _apa_document(self) -> Document:
+        return self._extended(self.first._apa_document())
+
+    def _extended(self, report: Document) -> Document:
+        blocks, notes = list(report.blocks), list(report.notes)
+        for extra in self.extras.values():
+            more = extra._document()
+            blocks += [more.title, *more.facts, *more.blocks]
+            notes += more.notes
+        return report._replace(blocks=blocks, notes=notes)
+
+    def _csv_columns(self) -> dict[str, Any]:
+        return self.first._csv_columns()
+
+    def _plots(self, request: "Request") -> "Kinds":
+        return self.first._plots(request)
+
+    def _provenance(self) -> Provenance:
+        return self.first._provenance()

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import comoment as cm
-from comoment._report.worked.document import wording
+from comoment._worked.render.document import wording
 
 ODD = "<b>$a_1 & 50% \\x{y}|\x1b"
 ROWS = {ODD: [1, 2, 3, 4, 5, 7], "身長": [2, 1, 4, 3, 7, 1], "w": [0, 1, 1, 5, 2, 2], "z": [2, 4, 5, 4, 5, 9]}

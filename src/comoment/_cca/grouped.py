@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,11 @@ from comoment._design.groups import OK, TOO_FEW, Grouped, group_slices
 from comoment._design.model import data_notes
 from comoment._moments.summary import beside
 from comoment._numerics.threads import in_order
+from comoment._report.document import Document
 from comoment._result import frozen
+
+if TYPE_CHECKING:
+    from comoment._report.plots.request import Kinds, Request
 
 _STATUSES = np.array([OK, "aliased", "constant set", TOO_FEW], object)
 
@@ -27,6 +31,16 @@ class GroupedCCA(Grouped[CCA]):
     correlations: np.ndarray
 
     _exported = (*Grouped._exported, "x_names", "y_names", "correlations")
+
+    def _document(self) -> Document:
+        from comoment._cca.report import grouped
+
+        return grouped(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._cca.plots import grouped
+
+        return grouped(self, request)
 
     def _columns(self) -> dict[str, Any]:
         size = self.correlations.shape[1]

@@ -13,9 +13,11 @@ from comoment._design.rows import Projection, project_new
 from comoment._errors import ComomentError, counted
 from comoment._hypothesis import HypothesisTest
 from comoment._moments.layout import Term
-from comoment._result import Result, frozen, plain
+from comoment._report.document import Document
+from comoment._result import Provenance, Result, frozen, plain
 
 if TYPE_CHECKING:
+    from comoment._report.plots.request import Kinds, Request
     from comoment._stats.nearby import RoundingEffect
 
 _ON_REQUEST = (
@@ -265,6 +267,31 @@ class CCA(Result):
         if self._held_out or self._permuted or self._intervals:
             extras["seed"] = self._seed
         return super().to_dict() | {name: plain(value) for name, value in extras.items() if value is not None}
+
+    def _document(self) -> Document:
+        from comoment._cca.report import document
+
+        return document(self)
+
+    def _apa_document(self) -> Document:
+        from comoment._cca.apa import apa_document
+
+        return apa_document(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._cca.plots import kinds
+
+        return kinds(self, request)
+
+    def _provenance(self) -> Provenance:
+        from comoment._design.report import provenance
+
+        return provenance(self._sets.study)
+
+    def _csv_columns(self) -> dict[str, Any]:
+        from comoment._cca.report import by_variable
+
+        return by_variable(self)
 
     def _columns(self) -> dict[str, Any]:
         columns = {"pair": np.arange(len(self.correlations)) + 1, "correlation": self.correlations}

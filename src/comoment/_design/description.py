@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,9 +10,13 @@ from comoment._design.model import Study
 from comoment._design.passes import over_batches, summarize_batch
 from comoment._design.plan import Plan
 from comoment._moments.summary import Moments
-from comoment._result import Record, Result, plain
+from comoment._report.document import Document
+from comoment._result import Provenance, Record, Result, plain
 from comoment._sources.base import Source
 from comoment._sources.memory import Batch
+
+if TYPE_CHECKING:
+    from comoment._report.plots.request import Kinds, Request
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,21 @@ class Description(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return self.summary.to_dict() | {"read": self.read, "columns": plain(self.columns)}
+
+    def _document(self) -> Document:
+        from comoment._design.report import description
+
+        return description(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._moments.plots import kinds
+
+        return kinds(self.summary, request)
+
+    def _provenance(self) -> Provenance:
+        from comoment._design.report import provenance
+
+        return provenance(self._study)
 
     def _columns(self) -> dict[str, Any]:
         return {name: [column[name] for column in self.columns] for name in ColumnFacts.__dataclass_fields__}

@@ -9,7 +9,7 @@ import numpy as np
 
 from comoment._design.model import Study
 from comoment._moments.summary import Moments
-from comoment._result import Result
+from comoment._result import Provenance, Result
 
 OK, TOO_FEW = "ok", "too few rows"
 One = TypeVar("One")
@@ -57,6 +57,11 @@ class Grouped(Result, Generic[One]):
     def notes(self) -> list[str]:
         faults = [f"{status} ({count:,})" for status, count in Counter(self.status).items() if status != OK]
         return [f"Some groups have a status to check: {', '.join(faults)}."] * bool(faults) + self._notes
+
+    def _provenance(self) -> Provenance:
+        from comoment._design.report import provenance
+
+        return provenance(self._study)
 
     def __getitem__(self, key: Any) -> One:
         return self._one(key)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,11 @@ from comoment._moments.layout import Layout, Term
 from comoment._moments.ledger import Entry
 from comoment._numerics import fields as f
 from comoment._numerics.sums import Sums
+from comoment._report.document import Document
 from comoment._result import Result, frozen, plain
+
+if TYPE_CHECKING:
+    from comoment._report.plots.request import Kinds, Request
 
 WEIGHTINGS = {f.UNWEIGHTED: None, f.ANALYTIC: "weights", f.COUNTS: "counts"}
 
@@ -212,6 +216,21 @@ class Moments(Result):
     def key_columns(self, repeats: int) -> dict[str, Any]:
         """The groups as columns of a table that has `repeats` rows for each."""
         return {name: np.repeat(np.array(self.key_part(name)), repeats) for name in self.by}
+
+    def _document(self) -> Document:
+        from comoment._moments.report import document
+
+        return document(self)
+
+    def _apa_document(self) -> Document:
+        from comoment._moments.report import apa_document
+
+        return apa_document(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._moments.plots import kinds
+
+        return kinds(self, request)
 
     def _columns(self) -> dict[str, Any]:
         k, groups = len(self.layout.names), len(self.counts)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,11 @@ from comoment._numerics import tails
 from comoment._regression.estimates import specify
 from comoment._regression.fit import fit
 from comoment._regression.result import Regression
-from comoment._result import Result, frozen
+from comoment._report.document import Document
+from comoment._result import Provenance, Result, frozen
+
+if TYPE_CHECKING:
+    from comoment._report.plots.request import Kinds, Request
 
 _BY_STEP = ("r2", "adj_r2", "delta_r2", "f_change", "df1", "df2", "p_change", "aic", "bic")
 
@@ -100,6 +104,24 @@ class Comparison(Result):
 
     def __len__(self) -> int:
         return len(self.fits)
+
+    def _document(self) -> Document:
+        from comoment._regression.report import comparison
+
+        return comparison(self)
+
+    def _apa_document(self) -> Document:
+        from comoment._regression.apa import comparison
+
+        return comparison(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._regression.plots.panels import comparison
+
+        return comparison(self, request)
+
+    def _provenance(self) -> Provenance:
+        return self.fits[0]._provenance()
 
     def _columns(self) -> dict[str, Any]:
         steps = {"step": range(1, len(self) + 1), "added": [", ".join(names) for names in self.added]}

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,12 @@ from comoment._numerics.factor import factor
 from comoment._numerics.sums import Sums, summary_of_rows
 from comoment._regression.residuals import Residuals, on_residuals
 from comoment._regression.result import Regression
-from comoment._result import Result, frozen
+from comoment._report.document import Document
+from comoment._result import Provenance, Result, frozen
 from comoment._sources.batches import length
+
+if TYPE_CHECKING:
+    from comoment._report.plots.request import Kinds, Request
 
 _BY_ROW = ("residuals", "standardized", "leverage", "cooks_distance")
 _INFLUENTIAL = 5
@@ -51,6 +55,19 @@ class Diagnostics(Result):
         if not self.breusch_pagan.chi2_p < 0.05 or self._fit._robust:
             return []
         return ['The residual variance changes with the predictors. Consider se="HC3" (--se HC3).']
+
+    def _document(self) -> Document:
+        from comoment._regression.report import diagnostics
+
+        return diagnostics(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._regression.plots.panels import diagnostics
+
+        return diagnostics(self, request)
+
+    def _provenance(self) -> Provenance:
+        return self._fit._provenance()
 
     def _columns(self) -> dict[str, Any]:
         return dict(zip(_BY_ROW, self._rows))

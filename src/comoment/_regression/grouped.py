@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,11 @@ from comoment._numerics.threads import in_order
 from comoment._regression.estimates import Model, estimate, specify
 from comoment._regression.fit import fit
 from comoment._regression.result import Regression
+from comoment._report.document import Document
 from comoment._result import frozen
+
+if TYPE_CHECKING:
+    from comoment._report.plots.request import Kinds, Request
 
 _STATUSES = np.array([OK, "aliased", "perfect fit", "constant response", "no residual df", TOO_FEW], object)
 
@@ -44,6 +48,16 @@ class GroupedRegression(Grouped[Regression]):
     @cached_property
     def p(self) -> np.ndarray:
         return frozen(tails.t_p(self.t, self.df_resid[:, None]))
+
+    def _document(self) -> Document:
+        from comoment._regression.report import grouped
+
+        return grouped(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._regression.plots.panels import grouped
+
+        return grouped(self, request)
 
     def _columns(self) -> dict[str, Any]:
         size = len(self.terms)

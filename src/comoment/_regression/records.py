@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from comoment._report.document import Document
 from comoment._result import Record, Result
 
 
@@ -52,6 +53,11 @@ class Partials(Result):
     semipartial: np.ndarray
 
     _exported = ("response", "terms", "partial", "semipartial")
+
+    def _document(self) -> Document:
+        from comoment._regression.report import partials
+
+        return partials(self)
 
     def _columns(self) -> dict[str, Any]:
         return {"term": self.terms, "partial": self.partial, "semipartial": self.semipartial}

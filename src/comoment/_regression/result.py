@@ -15,12 +15,14 @@ from comoment._numerics import tails
 from comoment._numerics.factor import Estimates, Factor
 from comoment._regression.estimates import Model
 from comoment._regression.records import Anova, AnovaRow, Partials, Robust, TermRow
-from comoment._result import Result, frozen, plain
+from comoment._report.document import Document
+from comoment._result import Provenance, Result, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
     from comoment._regression.fixed import FixedEffect
     from comoment._regression.ridge import Penalty
+    from comoment._report.plots.request import Kinds, Request
     from comoment._stats.nearby import RoundingEffect
 
 
@@ -276,6 +278,26 @@ class Regression(Result):
         optional |= {"r2_within": self.r2_within, "absorbed": self._model.absorbed} if self._fixed else {}
         extra = {"conf_int": self.conf_int()} | {name: v for name, v in optional.items() if v is not None}
         return super().to_dict() | dict(plain(extra))
+
+    def _document(self) -> Document:
+        from comoment._regression.report import regression
+
+        return regression(self)
+
+    def _apa_document(self) -> Document:
+        from comoment._regression.apa import regression
+
+        return regression(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._regression.plots.panels import regression
+
+        return regression(self, request)
+
+    def _provenance(self) -> Provenance:
+        from comoment._design.report import provenance
+
+        return provenance(self._model.study)
 
     def _columns(self) -> dict[str, Any]:
         lower, upper = self.conf_int().T

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from comoment._names import resolve
-from comoment._result import Result, frozen
+from comoment._report.document import Document
+from comoment._result import Provenance, Result, frozen
+
+if TYPE_CHECKING:
+    from comoment._report.plots.request import Kinds, Request
 
 
 def _stacked(name: str) -> Any:
@@ -56,6 +60,20 @@ class MultiRegression(Result):
 
     def __len__(self) -> int:
         return len(self.fits)
+
+    def _document(self) -> Document:
+        from comoment._regression.report import several
+
+        return several(self)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._regression.plots.panels import several
+
+        return several(self, request)
+
+    def _provenance(self) -> Provenance:
+        first: Result = self.fits[0]
+        return first._provenance()
 
     def _columns(self) -> dict[str, Any]:
         tables = [fit._columns() for fit in self.fits]

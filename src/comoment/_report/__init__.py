@@ -1,1 +1,1 @@
-"""Results as text, pages and pictures. No arithmetic."""
+"""Documents as text, pages and pictures. It knows no analysis, and does no arithmetic."""

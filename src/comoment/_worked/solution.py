@@ -77,7 +77,7 @@ class Solution:
         return self._render("html", lang, blank)
 
     def to_dict(self, *, lang: str | None = None, blank: bool | None = None) -> dict[str, Any]:
-        from comoment._report.worked import as_dict
+        from comoment._worked.render import as_dict
 
         return as_dict(self._with(lang, blank))
 
@@ -104,7 +104,7 @@ class Solution:
         return replace(self, lang=lang or self.lang, blank=self.blank if blank is None else blank)
 
     def _render(self, form: str, lang: str | None, blank: bool | None) -> str:
-        from comoment._report.worked import render
+        from comoment._worked.render import render
 
         return render(self._with(lang, blank), form)
 
@@ -135,7 +135,7 @@ class Check:
         return self.ok
 
     def __repr__(self) -> str:
-        from comoment._report.worked import marked
+        from comoment._worked.render import marked
 
         return marked(self)
 

@@ -40,15 +40,16 @@ def protect(rows: Rows, figures: Figures, *targets: str | None) -> None:
 def emit(result: Any, output: Output, extras: Mapping[str, Any] | None = None) -> None:
     if output.as_json:
         from comoment._report.export import as_json
+        from comoment._result import WithExtras
 
-        print(as_json(result, extras or {}), end="")
+        print(as_json(WithExtras(result, extras or {}).to_dict()), end="")
     else:
         print(result, *(extras or {}).values(), sep="\n\n")
 
 
 def show(result: Any, output: Output, extras: Mapping[str, Any] | None = None) -> None:
     if output.output:
-        from comoment._report.formats import write
+        from comoment._result import WithExtras
 
-        write(result, output.output, output.style, extras or {})
+        WithExtras(result, extras or {}).write(output.output, style=output.style)
     emit(result, output, extras)

@@ -1,22 +1,22 @@
 """Pictures of results. Importing this package imports Matplotlib."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import comoment._report.plots.cca
-import comoment._report.plots.regression  # noqa: F401  (each registers its panels)
 from comoment._errors import ComomentError, listed
 from comoment._report.page import Picture
 from comoment._report.plots.figure import Plot, laid_out
-from comoment._report.plots.request import Request, kinds
+from comoment._report.plots.request import Kinds, Request
 
 
-def plot(result: Any, kind: str | Sequence[str] | None = None, **options: Any) -> Plot:
+def plot(
+    kinds: Callable[[Request], Kinds], what: str, kind: str | Sequence[str] | None, options: dict[str, Any]
+) -> Plot:
     """A figure of every kind of panel that the result can draw, or of those named. See `Result.plot`."""
     request = Request.checked(options)
-    offered = kinds(result, request)
+    offered = kinds(request)
     if not offered:
-        raise ComomentError(f"A {type(result).__name__} has no plot. Plot a regression, a CCA or a summary.")
+        raise ComomentError(f"A {what} has no plot. Plot a regression, a CCA or a summary.")
     wanted = list(offered) if kind is None else [kind] if isinstance(kind, str) else list(kind)
     if unknown := [name for name in wanted if name not in offered]:
         raise ComomentError(f"There is no plot {listed(unknown)} of this result. It has {listed(offered)}.")
@@ -30,10 +30,10 @@ def plot(result: Any, kind: str | Sequence[str] | None = None, **options: Any) -
     return laid_out(panels, request.caption(), request.figsize)
 
 
-def picture(result: Any) -> Picture | None:
+def picture(kinds: Callable[[Request], Kinds]) -> Picture | None:
     """The default plot, for a page."""
     request = Request()
-    panels = [panel for draw in kinds(result, request).values() for panel in draw()]
+    panels = [panel for draw in kinds(request).values() for panel in draw()]
     if not panels:
         return None
     figure = laid_out(panels, "", None)

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from comoment._design.scene import Line, Scene
 from comoment._report import escape
+from comoment._report.plots.chart import Chart, Line
 from comoment._report.plots.figure import GREY, INK, Panel, shown
 
 # Okabe and Ito's palette, whose colours stay distinct to colour-blind readers.
@@ -27,30 +27,30 @@ def _legend(axes: Axes, entries: Mapping[str, Any], loc: Any = "best", **options
     axes.legend(list(entries.values()), [shown(label, 24) for label in entries], loc=loc, **options)
 
 
-def scatter(scene: Scene) -> Panel:
+def scatter(chart: Chart) -> Panel:
     def draw(axes: Axes) -> None:
-        coloured = scene.members is not None and len(scene.lines) > 1
-        if scene.points is not None:
-            colours = np.array(COLOURS)[scene.members] if coloured else COLOURS[0]
-            _points(axes, *scene.points, scene.weights, colours)
-        if scene.outline is not None:
-            axes.fill(*scene.outline, facecolor=(COLOURS[0], 0.12), edgecolor=COLOURS[0], linewidth=1.2)
+        coloured = chart.members is not None and len(chart.lines) > 1
+        if chart.points is not None:
+            colours = np.array(COLOURS)[chart.members] if coloured else COLOURS[0]
+            _points(axes, *chart.points, chart.weights, colours)
+        if chart.outline is not None:
+            axes.fill(*chart.outline, facecolor=(COLOURS[0], 0.12), edgecolor=COLOURS[0], linewidth=1.2)
         handles = {}
-        for place, line in enumerate(scene.lines):
-            is_last = place == len(scene.lines) - 1
+        for place, line in enumerate(chart.lines):
+            is_last = place == len(chart.lines) - 1
             colour = COLOURS[place] if coloured else COLOURS[1] if is_last else GREY
-            handles[line.label] = _estimates(axes, line, colour) if scene.ticks else _line(axes, line, colour)
+            handles[line.label] = _estimates(axes, line, colour) if chart.ticks else _line(axes, line, colour)
         if coloured:
             _legend(axes, handles)
-        if scene.ticks:
-            names = [shown(name, 18) for name in scene.ticks]
+        if chart.ticks:
+            names = [shown(name, 18) for name in chart.ticks]
             slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
             axes.set_xticks(
                 range(len(names)), names, **(slanted if escape.width("  ".join(names)) > 44 else {})
             )
-        elif scene.lines[0].x.dtype.kind != "M":
+        elif chart.lines[0].x.dtype.kind != "M":
             axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        _name(axes, scene.title, scene.x_label, scene.y_label)
+        _name(axes, chart.title, chart.x_label, chart.y_label)
 
     return Panel(draw)
 

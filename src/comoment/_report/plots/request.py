@@ -1,19 +1,17 @@
 """What was asked of a plot, and what its caption must say."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar, cast
 
-from comoment._design import sample as sampling
-from comoment._design.model import Study
-from comoment._design.sample import Sample
 from comoment._errors import ComomentError, listed
 from comoment._report.plots.figure import Panel
 
+T = TypeVar("T")
 Kinds = dict[str, Callable[[], list[Panel]]]
+"""For each kind of plot that a result offers, the function that makes its panels."""
 _MOST_POINTS = 1_000_000
 
 
@@ -27,7 +25,7 @@ class Request:
     pairs: int = 3
     figsize: tuple[float, float] | None = None
     _said: dict[str, None] = field(default_factory=dict)
-    _drawn: dict[int, Sample | None] = field(default_factory=dict)
+    _shared: dict[Hashable, object] = field(default_factory=dict)
 
     @classmethod
     def checked(cls, options: dict[str, Any]) -> "Request":
@@ -54,39 +52,8 @@ class Request:
     def caption(self) -> str:
         return " ".join(self._said)
 
-    def rows(self, study: Study) -> Sample | None:
-        """The study's sample, read once however many panels use it; None, with the reason, if there is none."""
-        if id(study) not in self._drawn:
-            self._drawn[id(study)] = self._read(study)
-        return self._drawn[id(study)]
-
-    def _read(self, study: Study) -> Sample | None:
-        if not self.sample or not sampling.has_rows(study):
-            unread = (
-                f", since {study.source.label} cannot be read again here"
-                if study.source and self.sample
-                else ""
-            )
-            self.say(
-                f"Drawn from means and covariances alone{unread}: there are no rows, so no points or residuals."
-            )
-            return None
-        try:
-            drawn = sampling.sample(study, int(self.sample), int(self.seed))
-        except (ComomentError, OSError) as error:  # the fit still stands when its file has moved or changed
-            self.say(f"Drawn from means and covariances alone. {error}")
-            return None
-        if drawn.size < drawn.total:
-            self.say(
-                f"The points are a random sample of {drawn.size:,} of the {drawn.total:,} rows (seed {self.seed}); "
-                "the estimates use them all."
-            )
-        if drawn.weights is not None:
-            self.say("A larger point has more weight.")
-        return drawn
-
-
-@functools.singledispatch
-def kinds(result: Any, request: Request) -> Kinds:
-    """What can be drawn of a result. The modules that know the analyses register theirs."""
-    return {}
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What several panels share, computed for the first of them."""
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return cast(T, self._shared[key])

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from comoment._design.scene import Scene
+from comoment._design.plots import rows_to_draw
 from comoment._errors import ComomentError
+from comoment._moments.plots import across
 from comoment._names import expand
-from comoment._regression import views
 from comoment._regression.compare import Comparison
 from comoment._regression.diagnostics import Diagnostics
 from comoment._regression.grouped import GroupedRegression
+from comoment._regression.plots import charts as views
 from comoment._regression.result import Regression
 from comoment._regression.several import MultiRegression
+from comoment._report.plots.chart import Chart
 from comoment._report.plots.figure import Panel
-from comoment._report.plots.groups import across
 from comoment._report.plots.marks import COLOURS, MOST_LABELS, bars, dots, scatter
-from comoment._report.plots.request import Kinds, Request, kinds
+from comoment._report.plots.request import Kinds, Request
 
 _MOST_PANELS, _MOST_ASKED, _MOST_SLOPES = 6, 24, 25
 
@@ -47,28 +48,28 @@ def _data(fit: Regression, rows: views.Rows | None, request: Request) -> list[Pa
         whole = (
             views.curves(fit, rows, request.level) if rows else views.curve_from_moments(fit, request.level)
         )
-    scenes: list[Scene | None] = [whole]
+    charts: list[Chart | None] = [whole]
     if rows and not whole and fit._penalty:
-        scenes = [views.observed_by_fitted(fit, rows)]
+        charts = [views.observed_by_fitted(fit, rows)]
     elif not whole:
         places = _predictors(fit, request, _MOST_PANELS, _MOST_ASKED, "The added-variable plots")
-        scenes = [
+        charts = [
             views.added_variable(fit, rows, at, request.level)
             if rows
             else views.from_moments(fit, at, request.level)
             for at in places
         ]
-    drawn = list(filter(None, scenes))
-    for scene in drawn:
-        if scene.title.startswith("Added"):
+    drawn = list(filter(None, charts))
+    for chart in drawn:
+        if chart.title.startswith("Added"):
             request.say(
                 "An added-variable plot removes the other terms from both axes; its slope is the coefficient."
             )
-        if scene.outline is not None:
+        if chart.outline is not None:
             request.say(f"An ellipse would hold {request.percent} of the rows if they were normal.")
-        if scene.lines[0].band is not None:
+        if chart.lines[0].band is not None:
             request.say(f"Bands and bars are {request.percent} intervals.")
-        if scene.lines[0].limits is not None:
+        if chart.lines[0].limits is not None:
             request.say(f"Dashed lines are the {request.percent} limits for a new row.")
     return list(map(scatter, drawn))
 
@@ -99,11 +100,10 @@ def _coefficients(fits: dict[str, Regression], request: Request) -> list[Panel]:
     return [dots("Coefficients", x_label, names, sets)]
 
 
-@kinds.register
-def _regression(fit: Regression, request: Request) -> Kinds:
+def regression(fit: Regression, request: Request) -> Kinds:
     @functools.cache
     def rows() -> views.Rows | None:
-        sample = request.rows(fit._model.study)
+        sample = rows_to_draw(request, fit._model.study)
         return sample and views.seen_by(fit, sample)
 
     def of_residuals(quantiles: bool) -> list[Panel]:
@@ -124,15 +124,15 @@ def _regression(fit: Regression, request: Request) -> Kinds:
     return offered | ({"ridge": lambda: [scatter(tuning)]} if tuning else {})
 
 
-@kinds.register
-def _diagnostics(found: Diagnostics, request: Request) -> Kinds:
-    return {kind: draw for kind, draw in kinds(found._fit, request).items() if kind in ("residuals", "qq")}
+def diagnostics(found: Diagnostics, request: Request) -> Kinds:
+    return {
+        kind: draw for kind, draw in regression(found._fit, request).items() if kind in ("residuals", "qq")
+    }
 
 
-@kinds.register
-def _comparison(steps: Comparison, request: Request) -> Kinds:
+def comparison(steps: Comparison, request: Request) -> Kinds:
     fits = dict([(f"Step {step}", fit) for step, fit in enumerate(steps.fits, 1)][-len(COLOURS) :])
-    last = kinds(steps.fits[-1], request)
+    last = regression(steps.fits[-1], request)
 
     def of_last(kind: str) -> list[Panel]:
         if panels := last[kind]():
@@ -145,22 +145,20 @@ def _comparison(steps: Comparison, request: Request) -> Kinds:
     } | {kind: functools.partial(of_last, kind) for kind in ("residuals", "qq")}
 
 
-@kinds.register
-def _several(fits: MultiRegression, request: Request) -> Kinds:
+def several(fits: MultiRegression, request: Request) -> Kinds:
     def each(kind: str) -> list[Panel]:
         if len(fits) > _MOST_PANELS:
             request.say(
                 f"These are the first {_MOST_PANELS} of {len(fits):,} responses; fits[name].plot() draws any."
             )
         shown = fits.fits[:_MOST_PANELS]
-        return [panel._replace(about=fit.response) for fit in shown for panel in kinds(fit, request)[kind]()]
+        return [panel._replace(about=fit.response) for fit in shown for panel in fit._plots(request)[kind]()]
 
-    shared = [kind for kind in kinds(fits.fits[0], request) if kind in ("coefficients", "residuals")]
+    shared = [kind for kind in fits.fits[0]._plots(request) if kind in ("coefficients", "residuals")]
     return {kind: functools.partial(each, kind) for kind in shared}
 
 
-@kinds.register
-def _grouped(fits: GroupedRegression, request: Request) -> Kinds:
+def grouped(fits: GroupedRegression, request: Request) -> Kinds:
     def coefficients() -> list[Panel]:
         places = _asked(fits.terms, request, _MOST_ASKED) or range(min(len(fits.terms), _MOST_PANELS))
         if request.terms is None and len(fits.terms) > _MOST_PANELS:

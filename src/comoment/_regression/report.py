@@ -5,9 +5,13 @@ import re
 
 from comoment._design.groups import OK
 from comoment._design.model import levels_present
+from comoment._moments.report import MOST_GROUPS, group_labels, more_groups, row_facts
 from comoment._regression.compare import Comparison
+from comoment._regression.diagnostics import Diagnostics
 from comoment._regression.grouped import GroupedRegression
+from comoment._regression.records import Partials
 from comoment._regression.result import Regression
+from comoment._regression.several import MultiRegression
 from comoment._report.document import (
     Document,
     Table,
@@ -21,14 +25,7 @@ from comoment._report.document import (
     share,
     table,
 )
-from comoment._report.layouts import (
-    MOST_GROUPS,
-    document,
-    group_labels,
-    more_groups,
-    rounding_blocks,
-    row_facts,
-)
+from comoment._stats.report import rounding_blocks
 
 _MOST_ABREAST = 4  # terms that a group's row can hold
 
@@ -118,8 +115,7 @@ def model_facts(fit: Regression) -> list[str]:
     return facts
 
 
-@document.register
-def _regression(fit: Regression) -> Document:
+def regression(fit: Regression) -> Document:
     blocks = [
         coefficients(fit),
         *filter(None, [fit_lines(fit)]),
@@ -129,8 +125,7 @@ def _regression(fit: Regression) -> Document:
     return Document(title(fit), row_facts(fit._model.study.summary) + model_facts(fit), blocks, fit.notes)
 
 
-@document.register
-def _grouped(fits: GroupedRegression) -> Document:
+def grouped(fits: GroupedRegression) -> Document:
     summary, shown, size = fits._summary, slice(MOST_GROUPS), len(fits.terms)
     whole = {"n": list(map(count, fits.n[shown])), "R²": list(map(share, fits.r2[shown]))}
     whole["Status"] = fits.status[shown] if set(fits.status[shown]) != {OK} else []
@@ -154,8 +149,7 @@ def _grouped(fits: GroupedRegression) -> Document:
     return Document(f"Linear regressions of {fits.response}", row_facts(fits._summary), blocks, fits.notes)
 
 
-@document.register
-def _comparison(steps: Comparison) -> Document:
+def comparison(steps: Comparison) -> Document:
     labels = {"Step": range(1, len(steps) + 1), "Adds": [series(names, 4) for names in steps.added]}
     figures = {
         "R²": map(share, steps.r2),
@@ -176,3 +170,27 @@ def _comparison(steps: Comparison) -> Document:
         blocks,
         steps.notes,
     )
+
+
+def diagnostics(found: Diagnostics) -> Document:
+    test, rows = found.breusch_pagan, found.influential
+    figures = {
+        "Residual": [number(row["residuals"]) for row in rows],
+        "Standardized": [fixed(2)(row["standardized"]) for row in rows],
+        "Leverage": [number(row["leverage"], 3) for row in rows],
+        "Cook's distance": [number(row["cooks_distance"], 3) for row in rows],
+    }
+    line = f"Breusch–Pagan test of constant variance: χ²({count(test.df1)}) = {number(test.chi2)}, {p_clause(test.p)}"
+    influential = table("The most influential rows", {"Row": [count(row["row"]) for row in rows]}, figures)
+    return Document("Diagnostics", [], [line, influential] if rows else [line], found.notes)
+
+
+def partials(found: Partials) -> Document:
+    figures = {"Partial": map(share, found.partial), "Semipartial": map(share, found.semipartial)}
+    return Document(f"Correlations with {found.response}", [], [table("", {"Term": found.terms}, figures)])
+
+
+def several(fits: MultiRegression) -> Document:
+    reports = [fit._document() for fit in fits.fits]
+    blocks = [block for report in reports for block in [report.title, *report.blocks]]
+    return Document(f"Linear regressions of {series(fits.responses)}", reports[0].facts, blocks, fits.notes)

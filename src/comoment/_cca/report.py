@@ -1,11 +1,13 @@
 """The reports of canonical correlation analyses."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from comoment._cca.grouped import GroupedCCA
 from comoment._cca.result import CCA
+from comoment._moments.report import MOST_GROUPS, group_labels, more_groups, row_facts
 from comoment._report.document import (
     BLANK,
     Document,
@@ -18,17 +20,13 @@ from comoment._report.document import (
     share,
     table,
 )
-from comoment._report.layouts import (
-    MOST_GROUPS,
-    document,
-    group_labels,
-    more_groups,
-    rounding_blocks,
-    row_facts,
-)
+from comoment._stats.report import rounding_blocks
 
 _MOST_PAIRS = 3  # whose weights and loadings are printed
 _MOST_VARIABLES, _MOST_PENALIZED_PAIRS = 60, 10
+_OF_VARIABLES = {
+    "weight": "weights", "std_weight": "std_weights", "loading": "loadings", "cross_loading": "cross_loadings",
+}  # fmt: skip
 
 
 def _pairs(cc: CCA) -> Table:
@@ -137,8 +135,7 @@ def _title(result: CCA | GroupedCCA) -> str:
     return f"Canonical correlation of {series(result.x_names, 4)} with {series(result.y_names, 4)}"
 
 
-@document.register
-def _cca(cc: CCA) -> Document:
+def document(cc: CCA) -> Document:
     blocks: list[Table | str] = [] if cc.ridge else [_pairs(cc)]
     blocks += _evidence(cc)
     if not (cc.ridge or math.isnan(cc.n)):
@@ -152,8 +149,7 @@ def _cca(cc: CCA) -> Document:
     return Document(_title(cc), _facts(cc), blocks + rounding_blocks(cc.rounding), cc.notes)
 
 
-@document.register
-def _grouped(fits: GroupedCCA) -> Document:
+def grouped(fits: GroupedCCA) -> Document:
     shown = slice(MOST_GROUPS)
     figures = {"n": list(map(count, fits.n[shown]))}
     figures |= {
@@ -162,3 +158,15 @@ def _grouped(fits: GroupedCCA) -> Document:
     figures["Status"] = fits.status[shown]
     blocks = [table("", group_labels(fits._summary), dict(figures)), *more_groups(fits._summary)]
     return Document(_title(fits), row_facts(fits._summary), blocks, fits.notes)
+
+
+def by_variable(cc: CCA) -> dict[str, Any]:
+    """A row for each variable in each pair, so that one table holds the weights as well as the tests."""
+    names, pairs = [*cc.x_names, *cc.y_names], len(cc.correlations)
+    of_pairs = {name: np.repeat(np.array(column), len(names)) for name, column in cc._columns().items()}
+    sets = ["x"] * len(cc.x_names) + ["y"] * len(cc.y_names)
+    figures = {
+        name: np.vstack([getattr(cc, f"{side}_{field}") for side in "xy"]).T.ravel()
+        for name, field in _OF_VARIABLES.items()
+    }
+    return {"pair": of_pairs.pop("pair"), "set": sets * pairs, "variable": names * pairs} | figures | of_pairs

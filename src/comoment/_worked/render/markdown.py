@@ -1,8 +1,8 @@
 """A solution as Markdown with TeX mathematics, as notebooks and GitHub show it."""
 
 from comoment._report import escape
-from comoment._report.worked import math
-from comoment._report.worked.document import Document, Equation, Grid, Inline, Paragraph, Part, Title, joined
+from comoment._worked.render import math
+from comoment._worked.render.document import Document, Equation, Grid, Inline, Paragraph, Part, Title, joined
 
 
 def render(document: Document) -> str:

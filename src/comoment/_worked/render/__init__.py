@@ -3,10 +3,10 @@
 from typing import Any
 
 from comoment._report import escape
-from comoment._report.worked import html, latex, markdown, math, text
-from comoment._report.worked.document import Equation, document, equation, wording
 from comoment._worked import exact
 from comoment._worked.exact import Value
+from comoment._worked.render import html, latex, markdown, math, text
+from comoment._worked.render.document import Equation, document, equation, wording
 from comoment._worked.solution import Check, Solution
 from comoment._worked.steps import Step
 

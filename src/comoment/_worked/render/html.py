@@ -4,8 +4,8 @@ from html import escape as escape_html
 from importlib import resources
 
 from comoment._report import escape
-from comoment._report.worked import math
-from comoment._report.worked.document import Document, Equation, Grid, Inline, Paragraph, Part, Title, joined
+from comoment._worked.render import math
+from comoment._worked.render.document import Document, Equation, Grid, Inline, Paragraph, Part, Title, joined
 
 _PAGE = """@page { size: A4; margin: 16mm 15mm; }
 body { max-width: 54rem; margin: 2rem auto; padding: 0 1rem; color: #1a1a1a; background: #fff; }

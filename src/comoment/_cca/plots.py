@@ -1,22 +1,20 @@
-"""The plots of canonical correlation analyses, and of a summary's correlations."""
+"""The plots of canonical correlation analyses."""
 
 import numpy as np
 
 from comoment._cca import views
 from comoment._cca.grouped import GroupedCCA
 from comoment._cca.result import CCA
-from comoment._design.description import Description
-from comoment._moments.summary import Moments
+from comoment._design.plots import rows_to_draw
+from comoment._moments.plots import across
 from comoment._report.plots import marks
 from comoment._report.plots.figure import Panel
-from comoment._report.plots.groups import across
-from comoment._report.plots.request import Kinds, Request, kinds
+from comoment._report.plots.request import Kinds, Request
 
 _MOST_LOADINGS, _MOST_BARS = 20, 20
 
 
-@kinds.register
-def _cca(cc: CCA, request: Request) -> Kinds:
+def kinds(cc: CCA, request: Request) -> Kinds:
     def correlations() -> list[Panel]:
         figures = (cc.correlations, cc.adjusted_correlations, cc.held_out_correlations, cc.correlation_ci)
         own, adjusted, held_out, limits = (None if each is None else each[:_MOST_BARS] for each in figures)
@@ -40,7 +38,7 @@ def _cca(cc: CCA, request: Request) -> Kinds:
         return marks.dots(f"Loadings of {side}", x_label, [names[at] for at in chosen], sets, span=1.05)
 
     def variates() -> list[Panel]:
-        sample = request.rows(cc._sets.study)
+        sample = rows_to_draw(request, cc._sets.study)
         if cc.ridge:
             request.say("The variates are of the rows that the weights were fitted to, which flatters them.")
         if sample is None:
@@ -50,8 +48,7 @@ def _cca(cc: CCA, request: Request) -> Kinds:
     return {"correlations": correlations, "loadings": lambda: list(map(loadings, "xy")), "variates": variates}
 
 
-@kinds.register
-def _grouped(fits: GroupedCCA, request: Request) -> Kinds:
+def grouped(fits: GroupedCCA, request: Request) -> Kinds:
     def correlations() -> list[Panel]:
         pairs = enumerate(fits.correlations.T[: request.pairs], 1)
         return [
@@ -59,18 +56,3 @@ def _grouped(fits: GroupedCCA, request: Request) -> Kinds:
         ]
 
     return {"correlations": correlations}
-
-
-@kinds.register
-def _moments(summary: Moments, request: Request) -> Kinds:
-    def correlations() -> list[Panel]:
-        if summary.by:
-            request.say("The groups are pooled.")
-        return [marks.correlations(summary.names, summary.pooled().corr())] * (len(summary.names) > 1)
-
-    return {"correlations": correlations}
-
-
-@kinds.register
-def _description(described: Description, request: Request) -> Kinds:
-    return kinds(described.summary, request)

@@ -1,11 +1,12 @@
-"""One estimate in every group."""
+"""The plots of a summary's correlations, and of one estimate in every group."""
 
 import numpy as np
 
 from comoment._moments.summary import Moments
+from comoment._report.plots import marks
 from comoment._report.plots.figure import Panel
 from comoment._report.plots.marks import MOST_LABELS, dots
-from comoment._report.plots.request import Request
+from comoment._report.plots.request import Kinds, Request
 
 _MOST_DRAWN = 200
 
@@ -27,3 +28,12 @@ def across(summary: Moments, title: str, x_label: str, figures: np.ndarray, requ
     return [dots(f"{title} by {', '.join(summary.by)}", x_label, names, {"": figures[..., chosen]})] * bool(
         len(known)
     )
+
+
+def kinds(summary: Moments, request: Request) -> Kinds:
+    def correlations() -> list[Panel]:
+        if summary.by:
+            request.say("The groups are pooled.")
+        return [marks.correlations(summary.names, summary.pooled().corr())] * (len(summary.names) > 1)
+
+    return {"correlations": correlations}

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
 
-from comoment._report.worked import math
-from comoment._report.worked.math import Nodes
+from comoment._worked.render import math
+from comoment._worked.render.math import Nodes
 from comoment._worked.solution import Solution
 from comoment._worked.steps import Cell, Heading, Math, Sentence, Step, Table
 

@@ -17,7 +17,7 @@ class Line(NamedTuple):
     label: str = ""
 
 
-class Scene(NamedTuple):
+class Chart(NamedTuple):
     title: str
     x_label: str
     y_label: str

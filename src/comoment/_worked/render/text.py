@@ -3,8 +3,8 @@
 import re
 
 from comoment._report import escape
-from comoment._report.worked import math
-from comoment._report.worked.document import Document, Equation, Grid, Inline, Paragraph, Part, Title, joined
+from comoment._worked.render import math
+from comoment._worked.render.document import Document, Equation, Grid, Inline, Paragraph, Part, Title, joined
 
 WIDTH = 96
 # Japanese may break between any two characters, but never before closing punctuation.

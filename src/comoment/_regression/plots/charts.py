@@ -8,13 +8,13 @@ import numpy as np
 
 from comoment._design.rows import Projected, Projection, project_new
 from comoment._design.sample import Sample
-from comoment._design.scene import Line, Scene, diagonal, ellipse
 from comoment._errors import ComomentError
 from comoment._numerics import fields as f
 from comoment._numerics import tails
 from comoment._regression.grouped import GroupedRegression
 from comoment._regression.residuals import Residuals, on_residuals
 from comoment._regression.result import Regression
+from comoment._report.plots.chart import Chart, Line, diagonal, ellipse
 
 _MOST_LINES, _MOST_MEANS, _STEPS = 8, 24, 200
 
@@ -64,7 +64,7 @@ def _predicted(fit: Regression, x: np.ndarray, at: dict[str, np.ndarray], level:
     return Line(x, y, np.array(band), fit.predict(at, interval="prediction", level=level).T[1:])
 
 
-def curve_from_moments(fit: Regression, level: float) -> Scene | None:
+def curve_from_moments(fit: Regression, level: float) -> Chart | None:
     """A formula in one column, over the range that the column would have if it were spread evenly."""
     used, summary = _columns_used(fit), fit._model.study.summary
     if len(used) != 1 or fit._model.p < 2 or fit._fixed or used[0] not in summary.names:
@@ -72,12 +72,12 @@ def curve_from_moments(fit: Regression, level: float) -> Scene | None:
     at = summary.names.index(used[0])
     x = summary.mean[at] + math.sqrt(3) * summary.sd[at] * np.linspace(-1, 1, _STEPS)
     try:
-        return Scene("Fit", used[0], fit.response, [_predicted(fit, x, {used[0]: x}, level)])
+        return Chart("Fit", used[0], fit.response, [_predicted(fit, x, {used[0]: x}, level)])
     except ComomentError:  # that range leaves the formula's domain, as it can for a logarithm
         return None
 
 
-def curves(fit: Regression, rows: Rows, level: float) -> Scene | None:
+def curves(fit: Regression, rows: Rows, level: float) -> Chart | None:
     """The whole model, where one picture can hold it: at most one numeric column, and a few categories."""
     columns, used = rows.sample.columns, _columns_used(fit)
     labels = [name for name in used if columns[name].dtype == object]
@@ -101,10 +101,10 @@ def curves(fit: Regression, rows: Rows, level: float) -> Scene | None:
         except ComomentError:  # a term such as C(round(x)) is not defined between the values that occur
             return at(np.unique(own))
 
-    scene = Scene("Data and fit", "", fit.response, weights=rows.sample.weights)
+    chart = Chart("Data and fit", "", fit.response, weights=rows.sample.weights)
     if numbers:
-        return scene._replace(
-            title=scene.title + f", by {' and '.join(labels)}" * bool(labels),
+        return chart._replace(
+            title=chart.title + f", by {' and '.join(labels)}" * bool(labels),
             x_label=numbers[0],
             lines=list(map(along, range(len(cells)))),
             points=(_drawable(columns[numbers[0]]), rows.observed),
@@ -118,7 +118,7 @@ def curves(fit: Regression, rows: Rows, level: float) -> Scene | None:
     )
     spread = np.random.default_rng(0).uniform(-0.22, 0.22, len(members))
     points = (members + spread, rows.observed)
-    return scene._replace(x_label=", ".join(labels), lines=[means], points=points, ticks=names)
+    return chart._replace(x_label=", ".join(labels), lines=[means], points=points, ticks=names)
 
 
 def _rank(fit: Regression, name: str, value: Any) -> tuple[int, bool, Any]:
@@ -152,12 +152,12 @@ def _whitening(fit: Regression, place: int) -> np.ndarray:
     return fit._factor.inverse[0, place, 0, : fit._model.p][fit._kept]  # type: ignore[no-any-return]
 
 
-def _added(fit: Regression, place: int, x_unit: str = "", y_unit: str = "") -> Scene:
+def _added(fit: Regression, place: int, x_unit: str = "", y_unit: str = "") -> Chart:
     name, given = fit._model.names[place], fit._fixed.name if fit._fixed and fit._model.p == 1 else "others"
-    return Scene(f"Added variable: {name}", f"{name} | {given}{x_unit}", f"{fit.response} | {given}{y_unit}")
+    return Chart(f"Added variable: {name}", f"{name} | {given}{x_unit}", f"{fit.response} | {given}{y_unit}")
 
 
-def added_variable(fit: Regression, rows: Rows, place: int, level: float) -> Scene:
+def added_variable(fit: Regression, rows: Rows, place: int, level: float) -> Chart:
     """The response against a predictor, once the others are removed from both. The slope is its coefficient."""
     own, term = _whitening(fit, place), place + fit._model.has_constant_term
     x = _real(fit, own @ rows.scaled.basis[-len(own) :] / (own @ own), place)
@@ -168,7 +168,7 @@ def added_variable(fit: Regression, rows: Rows, place: int, level: float) -> Sce
     return _added(fit, place)._replace(lines=[line], points=points, weights=rows.sample.weights)
 
 
-def from_moments(fit: Regression, place: int, level: float) -> Scene | None:
+def from_moments(fit: Regression, place: int, level: float) -> Chart | None:
     """A predictor's line and covariance ellipse; with others in the model, its added-variable ones."""
     model, summary = fit._model, fit._model.study.summary
     alone = model.p == 1 and not fit._fixed
@@ -199,28 +199,28 @@ def from_moments(fit: Regression, place: int, level: float) -> Scene | None:
         margin = tails.t_critical(level, fit._df) * errors
         band = centre[1] + units[1] * np.array([y - margin, y + margin])
     suffix = ", in SDs" if not has_units else ", less its mean" if alone and not located else ""
-    scene = Scene("Fit and covariance ellipse", model.names[place] + suffix, fit.response + suffix)
-    return (scene if alone else _added(fit, place, suffix, suffix))._replace(
+    chart = Chart("Fit and covariance ellipse", model.names[place] + suffix, fit.response + suffix)
+    return (chart if alone else _added(fit, place, suffix, suffix))._replace(
         lines=[Line(centre[0] + units[0] * grid, centre[1] + units[1] * y, band)],
         outline=centre[:, None] + units[:, None] * outline,
     )
 
 
-def observed_by_fitted(fit: Regression, rows: Rows) -> Scene:
+def observed_by_fitted(fit: Regression, rows: Rows) -> Chart:
     fitted = rows.observed - rows.residuals
     points = (fitted, rows.observed)
-    return Scene(
+    return Chart(
         "Observed and fitted", "Fitted value", fit.response, [diagonal(fitted)], points, rows.sample.weights
     )
 
 
-def residuals(rows: Rows) -> Scene:
+def residuals(rows: Rows) -> Chart:
     """With analytic weights, each residual is multiplied by the root of its weight, to even out the variance."""
     x, y = rows.observed - rows.residuals, rows.residuals * np.sqrt(rows.scaled.precision)
     repeats = np.broadcast_to(rows.scaled.repeats, len(x))
     label = "Weighted residual" if np.ndim(rows.scaled.precision) else "Residual"
     lines = [diagonal(x, 0.0), *_trend(x, y, repeats)]
-    return Scene("Residuals", "Fitted value", label, lines, (x, y), repeats)
+    return Chart("Residuals", "Fitted value", label, lines, (x, y), repeats)
 
 
 def _trend(x: np.ndarray, y: np.ndarray, repeats: np.ndarray) -> list[Line]:
@@ -238,7 +238,7 @@ def _trend(x: np.ndarray, y: np.ndarray, repeats: np.ndarray) -> list[Line]:
     return [Line(x.min() + grid * np.ptp(x), (fits * roots) @ y, label="Trend")]
 
 
-def quantiles(fit: Regression, rows: Rows, level: float) -> Scene:
+def quantiles(fit: Regression, rows: Rows, level: float) -> Chart:
     """Standardized residuals against the normal's quantiles, with the band that each would keep to by chance."""
     from scipy.special import betaincinv, ndtri
 
@@ -256,17 +256,17 @@ def quantiles(fit: Regression, rows: Rows, level: float) -> Scene:
     offset = 3 / 8 if n <= 10 else 1 / 2  # as R's ppoints
     x, chances = ndtri((ranks - offset) / (n + 1 - 2 * offset)), np.array([[1 - level], [1 + level]]) / 2
     band = None if np.ndim(scaled.repeats) else ndtri(betaincinv(ranks, n + 1 - ranks, chances))
-    return Scene(
+    return Chart(
         "Normal Q–Q", "Normal quantile", "Standardized residual", [Line(x, x, band)], (x, y[order]), repeats
     )
 
 
-def tuning(fit: Regression) -> Scene | None:
+def tuning(fit: Regression) -> Chart | None:
     if (curve := fit.ridge_cv) is None:
         return None
     x, chosen = np.log10(curve["ridge"]), curve["ridge"] == fit.ridge
     points = (x[chosen], curve["mse"][chosen])
-    return Scene(
+    return Chart(
         "Choice of penalty", "log₁₀ ridge", "Held-out mean squared error", [Line(x, curve["mse"])], points
     )
 

@@ -1,0 +1,94 @@
+"""The tables of regressions for a paper, in the APA's style."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from comoment._moments.report import row_facts
+from comoment._regression.compare import Comparison
+from comoment._regression.report import model_facts, title
+from comoment._regression.result import Regression
+from comoment._report.apa import (
+    bounded,
+    f_clause,
+    measured,
+    noted,
+    paper,
+    probability,
+    sample_facts,
+)
+from comoment._report.document import (
+    BLANK,
+    Document,
+    Table,
+    count,
+    fixed,
+    table,
+)
+
+
+def _coefficients(fit: Regression) -> dict[str, Iterable[str]]:
+    intervals = [
+        f"[{measured(lower, se)}, {measured(upper, se)}]" if se == se else BLANK
+        for (lower, upper), se in zip(fit.conf_int(), fit.se)
+    ]
+    return {
+        "B": list(map(measured, fit.coef, fit.se)),
+        "SE": list(map(measured, fit.se, fit.se)),
+        "95% CI": intervals,
+        "β": [fixed(2)(beta).replace(BLANK, "") for beta in fit.std_coef],
+        "t": list(map(fixed(2), fit.t)),
+        "p": list(map(probability, fit.p)),
+    }
+
+
+def _key(body: Table) -> str:
+    meanings = {
+        "B": "unstandardized coefficient",
+        "β": "standardized coefficient",
+        "95% CI": "confidence interval",
+    }
+    return "; ".join(f"{name.split()[-1]} = {text}" for name, text in meanings.items() if name in body.header)
+
+
+def regression(fit: Regression) -> Document:
+    shares = {
+        "R²" if fit._model.intercept else "Uncentred R²": fit.r2,
+        "adjusted R²": fit.adj_r2,
+        "within R²": fit.r2_within if fit._fixed else math.nan,
+    }
+    whole = [f"{name} = {bounded(value)}" for name, value in shares.items() if value == value]
+    whole += filter(None, [f_clause(fit.f, fit.df_model, fit._df, fit.f_p)])
+    body = table(title(fit), {"Predictor": fit.terms}, _coefficients(fit))
+    sentences = [
+        *sample_facts(row_facts(fit._model.study.summary)),
+        ", ".join(whole),
+        *model_facts(fit),
+        _key(body),
+    ]
+    return paper(title(fit), [noted(body, sentences)], fit.notes)
+
+
+def comparison(steps: Comparison) -> Document:
+    name, last = f"Hierarchical regression of {steps.response}", steps.fits[-1]
+    parts = list(map(_coefficients, steps.fits))
+    labels: dict[str, list[Any]] = {
+        "Step": [
+            step if not at else "" for step, fit in enumerate(steps.fits, 1) for at in range(len(fit.terms))
+        ],
+        "Predictor": [term for fit in steps.fits for term in fit.terms],
+    }
+    body = table(name, labels, {key: [cell for part in parts for cell in part[key]] for key in parts[0]})
+    changes = {
+        "R²": map(bounded, steps.r2),
+        "ΔR²": map(bounded, steps.delta_r2),
+        "F change": map(fixed(2), steps.f_change),
+        "df1": map(count, steps.df1),
+        "df2": map(count, steps.df2),
+        "p": map(probability, steps.p_change),
+    }
+    tables = [
+        noted(body, [*sample_facts(row_facts(last._model.study.summary)), *model_facts(last), _key(body)]),
+        table("Variance explained at each step", {"Step": range(1, len(steps) + 1)}, changes),
+    ]
+    return paper(name, tables, steps.notes)
