@@ -27,7 +27,9 @@ class Statistical(Table):
         self._library = import_extra("pyreadstat", "stat-files", f"Reading a .{format} file")
         self._format, self._source = format, file.whole()
         self._head, meta = self._read(row_limit=_SAMPLE_ROWS)
-        self.names, self._rows = self._head.columns, meta.number_rows
+        self.names = self._head.columns
+        # A read with a limit reports that limit as the number of rows.
+        self._rows = self._read(metadataonly=True)[1].number_rows
         self._labels: dict[str, dict[Any, str]] = meta.variable_value_labels
         self._numeric = {name for name, type in meta.readstat_variable_types.items() if type != "string"}
 
