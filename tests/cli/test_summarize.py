@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from agreement import assert_same_fit, sales
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import comoment as cm
 from comoment._api import summarize as api

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from typer import Option
-
 import comoment as cm
 from comoment._errors import ComomentError
+from comoment.cli.flags import Option
 from comoment.cli.inputs import Figures, FileOptions, Rows, Text, Texts, allow, given, open_input
 from comoment.cli.outputs import Output, protect, show
 from comoment.cli.teaching import Teaching, explain
@@ -16,6 +15,8 @@ Number = int | None
 
 @dataclass(frozen=True)
 class Cases:
+    heading = "Weights and groups"
+
     weights: Annotated[Text, Option(metavar="COLUMN", help="Analytic weights: how precise each row is.")] = (
         None
     )
@@ -27,6 +28,8 @@ class Cases:
 
 @dataclass(frozen=True)
 class Model:
+    heading = "The model"
+
     y: Annotated[Texts, Option("-y", metavar="COLUMNS", help="The response, or several.")] = None
     x: Annotated[
         Texts, Option("-x", metavar="COLUMNS", help="Predictors: names or patterns. Default: all others.")
@@ -48,6 +51,8 @@ class Model:
 
 @dataclass(frozen=True)
 class Afterwards:
+    heading = "Tests and diagnostics"
+
     test: Annotated[Texts, Option(metavar="TEXT", help='Also test linear restrictions, as in "wt = hp".')] = (
         None
     )
@@ -114,6 +119,8 @@ def _extras(fit: Any, after: Afterwards) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Sets:
+    heading = "The analysis"
+
     x: Annotated[Texts, Option("-x", metavar="COLUMNS", help="The first set: names or patterns.")] = None
     y: Annotated[Texts, Option("-y", metavar="COLUMNS", help="The second set.")] = None
     partial: Annotated[Texts, Option(metavar="COLUMNS", help="Confounds to remove from both sets.")] = None

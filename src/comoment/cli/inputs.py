@@ -4,11 +4,9 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-from typer import Option
-
 import comoment as cm
 from comoment._errors import ComomentError
+from comoment.cli.flags import Argument, Option
 
 Text = str | None
 Texts = list[str] | None
@@ -29,9 +27,11 @@ def _flags(names: Any) -> str:
 
 @dataclass(frozen=True)
 class Rows:
+    heading = "Data"
+
     data: Annotated[
         Texts,
-        typer.Argument(metavar="DATA", help="Files, globs, saved summaries, or - for standard input."),
+        Argument(metavar="DATA", help="Files, globs, saved summaries, or - for standard input."),
     ] = None
     sql: Annotated[Text, Option(metavar="QUERY", help="Read the rows of a query, in place of DATA.")] = None
     db: Annotated[
@@ -47,6 +47,8 @@ class Rows:
 @dataclass(frozen=True)
 class FileOptions:
     """The options of `cm.file`. Whatever is not given is inferred."""
+
+    heading = "How to read a file"
 
     format: Annotated[Text, Option(help="csv, parquet, arrow, jsonl, xlsx, sav, dta or sas7bdat.")] = None
     encoding: Annotated[Text, Option(help="The text's encoding, such as utf-8 or cp932.")] = None
@@ -69,6 +71,8 @@ class FileOptions:
 @dataclass(frozen=True)
 class Figures:
     """A printed table, or the arguments of `cm.from_stats`."""
+
+    heading = "Printed or stated figures, in place of data"
 
     stats: Annotated[
         Text, Option(metavar="FILE", help="A printed table of correlations or covariances, in place of DATA.")

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from typer import Option
-
+from comoment.cli.flags import Option
 from comoment.cli.inputs import Figures, Rows
 
 
 @dataclass(frozen=True)
 class Output:
+    heading = "Output"
+
     as_json: Annotated[bool, Option("--json", help="Print JSON in place of the report.")] = False
     output: Annotated[
         str | None,

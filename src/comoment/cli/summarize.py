@@ -4,10 +4,9 @@ import dataclasses
 import sys
 from typing import Annotated
 
-from typer import Option
-
 from comoment._errors import counted
 from comoment.cli.analyses import Cases
+from comoment.cli.flags import Option
 from comoment.cli.inputs import FileOptions, Rows, Text, Texts, given, open_input
 
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-from typer import Option
-
+from comoment.cli.flags import Option
 from comoment.cli.inputs import Figures, FileOptions, Rows, Text, Texts, open_input
 from comoment.cli.outputs import Output, emit
 
 
 @dataclass(frozen=True)
 class Teaching:
+    heading = "Worked solutions"
+
     explain: Annotated[bool, Option("--explain", help="Show every step, in exact arithmetic.")] = False
     lang: Annotated[Text, Option(metavar="en|ja", help="The language of the steps.")] = None
     blank: Annotated[bool, Option("--blank", help="Leave the answers out, for a worksheet.")] = False
@@ -42,4 +42,4 @@ def explain(
         return emit(solution, output)
     emit(*((solution, output, {"check": marks}) if teaching.explain else (marks, output)))
     if not marks.ok:
-        raise typer.Exit(1)
+        raise SystemExit(1)
