@@ -20,6 +20,14 @@ def reference():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_list_of_outputs(tmp_path_factory):
+    """What the tests write stays out of the user's list of comoment's outputs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI has every tool and reference file, so a skip there would hide a fault."""

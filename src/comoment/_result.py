@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -86,8 +86,9 @@ class Result:
         """The main table, by column."""
         raise NotImplementedError
 
-    def _csv_columns(self) -> dict[str, Any]:
-        return self._columns()
+    def _csv_parts(self) -> Iterable[Mapping[str, Any]]:
+        """The table of a CSV file, as runs of rows. A long one can be yielded a batch at a time."""
+        return [self._columns()]
 
     def _plots(self, request: "Request") -> "Kinds":
         return {}
@@ -107,6 +108,10 @@ class Result:
 
         return importlib.import_module(library).DataFrame(self._columns())
 
+    def to_text(self, *, style: str = "full") -> str:
+        """The report as it prints, in the "full" or the "apa" style."""
+        return self._rendered(".txt", style)
+
     def to_html(self, *, style: str = "full") -> str:
         """The report as one page that needs no other file. The "apa" style has only a paper's tables."""
         return self._rendered(".html", style)
@@ -119,15 +124,21 @@ class Result:
         """The report's tables and notes as a whole LaTeX document, in the "full" or the "apa" style."""
         return self._rendered(".tex", style)
 
-    def write(self, path: str | os.PathLike[str], *, style: str = "full") -> None:
-        """Write the report as .html, .md, .tex, .txt, .csv or .json, as the file's extension says."""
-        from comoment._files import check_not_an_input, replace_atomically
-        from comoment._report.formats import check_target
+    def write(self, path: str | os.PathLike[str], *, style: str = "full", overwrite: bool = False) -> None:
+        """Write the report as .html, .md, .tex, .txt, .csv or .json, as the file's extension says.
 
-        extension = check_target(path, style)
-        check_not_an_input(path, self._provenance().paths)
-        content = self._rendered(extension, style).encode()
-        replace_atomically(path, lambda draft: draft.write_bytes(content))
+        A file that comoment did not write, or that has been edited since, is replaced only with `overwrite`.
+        """
+        from comoment._files import writing
+        from comoment._report import export, formats
+
+        extension = formats.extension_of(path)
+        formats.checked_style(style, extension)
+        with writing(path, overwrite=overwrite, inputs=self._provenance().paths) as file:
+            if extension == ".csv":
+                export.write_csv(self._csv_parts(), file)
+            else:
+                file.write(self._rendered(extension, style).encode())
 
     def plot(self, kind: str | Sequence[str] | None = None, **options: Any) -> "Figure":
         """A Matplotlib figure of the result. Save it with `.savefig(path)`, or open it with `.show()`.
@@ -147,8 +158,6 @@ class Result:
         is_apa = formats.checked_style(style, extension) == "apa"
         if extension == ".json":
             return export.as_json(self.to_dict())
-        if extension == ".csv":
-            return export.as_csv(self._csv_columns())
         report = self._apa_document() if is_apa else self._document()
         if extension != ".html":
             return {".md": typeset.markdown, ".tex": typeset.latex, ".txt": typeset.text}[extension](report)
@@ -161,7 +170,7 @@ class Result:
         return page.page(report, plots.picture(self._plots), self._provenance().details, __version__)
 
     def __repr__(self) -> str:
-        return self._rendered(".txt", "full").removesuffix("\n")
+        return self.to_text().removesuffix("\n")
 
     def _repr_html_(self) -> str:
         from comoment._report import page
@@ -193,8 +202,8 @@ class WithExtras(Result):
             notes += more.notes
         return report._replace(blocks=blocks, notes=notes)
 
-    def _csv_columns(self) -> dict[str, Any]:
-        return self.first._csv_columns()
+    def _csv_parts(self) -> Iterable[Mapping[str, Any]]:
+        return self.first._csv_parts()
 
     def _plots(self, request: "Request") -> "Kinds":
         return self.first._plots(request)

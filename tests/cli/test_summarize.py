@@ -236,10 +236,53 @@ def test_a_forgotten_append_does_not_erase_a_feed():
     assert rows() == 100
 
 
+@pytest.mark.parametrize("backfill", [["day0.csv", "day1.csv"], ["day0.csv"], ["-"]])
+def test_a_forgotten_append_does_not_erase_a_backfill(backfill):
+    run("summarize", *backfill, "-o", "s.moments", "--columns", "y", stdin="y\n1\n2\n")
+    before = SUMMARY.read_bytes()
+    for replace in (
+        lambda: run("summarize", "day2.csv", "-o", "s.moments", "--columns", "y"),
+        lambda: cm.moments("day2.csv", "y").save(SUMMARY),
+        lambda: cm.summarize("day2.csv", "other.moments", columns="y").save(SUMMARY),
+    ):
+        with pytest.raises(cm.ComomentError, match="would lose.*--append.*--overwrite"):
+            replace()
+    assert SUMMARY.read_bytes() == before
+    cm.moments("day2.csv", "y").save(SUMMARY, overwrite=True)
+    assert rows() == 100
+
+
+def test_a_summary_is_replaced_unasked_where_no_input_is_lost():
+    cm.moments("day2.csv", "y").save(SUMMARY)
+    cm.summarize("day0.csv", SUMMARY, columns="y")  # The old one listed no inputs.
+    cm.summarize("day0.csv", SUMMARY, columns=["y", "w"])
+    FRAME[:90].to_csv("day0.csv", index=False)
+    cm.summarize("day[01].csv", SUMMARY, columns=["y", "w"])
+    (cm.load(SUMMARY) + cm.moments("day2.csv", ["y", "w"])).save(SUMMARY)
+    assert rows() == 290
+
+
+def test_one_version_of_a_file_does_not_replace_several():
+    parts = []
+    for day in range(2):
+        shutil.copy(f"day{day}.csv", "today.txt")
+        parts.append(cm.summarize("today.txt", f"{day}.part", columns="y"))
+    sum(parts).save(SUMMARY)
+    with pytest.raises(cm.ComomentError, match="would lose"):
+        cm.summarize("today.txt", SUMMARY, columns="y")
+
+
+def test_an_empty_file_starts_a_feed_and_a_damaged_summary_can_be_rebuilt():
+    SUMMARY.touch()
+    add("day0.csv", "--columns", "y")
+    SUMMARY.write_bytes(SUMMARY.read_bytes()[:-1])
+    assert cm.summarize("day*.csv", SUMMARY, columns="y").n == 300
+
+
 @pytest.mark.parametrize("flags", [[], ["--append"], ["--overwrite"]])
 def test_the_input_is_never_overwritten(flags):
     before = Path("day0.csv").read_bytes()
-    with pytest.raises(cm.ComomentError, match="not a saved summary"):
+    with pytest.raises(cm.ComomentError, match="the data itself"):
         run("summarize", "day0.csv", "-o", "day0.csv", *flags)
     assert Path("day0.csv").read_bytes() == before
 

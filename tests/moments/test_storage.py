@@ -103,8 +103,9 @@ def test_any_cut_or_flipped_bit_is_refused(tmp_path):
 
 def test_a_newer_version_asks_for_an_upgrade(tmp_path):
     (tmp_path / "s").write_bytes(sealed({}, np.empty(0), version=2))
-    with pytest.raises(cm.ComomentError, match="version 2, which is newer.*Upgrade"):
-        cm.load(tmp_path / "s")
+    for action in (cm.load, cm.moments(FRAME).save):
+        with pytest.raises(cm.ComomentError, match="version 2, which is newer.*Upgrade"):
+            action(tmp_path / "s")
 
 
 def test_a_header_cannot_make_the_loader_allocate(tmp_path):

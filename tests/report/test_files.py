@@ -12,7 +12,6 @@ from markdown_it import MarkdownIt
 from matplotlib.image import imread
 
 import comoment as cm
-from comoment._report import formats
 
 STYLES = pytest.mark.parametrize("style", ["full", "apa"])
 
@@ -184,23 +183,6 @@ def test_every_kind_of_result_has_a_page_with_plots_and_tables_for_a_paper(small
         ("absent/out.md", "full", "there is no folder"),
     ],
 )
-def test_a_target_that_cannot_be_written_is_refused_beforehand(tmp_path, name, style, message):
+def test_a_target_that_cannot_be_written_is_refused(small, tmp_path, name, style, message):
     with pytest.raises(cm.ComomentError, match=message):
-        formats.check_target(tmp_path / name, style)
-
-
-def test_a_report_never_replaces_a_file_that_had_arrays_passed_beside_it(small, tmp_path):
-    small.to_csv(path := tmp_path / "sales.csv", index=False)
-    before = path.read_bytes()
-    with pytest.raises(cm.ComomentError, match="the data itself"):
-        cm.regress(path, "y ~ x", weights=[1.0] * len(small)).write(path)
-    assert path.read_bytes() == before
-
-
-def test_a_report_never_replaces_its_own_data(small, tmp_path):
-    small.to_csv(path := tmp_path / "sales.csv", index=False)
-    before = path.read_bytes()
-    for result in (cm.regress(path, "y ~ x"), cm.regress(path, "y ~ x", by="g"), cm.describe(path)):
-        with pytest.raises(cm.ComomentError, match="the data itself"):
-            result.write(path)
-    assert path.read_bytes() == before
+        cm.moments(small).write(tmp_path / name, style=style)

@@ -7,7 +7,7 @@ from typing import Any
 
 from comoment._errors import ComomentError, listed
 from comoment._moments import storage
-from comoment._moments.ledger import Entry, entries_of, held
+from comoment._moments.ledger import Entry, entries_of, twins_in
 from comoment._moments.merging import merged
 from comoment._moments.summary import Moments
 from comoment._sources.files.paths import PathLike, expand_paths
@@ -39,7 +39,7 @@ def distinct(parts: dict[str, Moments], ledger: Sequence[Entry] = ()) -> tuple[l
     known, skipped = list(ledger), []
     for path in sorted(parts, key=lambda path: -len(parts[path].inputs)):  # a month before its days
         inputs = parts[path].inputs
-        if not (shared := held(known, inputs)):
+        if not (shared := twins_in(known, inputs)):
             known += inputs
         elif len(shared) == len(set(inputs)):
             skipped.append(path)

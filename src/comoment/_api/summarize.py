@@ -11,8 +11,9 @@ from comoment._api.appending import like
 from comoment._api.moments import moments
 from comoment._api.summaries import distinct, saved_parts, split_saved, summary_of
 from comoment._errors import ComomentError, listed
+from comoment._files import check_destination, stamp
 from comoment._moments import storage
-from comoment._moments.ledger import Entry, entries_of, fingerprint, held
+from comoment._moments.ledger import Entry, entries_of, fingerprint, twins_in
 from comoment._moments.merging import merged
 from comoment._moments.summary import Moments
 from comoment._sources.files import FileSource, file
@@ -48,8 +49,8 @@ def summarize(
 
     With `append`, the data is added to the summary at `path`, which gives the columns, groups and weights.
     An input that it holds already is skipped, and one that has changed since is refused. `label` names the
-    input in place of its path or query, for a name that is reused with new rows. `overwrite` allows a summary
-    that was built by appending to be replaced by one with fewer inputs.
+    input in place of its path or query, for a name that is reused with new rows. `overwrite` allows it to
+    replace a summary whose inputs it lacks, or a file that is not a summary.
     """
     options = {"columns": columns, "formula": formula, "weights": weights, "counts": counts, "by": by}
     return update(data, path, options, append, label, overwrite).summary
@@ -63,17 +64,22 @@ def update(
     if options["formula"] is not None and options["columns"] is not None:
         raise ComomentError("Give columns or a formula, not both.")
     path = os.path.expanduser(path)
-    storage.check_replaceable(path)
+    inputs = _files_of_rows(data)
+    check_destination(path, overwrite=overwrite, inputs=inputs, guard=storage.check_is_summary)
     with _locked(path):
-        old = storage.load(path) if append and os.path.exists(path) else None
+        old = storage.load(path) if append and os.path.exists(path) and os.path.getsize(path) else None
         run = _Run(path, old, options, label)
         run.take(data)
         total = merged(run.parts)
-        if not (append or overwrite):
-            _check_nothing_lost(path, total)
         if old is None or len(run.parts) > 1:
-            storage.save(total, path)
+            storage.save(total, path, overwrite=overwrite or old is not None, inputs=inputs)
     return Update(total, total.counts.sum() - (old.counts.sum() if old else 0), run.skipped)
+
+
+def _files_of_rows(data: Any) -> Sequence[str]:
+    if isinstance(data, FileSource):
+        return data.paths
+    return split_saved(data)[1] if is_paths(data) else ()
 
 
 @contextlib.contextmanager
@@ -82,8 +88,6 @@ def _locked(path: str) -> Iterator[None]:
     import filelock
 
     folder, name = os.path.split(os.path.realpath(path))
-    if not os.path.isdir(folder) or os.path.isdir(path):
-        raise ComomentError(f"Cannot write {path}. Name a file in a folder that exists.")
     with contextlib.ExitStack() as stack:
         try:
             stack.enter_context(filelock.FileLock(os.path.join(folder, f".{name}.lock")))
@@ -134,7 +138,7 @@ class _Run:
             if len(pipes) < len(source.paths):
                 raise ComomentError(f"{listed(pipes)} is a stream. Summarize it in a run of its own.")
             return self._take_rows(source, [Entry(self.label or "")])
-        stamps = {path: _stamp(path) for path in source.paths}
+        stamps = {path: stamp(path) for path in source.paths}
         known, new, entries = {entry.content: str(entry) for entry in self.ledger}, [], []
         for path in source.paths:
             entry = self._entry(path, source)
@@ -150,7 +154,7 @@ class _Run:
             if len(entries) > 1:  # One file is read first, since it may be the same rows saved anew.
                 self._check_unchanged(entries)
             self._take_rows(source if new == source.paths else FileSource(new, source.options), entries)
-        if moved := [path for path in new if _stamp(path) != stamps[path]]:
+        if moved := [path for path in new if stamp(path) != stamps[path]]:
             raise ComomentError(
                 f"{listed(moved, 3)} changed while it was being read, so nothing was saved. "
                 "Run again once it is complete."
@@ -178,7 +182,7 @@ class _Run:
         part = like(self.parts[0], source, self.options) if self.parts else moments(source, **self.options)
         figures = fingerprint(part)
         inputs = tuple(entry._replace(figures=figures) for entry in entries if figures)
-        if inputs and len(held(self.ledger, inputs)) == len(set(inputs)):
+        if inputs and len(twins_in(self.ledger, inputs)) == len(set(inputs)):
             self.skipped.append(f"Skipped {source.label}: the same rows are already in the summary.")
             return
         self._check_unchanged(inputs)
@@ -197,25 +201,3 @@ class _Run:
                 "and its old rows cannot be taken out. Nothing was added. Summarize all the data again without "
                 "--append or, if every row in it is new, give it a new name with label= (--label)."
             )
-
-
-def _stamp(path: str) -> object:
-    with contextlib.suppress(OSError):
-        status = os.stat(path)
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return None
-
-
-def _check_nothing_lost(path: str, total: Moments) -> None:
-    """One forgotten --append must not erase a feed whose rows may be long gone."""
-    try:
-        old = storage.load(path).inputs
-    except ComomentError:
-        return
-    kept, twins = {name for entry in total.inputs for name in entry[:2]} - {""}, held(total.inputs, old)
-    lost = [entry for entry in old if entry not in twins and kept.isdisjoint(entry[:2])]
-    if lost and len({entry.figures for entry in old}) > 1:
-        raise ComomentError(
-            f"{path} was built up over several runs, and replacing it would lose {listed(lost, 3)}. "
-            "Add to it with append=True (--append), or replace it with overwrite=True (--overwrite)."
-        )

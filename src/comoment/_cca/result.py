@@ -288,10 +288,10 @@ class CCA(Result):
 
         return provenance(self._sets.study)
 
-    def _csv_columns(self) -> dict[str, Any]:
+    def _csv_parts(self) -> list[dict[str, Any]]:
         from comoment._cca.report import by_variable
 
-        return by_variable(self)
+        return [by_variable(self)]
 
     def _columns(self) -> dict[str, Any]:
         columns = {"pair": np.arange(len(self.correlations)) + 1, "correlation": self.correlations}

@@ -22,7 +22,7 @@ def provenance(study: Study) -> Provenance:
     """What was read, and how."""
     if study.stats:
         kind = "a printed table" if study.stats.rounding else "stated figures"
-        return Provenance({"Source": kind, **dict(study.stats.details)})
+        return Provenance({"Source": kind, **dict(study.stats.details)}, study.stats.paths)
     if study.source is None:
         return Provenance({"Source": "a summary of the rows"})
     columns = series(study.plan.columns, 40)

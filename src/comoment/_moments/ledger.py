@@ -1,6 +1,7 @@
 """What a summary was made from, so that no input is counted twice."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -54,7 +55,7 @@ def entries_of(summary: "Moments", name: str = "") -> tuple[Entry, ...]:
     return (Entry(name, content=figures, figures=figures),)
 
 
-def held(ledger: Sequence[Entry], entries: Iterable[Entry]) -> dict[Entry, Entry]:
+def twins_in(ledger: Sequence[Entry], entries: Iterable[Entry]) -> dict[Entry, Entry]:
     """The entries whose rows the ledger has already, each with its twin there.
 
     A few rows can have the same figures by chance, so those decide only where names cannot.
@@ -71,6 +72,21 @@ def held(ledger: Sequence[Entry], entries: Iterable[Entry]) -> dict[Entry, Entry
     return {entry: found for entry in entries if (found := twin(entry))}
 
 
+def dropped(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
+    """The inputs of an old ledger that a new one lacks. An input that was read again counts, changed or not."""
+    twins = twins_in(new, old)
+    old_versions, new_versions = Counter(entry.name for entry in old), Counter(entry.name for entry in new)
+    places = {entry.relative for entry in new} - {""}
+
+    def was_read_again(entry: Entry) -> bool:
+        # Of several versions under one name, reading the name again brings back only one.
+        if not entry.name or old_versions[entry.name] > 1:
+            return False
+        return entry.name in new_versions or entry.relative in places
+
+    return [entry for entry in old if entry not in twins and not was_read_again(entry)]
+
+
 def _named_apart(a: Entry, b: Entry) -> bool:
     named = all(side.name and side.content != side.figures for side in (a, b))
     return named and a.name != b.name and not (a.relative and a.relative == b.relative)
@@ -78,7 +94,7 @@ def _named_apart(a: Entry, b: Entry) -> bool:
 
 def joined(ours: tuple[Entry, ...], theirs: tuple[Entry, ...]) -> tuple[tuple[Entry, ...], list[str]]:
     """The ledger of two summaries together, and notes on what it cannot settle."""
-    if shared := held(ours, theirs):
+    if shared := twins_in(ours, theirs):
         raise ComomentError(
             f"Both summaries hold the rows of {listed(shared.values(), 4)}, so adding them would count those "
             "rows twice. Leave one out, or summarize the inputs again so that each is in one summary only."

@@ -1,14 +1,16 @@
 """A summary as a file: a signature, a version, a JSON header, doubles and a checksum. See docs/summaries.md."""
 
+import functools
 import hashlib
 import json
 import os
 import struct
+from collections.abc import Sequence
 from pathlib import Path
 
-from comoment._errors import ComomentError
-from comoment._files import replace_atomically
-from comoment._moments import version1
+from comoment._errors import ComomentError, listed
+from comoment._files import writing
+from comoment._moments import ledger, version1
 from comoment._moments.summary import Moments
 
 # As in PNG, a transfer that strips the eighth bit or converts line ends spoils the signature.
@@ -26,17 +28,32 @@ def has_signature(path: str | os.PathLike[str]) -> bool:
         return file.read(9) == SIGNATURE[:9]
 
 
-def check_replaceable(path: str | os.PathLike[str]) -> None:
-    if os.path.isfile(path) and os.path.getsize(path) and not has_signature(path):
+def check_is_summary(path: Path) -> None:
+    if not has_signature(path):
         raise ComomentError(
-            f"{os.fspath(path)} exists and is not a saved summary, so it is not replaced. "
-            "Choose another path, such as sales.moments."
+            f"{path} exists and is not a saved summary, so it was left as it is. Choose another path, "
+            "such as sales.moments, or replace it with overwrite=True (--overwrite)."
         )
 
 
-def save(moments: Moments, path: str | os.PathLike[str]) -> None:
-    """Write a summary, or leave the file as it was."""
-    check_replaceable(os.path.expanduser(path))
+def _check_nothing_lost(replacement: Moments, path: Path) -> None:
+    """One forgotten --append must not erase a feed whose rows may be long gone."""
+    check_is_summary(path)
+    try:
+        old = load(path)
+    except DamagedSummaryError:  # Summarizing again is the remedy for that.
+        return
+    if old.inputs and (lost := ledger.dropped(old.inputs, ledger.entries_of(replacement))):
+        raise ComomentError(
+            f"Replacing {path} would lose the rows of {listed(lost, 3)}, so it was left as it is. Add to it "
+            "with summarize and append=True (--append), or replace it with overwrite=True (--overwrite)."
+        )
+
+
+def save(
+    moments: Moments, path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Sequence[str] = ()
+) -> None:
+    """Write a summary, or leave the file as it was. `inputs` are the files of rows that it was made from."""
     fields, doubles = version1.encode(moments)
     header = json.dumps(fields, separators=(",", ":")).encode()
     header += b" " * (-len(header) % 8)
@@ -45,15 +62,13 @@ def save(moments: Moments, path: str | os.PathLike[str]) -> None:
     except ValueError as error:
         raise ComomentError(f"The summary cannot be saved: {error}. Summarize the rows again.") from None
 
-    def write(draft: Path) -> None:
+    guard = functools.partial(_check_nothing_lost, moments)
+    with writing(path, overwrite=overwrite, inputs=inputs, guard=guard) as file:
         checksum = hashlib.sha256()
-        with draft.open("wb") as file:
-            for piece in (_START.pack(SIGNATURE, VERSION, len(header)), header, doubles.data):
-                checksum.update(piece)
-                file.write(piece)
-            file.write(checksum.digest())
-
-    replace_atomically(path, write)
+        for piece in (_START.pack(SIGNATURE, VERSION, len(header)), header, doubles.data):
+            checksum.update(piece)
+            file.write(piece)
+        file.write(checksum.digest())
 
 
 def load(path: str | os.PathLike[str]) -> Moments:
@@ -90,5 +105,11 @@ def load(path: str | os.PathLike[str]) -> Moments:
         raise _damaged(name, str(error).partition(". ")[0]) from None
 
 
+class DamagedSummaryError(ComomentError):
+    """A file with a summary's signature whose content is not valid."""
+
+
 def _damaged(name: str, reason: str) -> ComomentError:
-    return ComomentError(f"{name} is damaged: {reason}. Restore it from a copy, or summarize the rows again.")
+    return DamagedSummaryError(
+        f"{name} is damaged: {reason}. Restore it from a copy, or summarize the rows again."
+    )

@@ -203,11 +203,14 @@ class Moments(Result):
             self if self.weighting else dataclasses.replace(self, weighting=f.ANALYTIC, weight_name="weights")
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the summary to a file, atomically and to the last bit. `cm.load` reads it."""
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the summary to a file, atomically and to the last bit. `cm.load` reads it.
+
+        Only `overwrite` replaces a file that is not a summary, or a summary with inputs that this one lacks.
+        """
         from comoment._moments.storage import save
 
-        save(self, path)
+        save(self, path, overwrite=overwrite)
 
     def to_dict(self) -> dict[str, Any]:
         groups = {"by": self.by, "keys": self.keys} if self.by else {}

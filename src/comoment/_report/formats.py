@@ -1,43 +1,46 @@
 """Which format a path and a style ask for."""
 
 import os
-from pathlib import Path
+from collections.abc import Sequence
 
 from comoment._errors import ComomentError, listed
 
-_STYLES = ("full", "apa")
-_EXPORTS = (".csv", ".json")
-_EXTENSIONS = (".html", ".md", ".tex", ".txt", *_EXPORTS)
+STYLES = ("full", "apa")
+DOCUMENTS = (".html", ".md", ".tex", ".txt")
+EXPORTS = (".csv", ".json")
 _ALIASES = {".htm": ".html", ".markdown": ".md"}
+_WORD = "For Word, write .html in the apa style (--style apa), and paste its tables."
+_EXCEL = "Excel opens the .csv."
+_PICTURE = "The .html page has the plots; in Python, use plot().savefig()."
+_INSTEAD = {
+    ".doc": _WORD,
+    ".docx": _WORD,
+    ".xls": _EXCEL,
+    ".xlsx": _EXCEL,
+    ".pdf": "For a PDF, print the .html page or compile the .tex file.",
+    ".png": _PICTURE,
+    ".svg": _PICTURE,
+    ".jpg": _PICTURE,
+}
 
 
-def check_target(path: str | os.PathLike[str], style: str = "full") -> str:
-    """The format that `path` names. It refuses what `write` would, so a command can ask before a long pass."""
-    target = Path(path).expanduser()
-    extension = _ALIASES.get(target.suffix.lower(), target.suffix.lower())
-    if extension not in _EXTENSIONS:
-        hints = {
-            ".doc": " For Word, write .html in the apa style (--style apa), and paste its tables.",
-            ".xls": " Excel opens the .csv.",
-            ".pdf": " For a PDF, print the .html page or compile the .tex file.",
-        } | dict.fromkeys(
-            [".png", ".svg", ".jpg"], " The .html page has the plots; in Python, use plot().savefig()."
-        )
-        raise ComomentError(
-            f"Cannot tell what to write to {os.fspath(path)}. End its name with one of {', '.join(_EXTENSIONS)}."
-            + hints.get(extension[:4], "")
-        )
-    checked_style(style, extension)
-    if target.is_dir() or not target.parent.is_dir():
-        cause = "it is a folder" if target.is_dir() else f"there is no folder {target.parent}"
-        raise ComomentError(f"Cannot write {os.fspath(path)}: {cause}. Choose another path.")
-    return extension
+def extension_of(path: str | os.PathLike[str], offered: Sequence[str] = DOCUMENTS + EXPORTS) -> str:
+    """The format that `path` names, which must be one of those offered."""
+    suffix = os.path.splitext(path)[1].lower()
+    extension = _ALIASES.get(suffix, suffix)
+    if extension in offered:
+        return extension
+    message = (
+        f"Cannot tell what to write to {os.fspath(path)}. End its name with one of {', '.join(offered)}."
+    )
+    raise ComomentError(f"{message} {_INSTEAD[extension]}" if extension in _INSTEAD else message)
 
 
 def checked_style(style: str, extension: str) -> str:
-    if (name := str(style).lower()) not in _STYLES:
-        raise ComomentError(f'There is no style "{style}". The styles are {listed(_STYLES)}.')
-    if name != "full" and extension in _EXPORTS:
+    name = str(style).lower()
+    if name not in STYLES:
+        raise ComomentError(f'There is no style "{style}". The styles are {listed(STYLES)}.')
+    if name != "full" and extension in EXPORTS:
         raise ComomentError(
             f"A {extension} file holds every digit, so it has no {name} style. Write .html, .md, .tex or .txt, "
             "or leave the style out."

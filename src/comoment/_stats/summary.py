@@ -1,6 +1,6 @@
 """Means, spreads and a matrix, held exactly as they were stated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 Figures = tuple[Fraction, ...]
@@ -36,3 +36,5 @@ class SummaryStats:
     details: tuple[tuple[str, str], ...] = ()
     """What was read and how, for `describe`."""
     notes: tuple[str, ...] = ()
+    paths: tuple[str, ...] = field(default=(), compare=False)
+    """The file that a printed table was read from."""

@@ -1,6 +1,5 @@
 """A worked solution, and the result of checking answers against it."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -8,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from comoment._errors import ComomentError, listed
-from comoment._files import replace_atomically
 from comoment._stats.figures import plain
 from comoment._worked.exact import Value
 from comoment._worked.marking import Mark, mark
@@ -81,15 +79,16 @@ class Solution:
 
         return as_dict(self._with(lang, blank))
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Write a .html, .md, .tex, .txt or .json file."""
+    def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a .html, .md, .tex, .txt or .json file. `overwrite` is as in any result's `write`."""
+        from comoment._files import writing
+        from comoment._report import export, formats
+
         forms = {".html": self.to_html, ".md": self.to_markdown, ".tex": self.to_latex, ".txt": self.to_text}
-        forms[".json"] = lambda **_: json.dumps(self.to_dict(), ensure_ascii=False)
-        if (form := forms.get(os.path.splitext(path)[1].lower())) is None:
-            raise ComomentError(
-                f"Cannot tell what to write to {path}. End its name with one of {', '.join(forms)}."
-            )
-        replace_atomically(path, lambda draft: draft.write_bytes(form().encode()))
+        extension = formats.extension_of(path, (*forms, ".json"))
+        content = forms[extension]() if extension in forms else export.as_json(self.to_dict())
+        with writing(path, overwrite=overwrite) as file:
+            file.write(content.encode())
 
     def __repr__(self) -> str:
         return self.to_text()

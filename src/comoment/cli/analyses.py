@@ -7,7 +7,7 @@ import comoment as cm
 from comoment._errors import ComomentError
 from comoment.cli.flags import Option
 from comoment.cli.inputs import Figures, FileOptions, Rows, Text, Texts, allow, given, open_input
-from comoment.cli.outputs import Output, protect, show
+from comoment.cli.outputs import Output, show
 from comoment.cli.teaching import Teaching, explain
 
 Number = int | None
@@ -86,12 +86,11 @@ def regress(
       comoment regress --stats table.txt --n 301 -y rating --step age,tenure --step pay
       comoment regress --corr 0.8 --means '3 4' --sds '1 2' --names x,z -y z --explain --lang ja
     """
-    protect(rows, figures, output.output, after.residuals)
+    output.check(rows, figures, {"--residuals": after.residuals})
     options = given(model) | given(cases)
     if given(teaching):
         allow(options | given(after), ("x", "y"), "--explain")
         return explain(cm.worked.regress, teaching, output, (rows, reading, figures), options)
-    output.check()
     data, intercept = open_input(rows, reading, figures), not options.pop("no_intercept", False)
     if steps := options.pop("step", None):
         allow(options | given(after), ("y", "weights", "counts"), "--step")
@@ -101,10 +100,10 @@ def regress(
     fit = cm.regress(data, intercept=intercept, **options)
     if not isinstance(fit, cm.Regression):
         allow(given(after), (), "several fits at once")
-    show(fit, output, _extras(fit, after))
+    show(fit, output, _extras(fit, after, output.overwrite))
 
 
-def _extras(fit: Any, after: Afterwards) -> dict[str, Any]:
+def _extras(fit: Any, after: Afterwards, overwrite: bool) -> dict[str, Any]:
     extras = {"test": fit.test(after.test)} if after.test else {}
     if after.partials:
         extras["partials"] = fit.partials()
@@ -113,7 +112,7 @@ def _extras(fit: Any, after: Afterwards) -> dict[str, Any]:
     if after.diagnostics or after.residuals:
         extras["diagnostics"] = fit.diagnostics()
     if after.residuals:
-        extras["diagnostics"].write(after.residuals)
+        extras["diagnostics"].write(after.residuals, overwrite=overwrite)
     return extras
 
 
@@ -156,12 +155,11 @@ def cca(
       comoment cca brain.parquet -x 'roi_*' -y 'test_*' --partial age --ridge cv --permutations 999
       comoment cca --cov '4 2 2; 2 4 3; 2 3 9' --names x1,x2,y -x x1,x2 -y y --explain --check rho2=0.26
     """
-    protect(rows, figures, output.output)
+    output.check(rows, figures)
     options = given(sets) | given(cases)
     if given(teaching):
         allow(options, ("x", "y"), "--explain")
         return explain(cm.worked.cca, teaching, output, (rows, reading, figures), options)
-    output.check()
     show(cm.cca(open_input(rows, reading, figures), **options), output)
 
 
@@ -182,6 +180,5 @@ def describe(
       comoment describe survey.xlsx --sheet 2024 --na -99
       comoment describe --stats table.txt
     """
-    protect(rows, figures, output.output)
-    output.check()
+    output.check(rows, figures)
     show(cm.describe(open_input(rows, reading, figures), columns or None, **given(cases)), output)

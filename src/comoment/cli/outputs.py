@@ -17,40 +17,55 @@ class Output:
         str | None,
         Option("--output", "-o", metavar="FILE", help="Also write .html, .md, .tex, .csv, .json or .txt."),
     ] = None
-    style: Annotated[str, Option(metavar="full|apa", help="The style of the file's tables.")] = "full"
+    style: Annotated[
+        str,
+        Option(metavar="full|apa", help="The style of the file's tables, or without -o the printed ones."),
+    ] = "full"
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a file that comoment did not write, or that was edited.")
+    ] = False
 
-    def check(self) -> None:
-        """Refuse a file that cannot be written before the data is read."""
+    def check(self, rows: Rows, figures: Figures, other_files: Mapping[str, str | None] = {}) -> None:
+        """Refuse a file that cannot be written, before the data is read. `other_files` are by option."""
+        from comoment._report import formats
+
         if self.output:
-            from comoment._report.formats import check_target
+            formats.checked_style(self.style, formats.extension_of(self.output))
+        else:
+            formats.checked_style(self.style, ".json" if self.as_json else ".txt")
+        files = {option: path for option, path in {"-o": self.output, **other_files}.items() if path}
+        if files:
+            from comoment._files import check_destination, check_distinct
 
-            check_target(self.output, self.style)
-
-
-def protect(rows: Rows, figures: Figures, *targets: str | None) -> None:
-    """Refuse to write over an input."""
-    for target in filter(None, targets):
-        from comoment._files import check_not_an_input
-        from comoment._sources.files.paths import expand_paths
-
-        check_not_an_input(
-            target, [*(expand_paths(rows.data) if rows.data else ()), figures.stats or "", rows.db or ""]
-        )
+            check_distinct(files)
+            inputs = _input_paths(rows, figures)
+            for path in files.values():
+                check_destination(path, overwrite=self.overwrite, inputs=inputs)
 
 
-def emit(result: Any, output: Output, extras: Mapping[str, Any] | None = None) -> None:
-    if output.as_json:
-        from comoment._report.export import as_json
-        from comoment._result import WithExtras
+def _input_paths(rows: Rows, figures: Figures) -> list[str]:
+    from comoment._sources.files.paths import expand_paths
 
-        print(as_json(WithExtras(result, extras or {}).to_dict()), end="")
-    else:
-        print(result, *(extras or {}).values(), sep="\n\n")
+    data = expand_paths(rows.data) if rows.data else []
+    return [*data, *filter(None, [figures.stats, rows.db])]
+
+
+def print_json(figures: Mapping[str, Any]) -> None:
+    from comoment._report.export import as_json
+
+    print(as_json(figures), end="")
 
 
 def show(result: Any, output: Output, extras: Mapping[str, Any] | None = None) -> None:
-    if output.output:
-        from comoment._result import WithExtras
+    """Write the file, if one was asked for, and print the report. `extras` are results to follow the first."""
+    from comoment._result import WithExtras
 
-        WithExtras(result, extras or {}).write(output.output, style=output.style)
-    emit(result, output, extras)
+    extras = extras or {}
+    whole = WithExtras(result, extras)
+    if output.output:
+        whole.write(output.output, style=output.style, overwrite=output.overwrite)
+    if output.as_json:
+        print_json(whole.to_dict())
+    else:
+        style = "full" if output.output else output.style
+        print(result.to_text(style=style), *[extra.to_text() for extra in extras.values()], sep="\n", end="")

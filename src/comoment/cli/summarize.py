@@ -28,7 +28,7 @@ def summarize(
         Text, Option(metavar="NAME", help="Record the input under this name, not its path or query.")
     ] = None,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace a summary that was built up with --append.")
+        bool, Option("--overwrite", help="Replace the file, even if it holds other inputs.")
     ] = False,
 ) -> None:
     """Save a summary, from which any regression or CCA of its columns follows at once.

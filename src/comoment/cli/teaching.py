@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from comoment._errors import ComomentError
 from comoment.cli.flags import Option
 from comoment.cli.inputs import Figures, FileOptions, Rows, Text, Texts, open_input
-from comoment.cli.outputs import Output, emit
+from comoment.cli.outputs import Output, print_json
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ def explain(
     source: tuple[Rows, FileOptions, Figures],
     sets: dict[str, Any],
 ) -> None:
+    if output.style.lower() != "full":
+        raise ComomentError("--style does not apply to a worked solution. Leave it out.")
     rows, reading, figures = source
     ddof = figures.ddof
     if rows.data or rows.sql or figures.stats:  # then it is the divisor to work with, and states no figure
@@ -37,9 +40,16 @@ def explain(
     solution = work(data, lang=teaching.lang or "en", blank=teaching.blank, ddof=ddof, **sets)
     marks = solution.check(*teaching.check) if teaching.check else None
     if output.output:
-        solution.write(output.output)
+        solution.write(output.output, overwrite=output.overwrite)
     if marks is None:
-        return emit(solution, output)
-    emit(*((solution, output, {"check": marks}) if teaching.explain else (marks, output)))
-    if not marks.ok:
+        shown, as_dict = [solution], solution.to_dict
+    elif teaching.explain:
+        shown, as_dict = [solution, marks], lambda: solution.to_dict() | {"check": marks.to_dict()}
+    else:
+        shown, as_dict = [marks], marks.to_dict
+    if output.as_json:
+        print_json(as_dict())
+    else:
+        print(*shown, sep="\n\n")
+    if marks is not None and not marks.ok:
         raise SystemExit(1)

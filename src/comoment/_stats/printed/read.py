@@ -74,7 +74,8 @@ def read_stats(
         stats = checked(_supplied(stats, means, sds))
     except ComomentError as error:
         raise error if path is None else ComomentError(f"{source}: {error}") from None
-    return replace(stats, details=(("Table", source), *stats.details))
+    paths = () if path is None else (os.path.abspath(os.path.expanduser(path)),)
+    return replace(stats, details=(("Table", source), *stats.details), paths=paths)
 
 
 def _supplied(stats: SummaryStats, means: Any, sds: Any) -> SummaryStats:
