@@ -22,7 +22,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
-        return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        if math.isnan(value):
+            return None
+        return "Infinity" if value > 0 else "-Infinity"
     if hasattr(value, "to_dict"):
         return value.to_dict()
     if isinstance(value, Mapping):
@@ -137,6 +139,8 @@ class Result:
         with writing(path, overwrite=overwrite, inputs=self._provenance().paths) as file:
             if extension == ".csv":
                 export.write_csv(self._csv_parts(), file)
+            elif extension == ".json":
+                file.write(export.as_json(self.to_dict()).encode())
             else:
                 file.write(self._rendered(extension, style).encode())
 
@@ -153,29 +157,23 @@ class Result:
 
     def _rendered(self, extension: str, style: str) -> str:
         """What a file with that extension would hold."""
-        from comoment._report import export, formats, page, typeset
+        from comoment._report import formats
 
         is_apa = formats.checked_style(style, extension) == "apa"
-        if extension == ".json":
-            return export.as_json(self.to_dict())
-        report = self._apa_document() if is_apa else self._document()
-        if extension != ".html":
-            return {".md": typeset.markdown, ".tex": typeset.latex, ".txt": typeset.text}[extension](report)
-        from comoment import __version__
+        document = self._apa_document() if is_apa else self._document()
+        if extension == ".html" and not is_apa:
+            from comoment._report import html, plots
 
-        if is_apa:
-            return page.page(report, None, {}, __version__)
-        from comoment._report import plots
-
-        return page.page(report, plots.picture(self._plots), self._provenance().details, __version__)
+            return html.render(document, plots.picture(self._plots), self._provenance().details)
+        return formats.render(document, extension)
 
     def __repr__(self) -> str:
         return self.to_text().removesuffix("\n")
 
     def _repr_html_(self) -> str:
-        from comoment._report import page
+        from comoment._report import html
 
-        return page.notebook(self._document())
+        return html.notebook(self._document())
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from comoment._api.worked import exact_sample
+from comoment._api.worked import exact_exercise
 from comoment._errors import ComomentError, listed
 from comoment._stats.figures import figure
 from comoment._worked.canonical import canonical
+from comoment._worked.exercise import Exercise, without_aliases
 from comoment._worked.regression import check_rows, regression
-from comoment._worked.sample import Sample, without_aliases
 from comoment._worked.solution import Check, Solution
-from comoment._worked.steps import Sheet
+from comoment._worked.steps import SolutionSheet
 
 __all__ = ["Check", "Solution", "cca", "regress"]
 
@@ -32,15 +32,15 @@ def regress(
     level = figure(alpha, "alpha")
     if not 1e-9 <= level < 1:
         raise ComomentError(f"alpha is {alpha}. Give a level between 1e-9 and 1, such as 0.05.")
-    sample = exact_sample(data, x, y, ddof, line_suffices=True)
-    if len(sample.y) > 1:
+    exercise = exact_exercise(data, x, y, ddof, line_suffices=True)
+    if len(exercise.y) > 1:
         raise ComomentError(
-            f"A worked regression takes one y, and was given {listed(sample.names[sample.p :])}. Work each in turn."
+            f"A worked regression takes one y, and was given {listed(exercise.names[exercise.p :])}. Work each in turn."
         )
-    check_rows(sample)
-    sample = without_aliases(sample, both_sides=False)
-    kind = "simple_regression" if sample.p == 1 else "multiple_regression"
-    return _solution(kind, sample, regression(sample, float(level)), lang, blank)
+    check_rows(exercise)
+    exercise = without_aliases(exercise, both_sides=False)
+    kind = "simple_regression" if exercise.p == 1 else "multiple_regression"
+    return _solution(kind, exercise, regression(exercise, float(level)), lang, blank)
 
 
 def cca(
@@ -53,10 +53,10 @@ def cca(
     ddof: int | None = None,
 ) -> Solution:
     """Work a canonical correlation analysis. The arguments are those of `regress`."""
-    sample = without_aliases(exact_sample(data, x, y, ddof), both_sides=True)
-    return _solution("cca", sample, canonical(sample), lang, blank)
+    exercise = without_aliases(exact_exercise(data, x, y, ddof), both_sides=True)
+    return _solution("cca", exercise, canonical(exercise), lang, blank)
 
 
-def _solution(kind: str, sample: Sample, sheet: Sheet, lang: str, blank: bool) -> Solution:
-    x, y = sample.names[: sample.p], sample.names[sample.p :]
+def _solution(kind: str, exercise: Exercise, sheet: SolutionSheet, lang: str, blank: bool) -> Solution:
+    x, y = exercise.names[: exercise.p], exercise.names[exercise.p :]
     return Solution(kind, x, y, sheet.values, tuple(sheet.blocks), tuple(sheet.notes), lang, blank)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.cells import cell_len
 
 import comoment as cm
 from comoment._report import apa, document, escape
@@ -101,6 +102,18 @@ def test_wide_models_stay_near_a_hundred_columns_and_lose_no_term():
 def test_japanese_names_keep_the_columns_aligned(small):
     lines = str(cm.regress(small.rename(columns={"x": "広告費"}), y="y", x=["広告費", "w"])).splitlines()
     assert len({escape.width(line) for line in lines if line.startswith(("Term", "広告費", "w "))}) == 1
+
+
+def test_every_character_is_as_wide_as_rich_says():
+    assert all(escape.width(sign) == cell_len(sign) for sign in map(chr, range(0x3100)))
+
+
+def test_a_line_of_japanese_names_is_wrapped_by_its_width_and_no_name_is_split():
+    names = [f"長い名前の説明変数{place}" for place in range(7)]
+    rows = np.random.default_rng(0).normal(size=(8, 30))
+    title = str(cm.regress(dict(zip([*names, "y"], rows)), y="y")).partition("n = 30")[0]
+    assert max(map(cell_len, title.splitlines())) <= 100
+    assert all(name in title for name in names)
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False, min_value=-1e300, max_value=1e300))

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import comoment as cm
-from comoment._worked.render.document import wording
+from comoment._worked.wording import catalogue
 
 ODD = "<b>$a_1 & 50% \\x{y}|\x1b"
 ROWS = {ODD: [1, 2, 3, 4, 5, 7], "身長": [2, 1, 4, 3, 7, 1], "w": [0, 1, 1, 5, 2, 2], "z": [2, 4, 5, 4, 5, 9]}
@@ -20,7 +20,7 @@ SOLUTIONS = {
 
 def test_both_languages_have_the_same_sentences_and_placeholders():
     def placeholders(lang):
-        return {k: set(re.findall(r"\{\w*\}", re.sub(r"\$.*?\$", "", v))) for k, v in wording(lang).items()}
+        return {k: set(re.findall(r"\{\w*\}", re.sub(r"\$.*?\$", "", v))) for k, v in catalogue(lang).items()}
 
     assert placeholders("en") == placeholders("ja")
 
@@ -65,7 +65,7 @@ def test_a_worksheet_depends_on_no_answer(form):
 @pytest.mark.parametrize("kind", SOLUTIONS)
 def test_the_page_is_offline_well_formed_and_keeps_names_as_text(kind):
     page = SOLUTIONS[kind].to_html(lang="ja")
-    assert not re.search("http|<script|<link|<b>|\x1b", page)
+    assert not re.search("https?:|<script|<link|<b>|\x1b", page)
     body = ElementTree.fromstring(page[page.index("<body>") : page.index("</html>")].replace("<wbr>", ""))
     assert ODD[:-1] in "".join(body.itertext())
     assert "\x1b" not in str(SOLUTIONS[kind])

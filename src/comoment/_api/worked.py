@@ -11,11 +11,11 @@ from comoment._sources.base import Kind, Source
 from comoment._stats.figures import figure, whole
 from comoment._stats.stated import X_BLOCK, LineOnly
 from comoment._stats.summary import SummaryStats
-from comoment._worked.sample import MOST_ROWS, Sample, check_size, from_rows, from_summary
+from comoment._worked.exercise import MOST_ROWS, Exercise, check_size, from_rows, from_summary
 from comoment._worked.steps import Sentence
 
 
-def exact_sample(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices: bool = False) -> Sample:
+def exact_exercise(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices: bool = False) -> Exercise:
     ddof = None if ddof is None else whole(ddof, "ddof", 0, 1)
     if isinstance(data, SummaryStats):
         if split := int(dict(data.details).get(X_BLOCK, 0)):
@@ -34,7 +34,7 @@ def exact_sample(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices: 
     return _from_source(data, x, y, ddof)
 
 
-def _from_source(data: Any, x: Any, y: Any, ddof: int) -> Sample:
+def _from_source(data: Any, x: Any, y: Any, ddof: int) -> Exercise:
     from comoment._sources.arrays import named_columns
     from comoment._sources.open import open_source
 
@@ -53,8 +53,8 @@ def _from_source(data: Any, x: Any, y: Any, ddof: int) -> Sample:
         else [n for n, kind in source.schema.items() if kind in (Kind.NUMBER, Kind.BOOLEAN)]
     )
     x, y = _sides(x, y, source.schema, numeric, source.label)
-    sample = from_rows(_figures(source, x + y), x, y, ddof)
-    return replace(sample, notes=(*_verbatim(source.notes()), *sample.notes))
+    exercise = from_rows(_figures(source, x + y), x, y, ddof)
+    return replace(exercise, notes=(*_verbatim(source.notes()), *exercise.notes))
 
 
 def _sides(
@@ -90,7 +90,7 @@ def _figures(source: Source, names: list[str]) -> Mapping[str, list[Fraction | N
     }
 
 
-def _from_moments(summary: Any, x: Any, y: Any, ddof: int) -> Sample:
+def _from_moments(summary: Any, x: Any, y: Any, ddof: int) -> Exercise:
     if summary.by or summary.stated:
         raise ComomentError(
             "A worked solution needs one set of rows or figures. Pass one group (summary[key]), "

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from comoment._design.model import Study
 from comoment._moments.report import document as summary_document
 from comoment._report.document import (
+    Block,
     Document,
-    Table,
     count,
     number,
     series,
@@ -40,7 +40,7 @@ def description(described: "Description") -> Document:
     }
     labels = {"Column": [column.name for column in columns], "Kind": [column.kind for column in columns]}
     rest = whole.blocks if described.summary.by else whole.blocks[1:]
-    blocks: list[Table | str] = [table("", labels, figures), f"Complete rows: {' '.join(whole.facts)}", *rest]
+    blocks: list[Block] = [table("", labels, figures), f"Complete rows: {' '.join(whole.facts)}", *rest]
     read = [f"{name}: {value}" for name, value in described.read.items()]
     source = described._study.source
     return Document(f"Description of {source.label if source else 'the figures'}", read, blocks, whole.notes)

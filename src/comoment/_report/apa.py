@@ -2,15 +2,22 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from comoment._report.document import (
+    Block,
     Document,
     Table,
+    Text,
     count,
     fixed,
     number,
 )
+
+_SYMBOL = r"(?<![^\sΔ])(B|SE|SD|SS|MS|M|N|n|R|r|F|t|p|df)"
+# A heading that is a user's name ends in a space, so it never matches.
+_SYMBOL_IN_HEADING = re.compile(_SYMBOL + r"(?=[²12]?$| \d+$| change$)")
+_SYMBOL_IN_NOTE = re.compile(_SYMBOL + r"(?=²|\(| [=<>] )")
 
 
 def bounded(value: float, places: int = 2) -> str:
@@ -19,7 +26,9 @@ def bounded(value: float, places: int = 2) -> str:
 
 
 def probability(value: float) -> str:
-    return "< .001" if value < 0.001 else "> .999" if value > 0.999 else bounded(value, 3)
+    if value < 0.001:
+        return "< .001"
+    return "> .999" if value > 0.999 else bounded(value, 3)
 
 
 def measured(value: float, error: float) -> str:
@@ -34,7 +43,7 @@ def f_clause(f: float, df1: float, df2: float, p: float) -> str:
     return f"F({count(df1)}, {count(df2)}) = {fixed(2)(f)}, {clause}" if math.isfinite(f) else ""
 
 
-def paper(name: str, tables: Sequence[Table | str], notes: Sequence[str]) -> Document:
+def paper(name: str, tables: Sequence[Block], notes: Sequence[str]) -> Document:
     return Document(name, [], list(tables), notes, apa=True)
 
 
@@ -54,4 +63,23 @@ def restyled(report: Document) -> Document:
         return report
     sentences = [line for block in report.blocks if isinstance(block, str) for line in block.split("\n")]
     tables[0] = noted(tables[0], [*report.facts, *sentences])
-    return paper(report.title, [t._replace(caption=t.caption or report.title) for t in tables], report.notes)
+    captioned = [table._replace(caption=table.caption or report.title) for table in tables]
+    return paper(report.title, captioned, report.notes)
+
+
+def header(table: Table, write: Callable[[Text], str], italic: str | None) -> list[str]:
+    """A table's headings as `write` spells them. Symbols go in the pattern `italic`, if there is one."""
+    if italic is None:
+        return [write(name).strip() for name in table.header]
+    return [_emphasized(name, _SYMBOL_IN_HEADING, write, italic).strip() for name in table.header]
+
+
+def note(table: Table, write: Callable[[Text], str], italic: str) -> str:
+    return _emphasized(table.note, _SYMBOL_IN_NOTE, write, italic)
+
+
+def _emphasized(text: Text, symbols: re.Pattern[str], write: Callable[[Text], str], italic: str) -> str:
+    if not isinstance(text, str):
+        return write(text)
+    pieces = symbols.split(text)  # other text and symbols, in turn
+    return "".join(italic.format(piece) if place % 2 else write(piece) for place, piece in enumerate(pieces))

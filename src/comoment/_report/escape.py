@@ -1,10 +1,11 @@
 """Keep users' text as text in each output format, and align it in a terminal."""
 
 import re
-import unicodedata
 from html import escape as _escape_html
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Latin, Greek and the signs of comoment's own reports, each of which takes one cell.
+_ONE_CELL_EACH = re.compile("[ -~¡-¬®-ɏΑ-ω–-…⁰-₉∂-≥⎡-⎦]*")
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -53,9 +54,11 @@ def json(text: str) -> str:
 
 def width(text: str) -> int:
     """The terminal cells that `text` takes: two for a Japanese character, none for an accent."""
-    if text.isascii():
+    if _ONE_CELL_EACH.fullmatch(text):  # Most reports are then printed without importing Rich.
         return len(text)
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+    from rich.cells import cell_len
+
+    return cell_len(text)
 
 
 def aligned(rows: list[list[str]], labels: int = 1) -> list[str]:
@@ -66,4 +69,4 @@ def aligned(rows: list[list[str]], labels: int = 1) -> list[str]:
         gap = " " * (widths[column] - width(cell))
         return cell + gap if column < labels else gap + cell
 
-    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in rows]
+    return ["  ".join(padded(column, cell) for column, cell in enumerate(row)).rstrip() for row in rows]

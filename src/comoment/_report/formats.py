@@ -1,12 +1,15 @@
-"""Which format a path and a style ask for."""
+"""Which format a path and a style ask for, and a document in that format."""
 
+import importlib
 import os
 from collections.abc import Sequence
 
 from comoment._errors import ComomentError, listed
+from comoment._report.document import Document
 
 STYLES = ("full", "apa")
-DOCUMENTS = (".html", ".md", ".tex", ".txt")
+_RENDERERS = {".html": "html", ".md": "markdown", ".tex": "latex", ".txt": "text"}
+DOCUMENTS = tuple(_RENDERERS)
 EXPORTS = (".csv", ".json")
 _ALIASES = {".htm": ".html", ".markdown": ".md"}
 _WORD = "For Word, write .html in the apa style (--style apa), and paste its tables."
@@ -22,6 +25,12 @@ _INSTEAD = {
     ".svg": _PICTURE,
     ".jpg": _PICTURE,
 }
+
+
+def render(document: Document, extension: str) -> str:
+    """What a file with that extension holds. Only its own renderer is imported."""
+    renderer = importlib.import_module(f"comoment._report.{_RENDERERS[extension]}")
+    return str(renderer.render(document))
 
 
 def extension_of(path: str | os.PathLike[str], offered: Sequence[str] = DOCUMENTS + EXPORTS) -> str:

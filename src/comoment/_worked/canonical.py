@@ -8,30 +8,30 @@ from comoment._errors import ComomentError, counted
 from comoment._worked import eigen, exact, opening
 from comoment._worked.eigen import Root
 from comoment._worked.exact import Value
+from comoment._worked.exercise import Exercise, inverse
 from comoment._worked.matrices import cross, invert
-from comoment._worked.sample import Sample, inverse
-from comoment._worked.steps import Math, Sheet, answer, percent
-from comoment._worked.terms import Term, known
+from comoment._worked.quantities import Quantity, known
+from comoment._worked.steps import Math, SolutionSheet, answer, percent
 
 
-def canonical(sample: Sample) -> Sheet:
-    x, y, core = sample.x, sample.y, sample.core
-    if sample.n is not None and sample.n <= len(sample.names):
+def canonical(exercise: Exercise) -> SolutionSheet:
+    x, y, core = exercise.x, exercise.y, exercise.core
+    if exercise.n is not None and exercise.n <= len(exercise.names):
         raise ComomentError(
-            f"With {counted(sample.n, 'row')} and {len(sample.names)} variables, a canonical correlation "
+            f"With {counted(exercise.n, 'row')} and {len(exercise.names)} variables, a canonical correlation "
             "is 1 by construction. Give more rows than variables."
         )
-    sheet = Sheet(withheld=frozenset(() if sample.has_units else ("cov_xx", "cov_xy", "cov_yy")))
-    opening.introduce(sheet, sample, "Y")
+    sheet = SolutionSheet(withheld=frozenset(() if exercise.has_units else ("cov_xx", "cov_xy", "cov_yy")))
+    opening.introduce(sheet, exercise, "Y")
     _derive(sheet)
     sheet.heading("blocks")
-    if sample.form in ("rows", "sums"):
-        opening.means(sheet, sample, "Y")
-    xx, xy, yy = opening.covariances(sheet, sample, "Y", as_blocks=True)
+    if exercise.form in ("rows", "sums"):
+        opening.means(sheet, exercise, "Y")
+    xx, xy, yy = opening.covariances(sheet, exercise, "Y", as_blocks=True)
     yx = xy.transposed(xy.formula.replace("xy", "yx"))
     sheet.step(None, None, yx.formula, xy.transposed())
     sheet.heading("inverting")
-    inverse_xx, inverse_yy = invert(sheet, sample, x, xx, "xx"), invert(sheet, sample, y, yy, "yy")
+    inverse_xx, inverse_yy = invert(sheet, exercise, x, xx, "xx"), invert(sheet, exercise, y, yy, "yy")
     sheet.heading("matrix_a")
     left = sheet.step("product_x", "intermediate", "", inverse_xx * xy)
     right = sheet.step("product_y", "intermediate", "", inverse_yy * yx)
@@ -69,20 +69,20 @@ def canonical(sample: Sample) -> Sheet:
                 sheet.conclude("uncorrelated")
                 continue
             vector = eigen.oriented(vector, core[x, x])
-            a = _direction(sheet, sample, matrix, root, vector, suffix)
-            b = eigen.ratio(exact.tidy(to_y * vector), core[y, y], [sample.scale[i] for i in y])
+            a = _direction(sheet, exercise, matrix, root, vector, suffix)
+            b = eigen.ratio(exact.tidy(to_y * vector), core[y, y], [exercise.scale[i] for i in y])
             image = sheet.step(None, "direction_y", "", right * a)
             _write_ratio(sheet, f"b{suffix}", "b", b, image.formula)
-            sheet.say("scaling" if sample.has_units else f"scaling_{sample.form}")
+            sheet.say("scaling" if exercise.has_units else f"scaling_{exercise.form}")
             _scale(sheet, a, xx, suffix)
             _scale(sheet, known("b", b), yy, suffix)
             sheet.conclude("pair_meaning" if number == 1 else "later_pair_meaning", share=percent(rho2.value))
     if pairs == 1:
-        _as_regression(sheet, sample, *((yx, left, yy) if len(y) == 1 else (xy, right, xx)))
+        _as_regression(sheet, exercise, *((yx, left, yy) if len(y) == 1 else (xy, right, xx)))
     return sheet
 
 
-def _derive(sheet: Sheet) -> None:
+def _derive(sheet: SolutionSheet) -> None:
     sheet.heading("eigenproblem")
     sheet.say("maximize")
     sheet.show("ρ = Cov[U, W] = a^⊤Σ_{xy}~b", "V[U] = a^⊤Σ_{xx}~a = 1", "V[W] = b^⊤Σ_{yy}~b = 1")
@@ -110,7 +110,7 @@ def _fits(polynomial: Value) -> bool:
     return all(max(abs(c.p), c.q) < 10**70 for c in polynomial.coeffs())
 
 
-def _solve(sheet: Sheet, matrix: Term, polynomial: Value, roots: list[Root]) -> None:
+def _solve(sheet: SolutionSheet, matrix: Quantity, polynomial: Value, roots: list[Root]) -> None:
     size = polynomial.degree()
     sheet.heading("characteristic")
     question = "det(λI − A)"
@@ -145,25 +145,27 @@ def _solve(sheet: Sheet, matrix: Term, polynomial: Value, roots: list[Root]) -> 
     sheet.values["roots"] = known("λ", sympy.Matrix([root.value for root in ordered])).value
 
 
-def _direction(sheet: Sheet, sample: Sample, matrix: Term, root: Root, vector: Value, suffix: str) -> Term:
-    x = sample.x
-    a = eigen.ratio(vector, sample.core[x, x], [sample.scale[i] for i in x])
+def _direction(
+    sheet: SolutionSheet, exercise: Exercise, matrix: Quantity, root: Root, vector: Value, suffix: str
+) -> Quantity:
+    x = exercise.x
+    a = eigen.ratio(vector, exercise.core[x, x], [exercise.scale[i] for i in x])
     if len(x) > 1:
         sheet.say("null_vector")
-        identity = Term("I", "I", sympy.eye(len(x)))
+        identity = Quantity("I", "I", sympy.eye(len(x)))
         sheet.step(None, None, "", matrix - known("λ", root.value) * identity)
     _write_ratio(sheet, f"a{suffix}", "a", a, "")
     return known("a", a)
 
 
-def _write_ratio(sheet: Sheet, name: str, symbol: str, ratio: Value, source: str) -> None:
+def _write_ratio(sheet: SolutionSheet, name: str, symbol: str, ratio: Value, source: str) -> None:
     value = known(symbol, ratio).value
     written = ", ".join(map(exact.working_form, ratio))
     question = f"{symbol} ∝ {source}" if source else symbol
     sheet.write(name, "ratio", question, f"∝ ({written})" if len(ratio) > 1 else f"∝ {written}", value)
 
 
-def _scale(sheet: Sheet, ratio: Term, block: Term, suffix: str) -> None:
+def _scale(sheet: SolutionSheet, ratio: Quantity, block: Quantity, suffix: str) -> None:
     """Divide a ratio by the SD of its variate, and write the variate out."""
     letter = ratio.formula
     variate, variable = {"a": ("U", "X"), "b": ("W", "Y")}[letter]
@@ -175,9 +177,11 @@ def _scale(sheet: Sheet, ratio: Term, block: Term, suffix: str) -> None:
     sheet.write(None, "variate", variate, f"{sign} {exact.signed_sum(terms)}", None)
 
 
-def _as_regression(sheet: Sheet, sample: Sample, covariances: Term, slopes: Term, variance: Term) -> None:
+def _as_regression(
+    sheet: SolutionSheet, exercise: Exercise, covariances: Quantity, slopes: Quantity, variance: Quantity
+) -> None:
     """With one variable on a side, ρ² is the R² of its regression on the other side."""
-    alone = sample.names[-1:] if len(sample.y) == 1 else sample.names[:1]
+    alone = exercise.names[-1:] if len(exercise.y) == 1 else exercise.names[:1]
     sheet.heading("as_regression")
     sheet.say("one_variable", names=alone)
     r2 = sheet.step("r2", "r2", "R^2", covariances * slopes / variance)

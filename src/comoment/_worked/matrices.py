@@ -6,20 +6,20 @@ import sympy
 
 from comoment._worked import exact
 from comoment._worked.exact import Value
-from comoment._worked.sample import Sample, inverse
-from comoment._worked.steps import Math, Sheet
-from comoment._worked.terms import Term, known
+from comoment._worked.exercise import Exercise, inverse
+from comoment._worked.quantities import Quantity, known
+from comoment._worked.steps import Math, SolutionSheet
 
 
-def cross(matrix: Value, letter: str) -> Term:
+def cross(matrix: Value, letter: str) -> Quantity:
     """The determinant of a 2 × 2 matrix."""
     a, b, c, d = (known(f"{letter}_{{{place}}}", cell) for place, cell in zip((11, 12, 21, 22), matrix))
     return a * d - b * c
 
 
-def invert(sheet: Sheet, sample: Sample, side: list[int], block: Term, pair: str) -> Term:
+def invert(sheet: SolutionSheet, exercise: Exercise, side: list[int], block: Quantity, pair: str) -> Quantity:
     """Write a diagonal block's determinant and inverse, and return the inverse."""
-    core, scales, size = sample.core[side, side], sample.scales(side), len(side)
+    core, scales, size = exercise.core[side, side], exercise.scales(side), len(side)
     determinant = core.to_DM().to_field().det()
     determinant = (
         sympy.Rational(determinant.numerator, determinant.denominator) * sympy.prod(scales.diagonal()) ** 2

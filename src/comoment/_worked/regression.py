@@ -4,35 +4,35 @@ import sympy
 
 from comoment._errors import ComomentError, counted
 from comoment._worked import exact, opening
+from comoment._worked.exercise import Exercise
 from comoment._worked.inference import infer
 from comoment._worked.matrices import invert
-from comoment._worked.sample import Sample
-from comoment._worked.steps import Sheet, answer, percent
-from comoment._worked.terms import Term, known
+from comoment._worked.quantities import Quantity, known
+from comoment._worked.steps import SolutionSheet, answer, percent
 
 _NEED_UNITS = "var_x var_z cov cov_xx cov_xz cov_zz se ss_total ss_model ss_resid ms_model ms_resid sigma"
 
 
-def check_rows(sample: Sample) -> None:
-    if sample.n is not None and sample.n <= sample.p:
+def check_rows(exercise: Exercise) -> None:
+    if exercise.n is not None and exercise.n <= exercise.p:
         raise ComomentError(
-            f"{counted(sample.n, 'row')} cannot determine {sample.p + 1} coefficients. "
+            f"{counted(exercise.n, 'row')} cannot determine {exercise.p + 1} coefficients. "
             "Give more rows or fewer predictors."
         )
 
 
-def regression(sample: Sample, alpha: float) -> Sheet:
-    sheet = Sheet(withheld=frozenset(() if sample.has_units else _NEED_UNITS.split()))
-    simple = sample.p == 1
-    opening.introduce(sheet, sample, "Z")
+def regression(exercise: Exercise, alpha: float) -> SolutionSheet:
+    sheet = SolutionSheet(withheld=frozenset(() if exercise.has_units else _NEED_UNITS.split()))
+    simple = exercise.p == 1
+    opening.introduce(sheet, exercise, "Z")
     _derive(sheet, simple)
     sheet.heading("moments")
-    means = opening.means(sheet, sample, "Z")
-    xx, xz, zz = opening.covariances(sheet, sample, "Z", as_blocks=not simple)
-    varies = sample.has_y_spread and bool(sample.unexplained(sample.p, []))
-    name = "beta" if sample.is_standardized else "a"
+    means = opening.means(sheet, exercise, "Z")
+    xx, xz, zz = opening.covariances(sheet, exercise, "Z", as_blocks=not simple)
+    varies = exercise.has_y_spread and bool(exercise.unexplained(exercise.p, []))
+    name = "beta" if exercise.is_standardized else "a"
     if simple:
-        r = _correlation(sheet, sample, xx, xz, zz) if varies else None
+        r = _correlation(sheet, exercise, xx, xz, zz) if varies else None
         sheet.heading("line")
         a = sheet.step(name, "slope", "a", xz / xx)
         if r:
@@ -40,15 +40,15 @@ def regression(sample: Sample, alpha: float) -> Sheet:
         inverse = 1 / xx
     else:
         sheet.heading("inverting")
-        inverse = invert(sheet, sample, sample.x, xx, "xx")
+        inverse = invert(sheet, exercise, exercise.x, xx, "xx")
         sheet.heading("coefficients")
         a = sheet.step(name, "slopes", "a", inverse * xz)
     row = a if simple else a.transposed()
     c = sheet.step("c", "intercept", "c", means[1] - row * means[0]) if means else None
-    _state_equation(sheet, sample, a, c)
+    _state_equation(sheet, exercise, a, c)
     if not varies:
         sheet.note(
-            "note_constant_response" if sample.has_y_spread else "note_line_only", names=sample.names[-1:]
+            "note_constant_response" if exercise.has_y_spread else "note_line_only", names=exercise.names[-1:]
         )
         return sheet
 
@@ -61,19 +61,19 @@ def regression(sample: Sample, alpha: float) -> Sheet:
         )
     if not simple:
         sheet.step("r", "multiple_r", "R", r2.root())
-    sheet.conclude("explained", share=percent(r2.value), names=sample.names[-1:])
-    if not sample.unexplained(sample.p, sample.x):
+    sheet.conclude("explained", share=percent(r2.value), names=exercise.names[-1:])
+    if not exercise.unexplained(exercise.p, exercise.x):
         sheet.note("note_perfect", is_answer=True)
-    elif sample.n is None:
+    elif exercise.n is None:
         sheet.note("note_no_n")
-    elif sample.n == sample.p + 1:
+    elif exercise.n == exercise.p + 1:
         sheet.note("note_no_df")
     else:
-        infer(sheet, sample, a, r2, zz, inverse, alpha)
+        infer(sheet, exercise, a, r2, zz, inverse, alpha)
     return sheet
 
 
-def _derive(sheet: Sheet, simple: bool) -> None:
+def _derive(sheet: SolutionSheet, simple: bool) -> None:
     sheet.heading("derivation")
     sheet.say("squared_error" if simple else "squared_error_matrix")
     residual = "Z − aX − c" if simple else "Z − a^⊤X − c"
@@ -98,26 +98,28 @@ def _derive(sheet: Sheet, simple: bool) -> None:
     sheet.say("divisor_cancels")
 
 
-def _correlation(sheet: Sheet, sample: Sample, xx: Term, xz: Term, zz: Term) -> Term:
-    if sample.has_units:
+def _correlation(
+    sheet: SolutionSheet, exercise: Exercise, xx: Quantity, xz: Quantity, zz: Quantity
+) -> Quantity:
+    if exercise.has_units:
         sheet.step("sd_x", "sd", "", xx.root())
         sheet.step("sd_z", "sd", "", zz.root())
-    if sample.form == "correlations":
+    if exercise.form == "correlations":
         return known("R", sheet.values["r"])
     return sheet.step("r", "r", "R", xz / (xx.root() * zz.root()))
 
 
-def _state_equation(sheet: Sheet, sample: Sample, a: Term, c: Term | None) -> None:
+def _state_equation(sheet: SolutionSheet, exercise: Exercise, a: Quantity, c: Quantity | None) -> None:
     slopes = exact.entries(a.value)
-    terms = [f"{exact.decimal_form(slope)}~{x}" for slope, x in zip(slopes, opening.symbols("X", sample.p))]
-    terms += [exact.decimal_form(c.value)] if c else [] if sample.is_standardized else ["c"]
+    terms = [f"{exact.decimal_form(slope)}~{x}" for slope, x in zip(slopes, opening.symbols("X", exercise.p))]
+    terms += [exact.decimal_form(c.value)] if c else [] if exercise.is_standardized else ["c"]
     sign = "=" if exact.is_decimal(sympy.Matrix([*slopes, c.value if c else 0])) else "≈"
     sheet.write(None, "equation", r"\hat{Z}", f"{sign} {exact.signed_sum(terms)}", None)
-    if sample.is_standardized:
+    if exercise.is_standardized:
         sheet.note("note_standardized")
         return
     if not c:
         sheet.note("note_no_means")
-    for name, slope in zip(sample.names, slopes):
-        key = "slope_meaning" if sample.p == 1 else "partial_slope_meaning"
-        sheet.conclude(key, x=(name,), y=sample.names[-1:], change=answer(slope))
+    for name, slope in zip(exercise.names, slopes):
+        key = "slope_meaning" if exercise.p == 1 else "partial_slope_meaning"
+        sheet.conclude(key, x=(name,), y=exercise.names[-1:], change=answer(slope))

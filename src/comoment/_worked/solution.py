@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from comoment._errors import ComomentError, listed
+from comoment._report import formats
 from comoment._stats.figures import plain
+from comoment._worked import report
 from comoment._worked.exact import Value
 from comoment._worked.marking import Mark, mark
-from comoment._worked.steps import Block, Sentence
+from comoment._worked.steps import Sentence, SolutionPart
+from comoment._worked.wording import LANGUAGES
 
-LANGUAGES = ("en", "ja")
 # Textbooks call the response y or z, and a solution follows the exercise.
 _WITH_Y = {"mean_z", "var_z", "sd_z", "sum_z", "sum_zz", "sum_xz", "sxz", "szz", "cov_xz", "cov_zz"}
 
@@ -29,7 +31,7 @@ class Solution:
     y: tuple[str, ...]
     values: Mapping[str, Value]
     """Each step's result as a SymPy object, in the order of the steps."""
-    blocks: tuple[Block, ...]
+    blocks: tuple[SolutionPart, ...]
     remarks: tuple[Sentence, ...]
     lang: str = "en"
     blank: bool = False
@@ -61,32 +63,29 @@ class Solution:
         return Check(tuple(sorted(marks, key=lambda each: order.index(each.name))), self)
 
     def to_text(self, *, lang: str | None = None, blank: bool | None = None) -> str:
-        return self._render("text", lang, blank)
+        return self._render(".txt", lang, blank)
 
     def to_markdown(self, *, lang: str | None = None, blank: bool | None = None) -> str:
-        return self._render("markdown", lang, blank)
+        return self._render(".md", lang, blank)
 
     def to_latex(self, *, lang: str | None = None, blank: bool | None = None) -> str:
         """A complete document, for LuaLaTeX."""
-        return self._render("latex", lang, blank)
+        return self._render(".tex", lang, blank)
 
     def to_html(self, *, lang: str | None = None, blank: bool | None = None) -> str:
         """A complete page that needs no network."""
-        return self._render("html", lang, blank)
+        return self._render(".html", lang, blank)
 
     def to_dict(self, *, lang: str | None = None, blank: bool | None = None) -> dict[str, Any]:
-        from comoment._worked.render import as_dict
-
-        return as_dict(self._with(lang, blank))
+        return report.as_dict(self._with(lang, blank))
 
     def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write a .html, .md, .tex, .txt or .json file. `overwrite` is as in any result's `write`."""
         from comoment._files import writing
-        from comoment._report import export, formats
+        from comoment._report import export
 
-        forms = {".html": self.to_html, ".md": self.to_markdown, ".tex": self.to_latex, ".txt": self.to_text}
-        extension = formats.extension_of(path, (*forms, ".json"))
-        content = forms[extension]() if extension in forms else export.as_json(self.to_dict())
+        extension = formats.extension_of(path, (*formats.DOCUMENTS, ".json"))
+        content = export.as_json(self.to_dict()) if extension == ".json" else self._render(extension)
         with writing(path, overwrite=overwrite) as file:
             file.write(content.encode())
 
@@ -94,7 +93,9 @@ class Solution:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        return self._render("notebook", None, None)
+        from comoment._report import html
+
+        return html.notebook(report.document(self))
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
@@ -102,10 +103,8 @@ class Solution:
     def _with(self, lang: str | None, blank: bool | None) -> "Solution":
         return replace(self, lang=lang or self.lang, blank=self.blank if blank is None else blank)
 
-    def _render(self, form: str, lang: str | None, blank: bool | None) -> str:
-        from comoment._worked.render import render
-
-        return render(self._with(lang, blank), form)
+    def _render(self, extension: str, lang: str | None = None, blank: bool | None = None) -> str:
+        return formats.render(report.document(self._with(lang, blank)), extension)
 
 
 @dataclass(frozen=True, repr=False)
@@ -134,9 +133,7 @@ class Check:
         return self.ok
 
     def __repr__(self) -> str:
-        from comoment._worked.render import marked
-
-        return marked(self)
+        return report.marked(self)
 
 
 def _pairs(text: str) -> list[tuple[str, str]]:

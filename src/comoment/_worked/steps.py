@@ -7,7 +7,7 @@ import sympy
 
 from comoment._worked import exact
 from comoment._worked.exact import Value
-from comoment._worked.terms import Term, known
+from comoment._worked.quantities import Quantity, known
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Sentence:
 
 
 @dataclass(frozen=True)
-class Heading:
-    text: Sentence
+class Section:
+    title: Sentence
 
 
 @dataclass(frozen=True)
@@ -47,27 +47,27 @@ Cell = Math | Sentence | str
 
 
 @dataclass(frozen=True)
-class Table:
+class Tabulation:
     header: tuple[Cell, ...]
     rows: tuple[tuple[Cell, ...], ...]
     has_total: bool = False
 
 
-Block = Heading | Sentence | Step | Table
+SolutionPart = Section | Sentence | Step | Tabulation
 
 
 @dataclass
-class Sheet:
+class SolutionSheet:
     """A solution being written."""
 
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[SolutionPart] = field(default_factory=list)
     values: dict[str, Value] = field(default_factory=dict)
     notes: list[Sentence] = field(default_factory=list)
     withheld: frozenset[str] = frozenset()
     """Names that get no value, because the figures give the quantity only in other units."""
 
     def heading(self, key: str, **fillings: Filling) -> None:
-        self.blocks.append(Heading(Sentence(key, fillings)))
+        self.blocks.append(Section(Sentence(key, fillings)))
 
     def say(self, key: str, **fillings: Filling) -> None:
         self.blocks.append(Sentence(key, fillings))
@@ -89,13 +89,13 @@ class Sheet:
         if name:
             self.values[name] = value
 
-    def given(self, name: str | None, label: str | None, symbol: str, value: Value) -> Term:
+    def state(self, name: str | None, label: str | None, symbol: str, value: Value) -> Quantity:
         """State a figure of the exercise."""
         term = known(symbol, value)
         self.write(name, label, f"{symbol} {'≈' if term.rounded else '='} {term.numbers}", "", term.value)
         return term
 
-    def step(self, name: str | None, label: str | None, symbol: str, term: Term) -> Term:
+    def step(self, name: str | None, label: str | None, symbol: str, term: Quantity) -> Quantity:
         """Write symbol = formula = numbers = exact value ≈ decimal, and return the result for later steps."""
         outcome = known(symbol or term.formula, term.value)
         question = " = ".join(dict.fromkeys([outcome.formula, term.formula]))

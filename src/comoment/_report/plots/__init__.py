@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from comoment._errors import ComomentError, listed
-from comoment._report.page import Picture
+from comoment._report.html import Picture
 from comoment._report.plots.figure import Plot, laid_out
 from comoment._report.plots.request import Kinds, Request
 

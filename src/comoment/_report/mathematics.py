@@ -1,27 +1,31 @@
-"""A solution's markup as terminal text, LaTeX and MathML, from one parse."""
+r"""Mathematics as terminal text, LaTeX and MathML, from one parse.
 
-import html
+The markup is Unicode signs with TeX's `\frac`, `\sqrt`, `\hat`, `^` and `_`, `~` for a thin space, and
+`\matrix{a & b ; c & d}`. It never holds a user's text.
+"""
+
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any, NamedTuple
 
-from comoment._report.escape import aligned, width
+from comoment._report.escape import aligned, html, width
 
 
-@dataclass(frozen=True)
-class Node:
+class MathNode(NamedTuple):
     kind: str
     text: str = ""
-    parts: tuple["Nodes", ...] = ()
+    parts: tuple[tuple[Any, ...], ...] = ()
+    """The `Nodes` inside it: a fraction's top and bottom, or a script's base, subscript and superscript."""
 
 
-Nodes = tuple[Node, ...]
+Nodes = tuple[MathNode, ...]
 
 BLANK = r"\blank"
 RELATIONS = "=≈∝>≤≥"
 _TOKEN = re.compile(r"(?<=[_^])\w|\\[a-z]+|Cov|det|adj|min|tr|SS|MS|SE|df|\d+(?:\.\d+)?|\S")
 _CLOSERS = {"(": ")", "[": "]", "|": "|", "{": "}"}
+_ARGUMENTS = {r"\frac": 2, r"\sqrt": 1, r"\hat": 1, BLANK: 0}
 _LATEX = {
     "−": "-", "×": r"\times", "≈": r"\approx", "∝": r"\propto", "≤": r"\le", "≥": r"\ge", "⊤": r"\top",
     "∂": r"\partial", "∑": r"{\textstyle\sum}\,", "Σ": r"\Sigma", "ε": r"\varepsilon", "λ": r"\lambda",
@@ -36,33 +40,42 @@ def parse(markup: str) -> Nodes:
 
 
 def _until(tokens: list[str], closer: str) -> Nodes:
-    nodes: list[Node] = []
+    """Take tokens from the end of the list, up to and including `closer`."""
+    nodes: list[MathNode] = []
     while tokens and (token := tokens.pop()) != closer:
-        if token in "^_":
-            argument = _argument(tokens)
-            base = nodes.pop()
-            body, low, high = base.parts if base.kind == "script" else ((base,), (), ())
-            nodes.append(
-                Node("script", "", (body, low, argument) if token == "^" else (body, argument, high))
-            )
-        elif token == "[":
-            nodes.append(Node("call", "", ((nodes.pop(), Node("fence", "[]", (_until(tokens, "]"),))),)))
+        if token in ("^", "_"):
+            nodes[-1] = _scripted(nodes[-1], token, _argument(tokens))
+        elif token == "[":  # as in E[X], which is one thing in a fraction
+            nodes[-1] = MathNode("call", "", ((nodes[-1], _fenced(token, tokens)),))
         elif token in _CLOSERS:
-            nodes.append(Node("fence", token + _CLOSERS[token], (_until(tokens, _CLOSERS[token]),)))
+            nodes.append(_fenced(token, tokens))
         elif token == r"\matrix":
-            rows = [Node("row", "", _split(row, "&")) for row in _split(_argument(tokens), ";")]
-            nodes.append(Node("matrix", "", (tuple(rows),)))
-        elif token.startswith("\\"):
-            count = {r"\frac": 2, BLANK: 0}.get(token, 1)
-            nodes.append(Node(token[1:], "", tuple(_argument(tokens) for _ in range(count))))
-        elif token == "−" and (not nodes or (nodes[-1].kind == "sign" and nodes[-1].text != "~")):
-            nodes.append(Node("minus", token))
+            rows = [MathNode("row", "", _split(row, "&")) for row in _split(_argument(tokens), ";")]
+            nodes.append(MathNode("matrix", "", (tuple(rows),)))
+        elif token in _ARGUMENTS:
+            nodes.append(MathNode(token[1:], "", tuple(_argument(tokens) for _ in range(_ARGUMENTS[token]))))
         else:
-            letters = "word" if len(token) > 1 else "letter"
-            nodes.append(
-                Node("number" if token[0].isdigit() else letters if token.isalpha() else "sign", token)
-            )
+            nodes.append(MathNode(_kind(token, nodes[-1] if nodes else None), token))
     return tuple(nodes)
+
+
+def _scripted(base: MathNode, mark: str, script: Nodes) -> MathNode:
+    body, low, high = base.parts if base.kind == "script" else ((base,), (), ())
+    return MathNode("script", "", (body, low, script) if mark == "^" else (body, script, high))
+
+
+def _fenced(opener: str, tokens: list[str]) -> MathNode:
+    closer = _CLOSERS[opener]
+    return MathNode("fence", opener + closer, (_until(tokens, closer),))
+
+
+def _kind(token: str, previous: MathNode | None) -> str:
+    if token[0].isdigit():
+        return "number"
+    if token.isalpha():
+        return "word" if len(token) > 1 else "letter"
+    starts_a_term = previous is None or (previous.kind == "sign" and previous.text != "~")
+    return "minus" if token == "−" and starts_a_term else "sign"
 
 
 def _argument(tokens: list[str]) -> Nodes:
@@ -77,18 +90,14 @@ def _split(nodes: Nodes, separator: str) -> tuple[Nodes, ...]:
 
 def pieces(nodes: Nodes, widest: int) -> Iterator[Nodes]:
     """Runs between which a line may break: at a relation, and within a side only if that is too wide."""
+    for side in _cut_before(nodes, RELATIONS):
+        for term in [side] if _width(side) <= widest else _cut_before(side, "+−"):
+            yield from [term] if _width(term) <= widest else _cut_before(term, "~×")
 
-    def runs(nodes: Nodes, signs: str) -> list[Nodes]:
-        cuts = [
-            0,
-            *(i for i, n in enumerate(nodes) if i and n.kind == "sign" and n.text in signs),
-            len(nodes),
-        ]
-        return [nodes[start:end] for start, end in pairwise(cuts)]
 
-    for side in runs(nodes, RELATIONS):
-        for term in [side] if _width(side) <= widest else runs(side, "+−"):
-            yield from [term] if _width(term) <= widest else runs(term, "~×")
+def _cut_before(nodes: Nodes, signs: str) -> list[Nodes]:
+    cuts = [i for i, node in enumerate(nodes) if i > 0 and node.kind == "sign" and node.text in signs]
+    return [nodes[start:end] for start, end in pairwise([0, *cuts, len(nodes)])]
 
 
 def lines(nodes: Nodes, widest: int) -> list[Nodes]:
@@ -109,13 +118,19 @@ def text(nodes: Nodes) -> str:
     """One line, or several where a matrix stands."""
     cells = []
     for i, node in enumerate(nodes):
-        beside = nodes[i + 1 : i + 2] + tuple(n for n in nodes[max(i - 1, 0) : i] if n.text == "×")
-        is_factor = any(n.kind != "sign" or n.text in "~×" for n in beside)
-        cells.append(f"({_text(node)})" if node.kind == "frac" and is_factor else _text(node))
+        needs_brackets = node.kind == "frac" and _is_factor(nodes, i)
+        cells.append(f"({_text(node)})" if needs_brackets else _text(node))
     return _beside(cells)
 
 
+def _is_factor(nodes: Nodes, i: int) -> bool:
+    if i > 0 and nodes[i - 1].text == "×":
+        return True
+    return i + 1 < len(nodes) and (nodes[i + 1].kind != "sign" or nodes[i + 1].text in "~×")
+
+
 def _beside(cells: Sequence[str]) -> str:
+    """Blocks of lines side by side, each centred on the tallest."""
     columns = [cell.split("\n") for cell in cells]
     height = max(map(len, columns), default=1)
     padded = []
@@ -125,32 +140,25 @@ def _beside(cells: Sequence[str]) -> str:
     return "\n".join(map("".join, zip(*padded)))
 
 
-def _text(node: Node) -> str:
+def _text(node: MathNode) -> str:
     parts = node.parts
     match node.kind:
         case "sign":
             spaced = f" {node.text} " if node.text in RELATIONS + "+−" else node.text
             return {"~": " ", ",": ", ", "∑": "Σ"}.get(node.text, spaced)
         case "frac":
-            is_sum = (
-                any(n.kind == "frac" or n.text in ("+", "−") for n in parts[0][1:])
-                or parts[0][0].kind == "frac"
-            )
-            return f"{f'({text(parts[0])})' if is_sum else text(parts[0])}/{_tight(parts[1])}"
+            top, bottom = parts
+            has_fraction = any(inner.kind == "frac" for inner in top)
+            is_sum = any(inner.text in ("+", "−") for inner in top[1:])
+            numerator = f"({text(top)})" if has_fraction or is_sum else text(top)
+            return f"{numerator}/{_tight(bottom)}"
         case "sqrt":
             return "√" + _tight(parts[0])
         case "hat":
             return text(parts[0]) + "\u0302"
         case "script":
             base, low, high = map(text, parts)
-            low = (
-                low.translate(_LOWERED)
-                if low.isdigit()
-                else low
-                if low and not low.strip("xyz")
-                else "_" * bool(low) + low
-            )
-            return base + low + high.translate(_RAISED)
+            return base + _subscript(low) + high.translate(_RAISED)
         case "fence":
             return _beside([node.text[0], text(parts[0]), node.text[1]])
         case "call":
@@ -164,6 +172,12 @@ def _text(node: Node) -> str:
     return node.text
 
 
+def _subscript(low: str) -> str:
+    if low.isdigit():
+        return low.translate(_LOWERED)
+    return low if set(low) <= set("xyz") else f"_{low}"  # Sxy, as textbooks write it
+
+
 def _tight(nodes: Nodes) -> str:
     """Bracketed unless it reads as one thing."""
     single = (len(nodes) == 1 and nodes[0].kind != "frac") or nodes[0].text == "∂"
@@ -174,7 +188,7 @@ def latex(nodes: Nodes) -> str:
     return " ".join(map(_latex, nodes))
 
 
-def _latex(node: Node) -> str:
+def _latex(node: MathNode) -> str:
     parts = [latex(part) for part in node.parts]
     match node.kind:
         case "frac" | "sqrt" | "hat":
@@ -199,7 +213,7 @@ def _latex(node: Node) -> str:
     return _LATEX.get(node.text, node.text)
 
 
-def _is_tall(node: Node) -> bool:
+def _is_tall(node: MathNode) -> bool:
     return node.kind in ("frac", "matrix") or any(_is_tall(inner) for part in node.parts for inner in part)
 
 
@@ -207,7 +221,7 @@ def mathml(nodes: Nodes) -> str:
     return f"<mrow>{''.join(map(_mathml, nodes))}</mrow>"
 
 
-def _mathml(node: Node) -> str:
+def _mathml(node: MathNode) -> str:
     parts = [mathml(part) for part in node.parts]
     match node.kind:
         case "frac" | "sqrt":
@@ -215,8 +229,11 @@ def _mathml(node: Node) -> str:
         case "hat":
             return f'<mover accent="true">{parts[0]}<mo stretchy="false">ˆ</mo></mover>'
         case "script":
-            tag = "m" + "sub" * bool(node.parts[1]) + "sup" * bool(node.parts[2])
-            return f"<{tag}>{''.join(part for part, given in zip(parts, node.parts) if given)}</{tag}>"
+            base, low, high = parts
+            _, has_low, has_high = map(bool, node.parts)
+            if has_low and has_high:
+                return f"<msubsup>{base}{low}{high}</msubsup>"
+            return f"<msub>{base}{low}</msub>" if has_low else f"<msup>{base}{high}</msup>"
         case "fence":
             stretchy = "true" if _is_tall(node) else "false"
             left, right = (f'<mo stretchy="{stretchy}" lspace="0" rspace="0">{end}</mo>' for end in node.text)
@@ -237,6 +254,6 @@ def _mathml(node: Node) -> str:
         case "sign" if node.text == "~":
             return '<mspace width="0.17em"></mspace>'
         case "sign" if node.text not in "∑∂⊤":
-            return f'<mo form="infix">{html.escape(node.text)}</mo>'
+            return f'<mo form="infix">{html(node.text)}</mo>'
     upright = ' mathvariant="normal"' if node.text in "Σ∑⊤" else ""
     return f"<mi{upright}>{node.text}</mi>"

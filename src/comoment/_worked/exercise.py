@@ -24,7 +24,7 @@ Form = Literal["rows", "sums", "squares", "covariances", "correlations"]
 
 
 @dataclass(frozen=True)
-class Sample:
+class Exercise:
     """The x variables, then the y variables. Their covariance matrix is diag(scale) · core · diag(scale).
 
     Correlations with variances give irrational covariances. With the roots held apart in `scale`,
@@ -92,7 +92,7 @@ def check_size(x: Sequence[str], y: Sequence[str]) -> None:
         raise ComomentError(f"{listed(shared)} cannot be in both x and y. Keep each variable on one side.")
 
 
-def from_summary(stats: SummaryStats, x: Sequence[str], y: Sequence[str], ddof: int | None) -> Sample:
+def from_summary(stats: SummaryStats, x: Sequence[str], y: Sequence[str], ddof: int | None) -> Exercise:
     picked = [stats.names.index(name) for name in (*x, *y)]
     core = _rationals([[stats.matrix[i][j] for j in picked] for i in picked])
     form: Form = "correlations" if stats.is_correlation else "covariances"
@@ -122,14 +122,14 @@ def from_summary(stats: SummaryStats, x: Sequence[str], y: Sequence[str], ddof: 
     notes = [Sentence("verbatim", {"text": note}) for note in stats.notes if form != "squares"]
     notes += [Sentence("note_rounded")] * bool(stats.rounding)
     scale = tuple(exact.root(variance or sympy.S.One) for variance in variances)
-    return Sample(
+    return Exercise(
         (*x, *y), len(x), form, core, scale, slack, has_units, means, stats.n, ddof, notes=tuple(notes)
     )
 
 
 def from_rows(
     columns: Mapping[str, Sequence[Fraction | None]], x: Sequence[str], y: Sequence[str], ddof: int
-) -> Sample:
+) -> Exercise:
     names = (*x, *y)
     table = list(zip(*(columns[name] for name in names)))
     kept = [[cell for cell in row if cell is not None] for row in table if None not in row]
@@ -149,7 +149,7 @@ def from_rows(
             Sentence("note_dropped", {"count": str(len(table) - n), "of": str(len(table)), "names": gaps})
         )
     ones, slack = (sympy.S.One,) * len(names), errors * errors.T
-    return Sample(names, len(x), "rows", core, ones, slack, True, tuple(means), n, ddof, rows, tuple(notes))
+    return Exercise(names, len(x), "rows", core, ones, slack, True, tuple(means), n, ddof, rows, tuple(notes))
 
 
 def _float_error(column: list[Value]) -> Value:
@@ -159,36 +159,36 @@ def _float_error(column: list[Value]) -> Value:
     return max(long, default=sympy.S.Zero) / 2 ** (22 if is_single else 50)
 
 
-def without_aliases(sample: Sample, both_sides: bool) -> Sample:
+def without_aliases(exercise: Exercise, both_sides: bool) -> Exercise:
     """Leave out each variable that is constant, or that the earlier ones of its side determine."""
-    notes = list(sample.notes)
+    notes = list(exercise.notes)
 
     def independent(side: list[int]) -> list[int]:
         kept: list[int] = []
         for i in side:
-            if sample.unexplained(i, kept):
+            if exercise.unexplained(i, kept):
                 kept.append(i)
             else:
-                key = "note_aliased" if sample.unexplained(i, []) else "note_constant"
-                notes.append(Sentence(key, {"names": (sample.names[i],)}))
+                key = "note_aliased" if exercise.unexplained(i, []) else "note_constant"
+                notes.append(Sentence(key, {"names": (exercise.names[i],)}))
         if not kept:
             raise ComomentError(
-                f"There is no variance in {listed(sample.names[i] for i in side)}, so no slope or "
+                f"There is no variance in {listed(exercise.names[i] for i in side)}, so no slope or "
                 "correlation can be found. Choose a variable that varies."
             )
         return kept
 
-    x = independent(sample.x)
-    kept = x + (independent(sample.y) if both_sides else sample.y)
+    x = independent(exercise.x)
+    kept = x + (independent(exercise.y) if both_sides else exercise.y)
     return replace(
-        sample,
-        names=tuple(sample.names[i] for i in kept),
+        exercise,
+        names=tuple(exercise.names[i] for i in kept),
         p=len(x),
-        core=sample.core[kept, kept],
-        scale=tuple(sample.scale[i] for i in kept),
-        slack=sample.slack[kept, kept],
-        means=sample.means and tuple(sample.means[i] for i in kept),
-        rows=None if sample.rows is None else sample.rows[:, kept],
+        core=exercise.core[kept, kept],
+        scale=tuple(exercise.scale[i] for i in kept),
+        slack=exercise.slack[kept, kept],
+        means=exercise.means and tuple(exercise.means[i] for i in kept),
+        rows=None if exercise.rows is None else exercise.rows[:, kept],
         notes=tuple(notes),
     )
 

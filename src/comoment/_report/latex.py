@@ -1,0 +1,131 @@
+"""A document as LaTeX, for `lualatex`."""
+
+import re
+from collections.abc import Sequence
+
+from comoment._report import apa, escape, mathematics
+from comoment._report.alignment import narrowed, shortfalls
+from comoment._report.document import (
+    NOTE,
+    TABLE,
+    Block,
+    Document,
+    Equation,
+    Heading,
+    Prose,
+    Table,
+    Text,
+    spelled,
+)
+
+_ITALIC = r"\textit{{{}}}"
+_ROWS_ON_A_PAGE = 40
+_WIDEST_PIECE = 70
+# Latin Modern has no Japanese and no Cyrillic; the fonts that come with luatexja have both.
+_BEYOND_LATIN_MODERN = re.compile("[^\0-\u024f\u2010-\u2026€]")
+_PREAMBLE = r"""\usepackage[margin=18mm]{geometry}
+\usepackage{booktabs,longtable}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{8pt}
+\setlength{\tabcolsep}{4pt}
+\raggedright"""
+_FOR_EQUATIONS = r"""\usepackage{amsmath,graphicx}
+\setlength{\parskip}{5pt}
+% A piece of an equation, shrunk if it is wider than the line.
+\newcommand{\piece}[1]{\sbox0{$\displaystyle{}#1$}%
+  \ifdim\wd0>0.88\linewidth\resizebox{0.88\linewidth}{!}{\usebox0}\else\usebox0\fi\allowbreak}
+\newcommand{\steplabel}[2]{\smallskip{\small #1\hfill\texttt{#2}\par}\nopagebreak\vspace{-3pt}}
+\newcommand{\step}[1]{{\leftskip=1.5em\hangindent=1.5em\lineskiplimit=4pt\lineskip=5pt
+  \leavevmode#1\par}}"""
+
+
+def render(document: Document) -> str:
+    """A whole file, which compiles by itself."""
+    body = fragment(document)
+    lines = ["% Compile with lualatex, twice." if "{longtable}" in body else "% Compile with lualatex"]
+    lines.append(r"\documentclass[a4paper]{article}")
+    if _BEYOND_LATIN_MODERN.search(body):
+        lines.append(r"\usepackage{luatexja}")
+    lines.append(_PREAMBLE)
+    if document.has_equations:
+        lines.append(_FOR_EQUATIONS)
+    return "\n".join([*lines, r"\begin{document}", body, r"\end{document}", ""])
+
+
+def fragment(document: Document) -> str:
+    """What stands inside the `document` environment."""
+    parts = [] if document.apa else [rf"\section*{{{_inline(document.title)}}}", _lines(document.facts)]
+    parts += [_block(block, number) for block, number in document.numbered_blocks()]
+    parts.append(_lines([f"{NOTE}: {note}" for note in document.notes]))
+    return "\n\n".join(filter(None, parts))
+
+
+def _block(block: Block, number: int | None) -> str:
+    match block:
+        case Heading(text):
+            return rf"\subsection*{{{_inline(text)}}}"
+        case Equation():
+            return _equation(block)
+        case Table():
+            return _table(block, number)
+        case Prose():
+            return _inline(block)
+        case str():
+            return _lines(block.split("\n"))
+
+
+def _inline(text: Text) -> str:
+    return spelled(text, escape.latex, lambda nodes: f"${mathematics.latex(nodes)}$")
+
+
+def _lines(lines: Sequence[str]) -> str:
+    return " \\\\\n".join(_inline(line) for line in lines if line)
+
+
+def _equation(equation: Equation) -> str:
+    pieces = mathematics.pieces(equation.nodes, _WIDEST_PIECE)
+    step = r"\step{" + "%\n  ".join(rf"\piece{{{mathematics.latex(piece)}}}" for piece in pieces) + "}"
+    if not (equation.label or equation.name):
+        return step
+    return rf"\steplabel{{{_inline(equation.label)}}}{{{_inline(equation.name)}}}" + f"\n{step}"
+
+
+def _table(table: Table, number: int | None) -> str:
+    lines, caption = [], _inline(table.caption)
+    if number:
+        lines.append(rf"\textbf{{{TABLE} {number}}}\\ \textit{{{caption}}}\par\nopagebreak")
+    elif caption:
+        lines.append(rf"\textbf{{{caption}}}\par\nopagebreak")
+    for part in narrowed(table):
+        lines += _tabular(part, apa.header(part, _inline, _ITALIC if number else None))
+    if table.note:
+        lines.append(rf"\textit{{{NOTE}.}} {apa.note(table, _inline, _ITALIC)}")
+    return "\n".join(lines)
+
+
+def _tabular(table: Table, header: Sequence[str]) -> list[str]:
+    rows = []
+    for row, gaps in zip(table.rows, shortfalls(table)):
+        labels = map(_inline, row[: table.labels])
+        figures = map(_figure, row[table.labels :], gaps[table.labels :])
+        rows.append(" & ".join([*labels, *figures]) + r" \\")
+    if table.has_total:
+        rows.insert(-1, r"\midrule")
+    columns = "l" * table.labels + "r" * (len(header) - table.labels)
+    head = r"\toprule " + " & ".join(header) + r" \\ \midrule"
+    if len(table.rows) <= _ROWS_ON_A_PAGE:
+        return [rf"{{\small\begin{{tabular}}{{{columns}}}", head, *rows, r"\bottomrule\end{tabular}\par}"]
+    # A longtable can cross pages, but its columns line up only on the second run.
+    begin = rf"{{\small\begin{{longtable}}[l]{{{columns}}}"
+    return [begin, head + r"\endhead", *rows, r"\bottomrule\end{longtable}\par}"]
+
+
+def _figure(cell: Text, gap: int) -> str:
+    """With a true minus sign, and invisible digits that line up the decimal points."""
+    if isinstance(cell, Prose):
+        return _inline(cell)
+    figure = re.sub(r"-(?=[\d.])", "$-$", _inline(cell))
+    if gap == 0:
+        return figure
+    missing = "0" * gap if "." in cell else "." + "0" * (gap - 1)
+    return rf"{figure}\phantom{{{missing}}}"
