@@ -18,10 +18,9 @@ from comoment._worked.steps import Sentence
 def exact_exercise(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices: bool = False) -> Exercise:
     ddof = None if ddof is None else whole(ddof, "ddof", 0, 1)
     if isinstance(data, SummaryStats):
-        if split := int(dict(data.details).get(X_BLOCK, 0)):
-            y = data.names[split:] if y is None and x is None else y
-        elif x is None and y is None and len(data.names) == 2:
-            y = data.names[1:]
+        x_block = int(dict(data.details).get(X_BLOCK, 0))
+        if x is None and y is None and (x_block or len(data.names) == 2):
+            y = data.names[x_block or 1 :]
         x, y = _sides(x, y, data.names, data.names, "the figures")
         if isinstance(data, LineOnly) and line_suffices and y == [data.names[1]]:
             return replace(from_summary(data.padded, x, y, ddof), has_y_spread=False)
@@ -47,11 +46,9 @@ def _from_source(data: Any, x: Any, y: Any, ddof: int) -> Exercise:
         y = named_columns(y, "y", x)
         data = x | y
     source = open_source(data)
-    numeric = (
-        []
-        if x is not None
-        else [n for n, kind in source.schema.items() if kind in (Kind.NUMBER, Kind.BOOLEAN)]
-    )
+    numeric = []
+    if x is None:  # Only then is every column's kind needed, which may take a read.
+        numeric = [name for name, kind in source.schema.items() if kind in (Kind.NUMBER, Kind.BOOLEAN)]
     x, y = _sides(x, y, source.schema, numeric, source.label)
     exercise = from_rows(_figures(source, x + y), x, y, ddof)
     return replace(exercise, notes=(*_verbatim(source.notes()), *exercise.notes))

@@ -5,22 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from comoment._moments.summary import WEIGHTINGS, Moments
-from comoment._report.apa import (
-    bounded,
-    measured,
-    noted,
-    paper,
-    restyled,
-    sample_facts,
-)
-from comoment._report.document import (
-    Document,
-    Table,
-    count,
-    fixed,
-    number,
-    table,
-)
+from comoment._report.apa import bounded, measured, noted, paper, restyled, sample_facts
+from comoment._report.document import Block, Document, Table, count, fixed, number, table
 
 MOST_GROUPS = 40
 _MOST_CORRELATED = 12
@@ -33,9 +19,9 @@ def row_facts(summary: Moments) -> list[str]:
     if summary.by:
         line += f" in {len(summary.keys):,} groups by {', '.join(summary.by)}"
     if kind := WEIGHTINGS[summary.weighting]:
-        line += (
-            f", with {kind} from {summary.weight_name}" if summary.weight_name != kind else f", with {kind}"
-        )
+        line += f", with {kind}"
+        if summary.weight_name != kind:
+            line += f" from {summary.weight_name}"
     return [f"{line}. {summary.why_dropped()}".strip()]
 
 
@@ -53,48 +39,50 @@ def more_groups(summary: Moments) -> list[Table | str]:
 
 
 def document(summary: Moments) -> Document:
-    names, shown = summary.names, slice(MOST_GROUPS if summary.by else None)
-    groups = len(summary.counts[shown])
-    figures = {
-        "n": [count(n) for n in summary.counts[shown] for _ in names] if summary.by else [],
-        "Missing": [count(summary.missing.get(name, 0)) for name in names]
-        if summary.missing and not summary.by
-        else [],
-        "Mean": [number(mean, 6) for mean in summary.mean[shown].ravel()],
-        "SD": [number(sd, 6) for sd in summary.sd[shown].ravel()],
-    }
-    blocks = [
-        table("", group_labels(summary, len(names)) | {"Column": names * groups}, figures),
-        *more_groups(summary),
-    ]
-    if not summary.by and 1 < len(names) <= _MOST_CORRELATED:
-        lower = [
-            [fixed(3)(r) if j < i else "" for j, r in enumerate(row[:-1])]
-            for i, row in enumerate(summary.corr())
-        ]
-        rows = [[f"{place:>2} {name}", *row] for place, (name, row) in enumerate(zip(names, lower), 1)]
-        blocks.append(Table("Correlations", ["", *map(str, range(1, len(names)))], rows))
-    elif len(names) > 1:
+    blocks: list[Block] = [_means(summary), *more_groups(summary)]
+    if not summary.by and 1 < len(summary.names) <= _MOST_CORRELATED:
+        blocks.append(_correlations(summary))
+    elif len(summary.names) > 1:
         blocks.append("The correlations are in corr() and --json.")
-    units = [f"{name} is measured in {v.unit}." for name, v in summary.layout.variables.items() if v.unit]
+    variables = summary.layout.variables.items()
+    units = [f"{name} is measured in {variable.unit}." for name, variable in variables if variable.unit]
     return Document("Summary", row_facts(summary), blocks, [*summary.notes, *units])
+
+
+def _means(summary: Moments) -> Table:
+    names, means, sds = summary.names, summary.mean, summary.sd
+    labels, figures = {"Column": names}, {}
+    if summary.by:
+        counts, means, sds = summary.counts[:MOST_GROUPS], means[:MOST_GROUPS], sds[:MOST_GROUPS]
+        labels = group_labels(summary, len(names)) | {"Column": names * len(counts)}
+        figures["n"] = [count(n) for n in counts for _ in names]
+    elif summary.missing:
+        figures["Missing"] = [count(summary.missing.get(name, 0)) for name in names]
+    figures["Mean"] = [number(mean, 6) for mean in means.ravel()]
+    figures["SD"] = [number(sd, 6) for sd in sds.ravel()]
+    return table("", labels, figures)
+
+
+def _correlations(summary: Moments) -> Table:
+    """The lower triangle, with numbers in place of names along the top."""
+    size, rows = len(summary.names), []
+    for i, (name, correlations) in enumerate(zip(summary.names, summary.corr())):
+        cells = [fixed(3)(correlations[j]) if j < i else "" for j in range(size - 1)]
+        rows.append([f"{i + 1:>2} {name}", *cells])
+    return Table("Correlations", ["", *map(str, range(1, size))], rows)
 
 
 def apa_document(summary: Moments) -> Document:
     if summary.by:
         return restyled(document(summary))
-    name, correlations = "Means, standard deviations and correlations", summary.corr()
+    title, correlations = "Means, standard deviations and correlations", summary.corr()
     figures: dict[str, Iterable[str]] = {
         "M": map(measured, summary.mean, summary.sd),
         "SD": map(measured, summary.sd, summary.sd),
     }
     for j in range(len(correlations) - 1):
-        figures[str(j + 1)] = [
-            bounded(r) if i > j else "—" * (i == j) for i, r in enumerate(correlations[:, j])
-        ]
-    labels = [f"{place}. {column}" for place, column in enumerate(summary.names, 1)]
-    return paper(
-        name,
-        [noted(table(name, {"Variable": labels}, figures), sample_facts(row_facts(summary)))],
-        summary.notes,
-    )
+        above, below = [""] * j, map(bounded, correlations[j + 1 :, j])
+        figures[str(j + 1)] = [*above, "—", *below]
+    labels = {"Variable": [f"{place}. {name}" for place, name in enumerate(summary.names, 1)]}
+    body = noted(table(title, labels, figures), sample_facts(row_facts(summary)))
+    return paper(title, [body], summary.notes)

@@ -26,13 +26,18 @@ def rounding_blocks(effect: Any) -> list[Table | str]:
         "widest ": spans(tests, "widest", p_value),
     }
     labels = {"Term": ["Model R²" if row.figure == "r2" else term for term, row in estimates.items()]}
-    flips = [
-        f"{flip.term} ({'' if flip.significant else 'not '}significant as printed)" for flip in effect.flips
-    ]
-    verdict = f"could flip: {', '.join(flips)}" if flips else "that rounding could flip: none found"
     caption = f"Rounding: ranges over valid tables that print the same digits (typical: {effect.coverage:.0%} of them)"
-    return [
-        table(caption, labels, ranges),
-        *[f"Conclusions at {effect.level:.0%} {verdict}."] * bool(tests),
-        *effect.notes,
+    blocks: list[Table | str] = [table(caption, labels, ranges)]
+    if tests:
+        blocks.append(_verdict(effect))
+    return [*blocks, *effect.notes]
+
+
+def _verdict(effect: Any) -> str:
+    flips = [
+        f"{flip.term} ({'significant' if flip.significant else 'not significant'} as printed)"
+        for flip in effect.flips
     ]
+    if flips:
+        return f"Conclusions at {effect.level:.0%} could flip: {', '.join(flips)}."
+    return f"Conclusions at {effect.level:.0%} that rounding could flip: none found."

@@ -51,13 +51,20 @@ def coefficients(polynomial: Any, degree: int) -> Any:
     if not isinstance(polynomial, str) or len(polynomial) > MOST_CHARACTERS:
         return polynomial
     text = re.sub(r"\s|=\s*0\s*$", "", _carets(plain(polynomial))).replace("lambda", "λ").replace("**", "^")
+    if "λ" not in text:
+        return polynomial
     found: dict[int, str] = {}
     for term in filter(None, re.split(r"(?<![eE(])(?=[+-])", text)):
         match = re.fullmatch(r"([^λ]*?)(?:\*?(λ)(?:\^(\d))?)?(/\d+)?", term)
-        power = (int(match[3] or 1) if match[2] else 0) if match else 0
-        if not match or power in found or "λ" not in text:
+        if not match:
             return polynomial
-        found[power] = match[1] + "1" * (match[1] in ("", "+", "-")) + (match[4] or "")
+        coefficient, variable, exponent, divisor = match.groups("")
+        power = int(exponent or 1) if variable else 0
+        if power in found:
+            return polynomial
+        if coefficient in ("", "+", "-"):
+            coefficient += "1"
+        found[power] = coefficient + divisor
     return [found.get(power, 0) for power in range(max([degree, *found]), -1, -1)]
 
 
@@ -91,7 +98,8 @@ def _split(text: str) -> list[str]:
             cell = cell.strip()
             surplus = cell.count("(") - cell.count(")")
             cell = re.sub(rf"^\({{{surplus}}}" if surplus >= 0 else rf"\){{{-surplus}}}$", "", cell)
-            cells += [cell] if cell else []
+            if cell:
+                cells.append(cell)
     return cells
 
 

@@ -58,7 +58,8 @@ def canonical(exercise: Exercise) -> SolutionSheet:
         basis = eigen.vectors(similar, core[x, x], polynomial, root) if root.precise else []
         if len(basis) > 1:
             sheet.note("note_tied", is_answer=True, value=answer(root.value))
-        for vector in (basis or [None] * root.multiplicity)[: pairs - number]:
+        vectors = basis or [None] * root.multiplicity  # A zero root has pairs, but no weights.
+        for vector in vectors[: pairs - number]:
             number += 1
             suffix = f"_{number}" if number > 1 else ""
             sheet.heading("pair" if pairs > 1 else "only_pair", number=str(number))
@@ -77,8 +78,10 @@ def canonical(exercise: Exercise) -> SolutionSheet:
             _scale(sheet, a, xx, suffix)
             _scale(sheet, known("b", b), yy, suffix)
             sheet.conclude("pair_meaning" if number == 1 else "later_pair_meaning", share=percent(rho2.value))
-    if pairs == 1:
-        _as_regression(sheet, exercise, *((yx, left, yy) if len(y) == 1 else (xy, right, xx)))
+    if len(y) == 1:
+        _as_regression(sheet, exercise.names[-1], yx, left, yy)
+    elif len(x) == 1:
+        _as_regression(sheet, exercise.names[0], xy, right, xx)
     return sheet
 
 
@@ -106,6 +109,11 @@ def _polynomial(polynomial: Value) -> str:
     return exact.signed_sum([term.replace("−1λ", "−λ") for term in terms])
 
 
+def _factor(factor: Value, power: int) -> str:
+    base = "λ" if len(factor.terms()) == 1 else f"({_polynomial(factor)})"
+    return f"{base}^{power}" if power > 1 else base
+
+
 def _fits(polynomial: Value) -> bool:
     return all(max(abs(c.p), c.q) < 10**70 for c in polynomial.coeffs())
 
@@ -125,10 +133,7 @@ def _solve(sheet: SolutionSheet, matrix: Quantity, polynomial: Value, roots: lis
     sheet.write("polynomial", "characteristic", question, written, polynomial.as_expr())
     factors = {root.factor: root.multiplicity for root in reversed(roots)}
     if sum(factors.values()) > 1 and all(map(_fits, factors)):
-        parts = [
-            ("λ" if len(factor.terms()) == 1 else f"({_polynomial(factor)})") + f"^{power}" * (power > 1)
-            for factor, power in factors.items()
-        ]
+        parts = [_factor(factor, power) for factor, power in factors.items()]
         sheet.write(None, "factored", "det(λI − A)", f"= {'~'.join(parts)}", None)
     if any(factor.degree() > 2 for factor in factors):
         sheet.conclude("irreducible")
@@ -178,11 +183,10 @@ def _scale(sheet: SolutionSheet, ratio: Quantity, block: Quantity, suffix: str) 
 
 
 def _as_regression(
-    sheet: SolutionSheet, exercise: Exercise, covariances: Quantity, slopes: Quantity, variance: Quantity
+    sheet: SolutionSheet, response: str, covariances: Quantity, slopes: Quantity, variance: Quantity
 ) -> None:
     """With one variable on a side, ρ² is the R² of its regression on the other side."""
-    alone = exercise.names[-1:] if len(exercise.y) == 1 else exercise.names[:1]
     sheet.heading("as_regression")
-    sheet.say("one_variable", names=alone)
+    sheet.say("one_variable", names=(response,))
     r2 = sheet.step("r2", "r2", "R^2", covariances * slopes / variance)
-    sheet.conclude("equals_r2", share=percent(r2.value), names=alone)
+    sheet.conclude("equals_r2", share=percent(r2.value), names=(response,))

@@ -6,6 +6,7 @@ Only operations of bounded cost are used: never `simplify`, `solve` or `eigenvec
 import decimal
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import sympy
@@ -115,9 +116,9 @@ def signed_sum(terms: list[str]) -> str:
     return " + ".join(terms).replace("+ −", "− ") or "0"
 
 
-def _each(value: Value, write: Any) -> str:
+def _each(value: Value, write: Callable[[Value], str]) -> str:
     if not is_matrix(value):
-        return str(write(value))
+        return write(value)
     rows = (" & ".join(map(write, row)) for row in value.tolist())
     return rf"\matrix{{{' ; '.join(rows)}}}"
 

@@ -95,12 +95,12 @@ def check_size(x: Sequence[str], y: Sequence[str]) -> None:
 def from_summary(stats: SummaryStats, x: Sequence[str], y: Sequence[str], ddof: int | None) -> Exercise:
     picked = [stats.names.index(name) for name in (*x, *y)]
     core = _rationals([[stats.matrix[i][j] for j in picked] for i in picked])
-    form: Form = "correlations" if stats.is_correlation else "covariances"
-    form = "sums" if SUMS in stats.details else "squares" if SQUARES in stats.details else form
+    form = _form(stats)
     if ddof is None:
         ddof = stats.ddof
     elif form in ("sums", "squares"):
-        core *= sympy.Rational(stats.n - stats.ddof, stats.n - ddof) if stats.n else 1
+        if stats.n:
+            core *= sympy.Rational(stats.n - stats.ddof, stats.n - ddof)
     elif ddof != stats.ddof:
         raise ComomentError(
             f"These figures were stated with ddof={stats.ddof}, and ddof={ddof} was asked for. "
@@ -110,21 +110,35 @@ def from_summary(stats: SummaryStats, x: Sequence[str], y: Sequence[str], ddof: 
     for k, variance in enumerate(variances):
         if variance == 0:
             core[k, :], core[:, k] = 0 * core[k, :], 0 * core[:, k]
-    slack = sympy.zeros(len(picked))
-    if any(len(exact.as_decimal(cell).normalize().as_tuple().digits) in range(14, 18) for cell in core):
-        # Figures of this length were computed in floating point.
-        sds = core.diagonal().applyfunc(lambda variance: sympy.Rational(exact.root(variance).evalf()))
-        slack = sds.T * sds * sympy.Rational(NOISE)
-    has_units = bool(stats.variances) if stats.is_correlation else form != "squares" or bool(stats.n)
+    lacks_sds = stats.is_correlation and not stats.variances
+    has_units = not lacks_sds and not (form == "squares" and not stats.n)
     means = None
-    if stats.means and (has_units or not stats.is_correlation):
+    if stats.means and not lacks_sds:
         means = tuple(_rationals([[stats.means[i] for i in picked]]))
     notes = [Sentence("verbatim", {"text": note}) for note in stats.notes if form != "squares"]
-    notes += [Sentence("note_rounded")] * bool(stats.rounding)
+    if stats.rounding:
+        notes.append(Sentence("note_rounded"))
     scale = tuple(exact.root(variance or sympy.S.One) for variance in variances)
     return Exercise(
-        (*x, *y), len(x), form, core, scale, slack, has_units, means, stats.n, ddof, notes=tuple(notes)
+        (*x, *y), len(x), form, core, scale, _slack(core), has_units, means, stats.n, ddof, notes=tuple(notes)
     )
+
+
+def _form(stats: SummaryStats) -> Form:
+    if SUMS in stats.details:
+        return "sums"
+    if SQUARES in stats.details:
+        return "squares"
+    return "correlations" if stats.is_correlation else "covariances"
+
+
+def _slack(core: Value) -> Value:
+    """Zero, unless a figure has the 14 to 17 digits of one that was computed in floating point."""
+    lengths = [len(exact.as_decimal(cell).normalize().as_tuple().digits) for cell in core]
+    if not any(14 <= length <= 17 for length in lengths):
+        return sympy.zeros(core.rows)
+    sds = core.diagonal().applyfunc(lambda variance: sympy.Rational(exact.root(variance).evalf()))
+    return sds.T * sds * sympy.Rational(NOISE)
 
 
 def from_rows(

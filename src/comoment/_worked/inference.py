@@ -4,6 +4,7 @@ import sympy
 from scipy import special
 
 from comoment._worked import exact, opening
+from comoment._worked.exact import Value
 from comoment._worked.exercise import Exercise
 from comoment._worked.quantities import Quantity, known
 from comoment._worked.steps import Cell, Math, Sentence, SolutionSheet, Tabulation, answer
@@ -34,26 +35,29 @@ def infer(
             variance = ms_resid * diagonal / opening.divisor(exercise)
         se = sheet.step("se", "se", f"SE[{symbol}]", variance.root())
         t = sheet.step("t", "t", symbol.replace("a", "t"), known(symbol, slope) / se)
-        size = exact.decimal_form(abs(t.value))
-        p = sympy.Float(2 * special.stdtr(float(df), -abs(float(t.value))))
-        sheet.step(
-            "p",
-            "p",
-            symbol.replace("a", "p"),
-            Quantity(f"P(|T| ≥ |{t.formula}|)", f"P(|T| ≥ {size})", p, True),
-        )
-        significant = bool(abs(t.value.evalf()) > critical)
-        comparison = f"{size} {'>' if significant else '≤'} {exact.decimal_form(critical)}"
-        sheet.conclude(
-            "significant" if significant else "not_significant",
-            comparison=Math(f"|{t.formula}| ≈ {comparison}"),
-            names=(exercise.names[j],),
-            level=level,
-        )
+        p = _two_sided_p(sheet, t, df)
+        _conclude(sheet, t, critical, exercise.names[j], level)
         found.append((se.value, t.value, p))
+    # Each step left its own slope's figure under the name, which must hold them all.
     for name, column in zip(("se", "t", "p"), zip(*found)):
         if name in sheet.values:
             sheet.values[name] = known(name, sympy.Matrix(column)).value
+
+
+def _two_sided_p(sheet: SolutionSheet, t: Quantity, df: int) -> Value:
+    p = sympy.Float(2 * special.stdtr(float(df), -abs(float(t.value))))
+    size = exact.decimal_form(abs(t.value))
+    tail = Quantity(f"P(|T| ≥ |{t.formula}|)", f"P(|T| ≥ {size})", p, rounded=True)
+    sheet.step("p", "p", t.formula.replace("t", "p"), tail)
+    return p
+
+
+def _conclude(sheet: SolutionSheet, t: Quantity, critical: Value, predictor: str, level: str) -> None:
+    key, relation = ("significant", ">") if abs(t.value.evalf()) > critical else ("not_significant", "≤")
+    comparison = (
+        f"|{t.formula}| ≈ {exact.decimal_form(abs(t.value))} {relation} {exact.decimal_form(critical)}"
+    )
+    sheet.conclude(key, comparison=Math(comparison), names=(predictor,), level=level)
 
 
 def _anova(sheet: SolutionSheet, exercise: Exercise, r2: Quantity, zz: Quantity) -> tuple[Quantity, int]:
@@ -75,14 +79,16 @@ def _anova(sheet: SolutionSheet, exercise: Exercise, r2: Quantity, zz: Quantity)
         "source_resid": (resid.value, df.value, ms_resid.value),
         "source_total": (total.value, n.value - 1),
     }
-    rows: list[tuple[Cell, ...]] = [
-        (Sentence(key), *map(answer, values), *[""] * (5 - len(values))) for key, values in lines.items()
-    ]
     header: tuple[Cell, ...] = (
         *map(Sentence, ("source", "column_ss", "column_df", "column_ms")),
         Math("F"),
         Math("p"),
     )
+    rows = []
+    for key, values in lines.items():
+        cells: list[Cell] = [Sentence(key), *map(answer, values)]
+        empty = [""] * (len(header) - len(cells))
+        rows.append((*cells, *empty))
     sheet.blocks.append(Tabulation(header, tuple(rows), has_total=True))
     sheet.step("sigma", "sigma", "s", ms_resid.root())
     sheet.step("adj_r2", "adj_r2", "R_{adj}^2", 1 - (1 - r2) * ((n - 1) / df))

@@ -29,29 +29,35 @@ class Mark:
 
 
 def mark(name: str, answer: Any, value: Value, is_canonical: bool) -> Mark:
-    cells = value.as_poly(LAMBDA).all_coeffs() if name == "polynomial" else exact.entries(value)
+    is_polynomial = name == "polynomial"
+    cells = value.as_poly(LAMBDA).all_coeffs() if is_polynomial else exact.entries(value)
     truth = [Fraction(exact.as_decimal(cell)) for cell in cells]
-    given = read(coefficients(answer, len(truth) - 1) if name == "polynomial" else answer, len(truth), name)
+    entries = read(coefficients(answer, len(truth) - 1) if is_polynomial else answer, len(truth), name)
     any_multiple = is_canonical and bool(re.fullmatch(r"[ab](_\d)?|polynomial", name))
 
+    signs = (1, -1) if "_scaled" in name else (1,)
+
     def agrees(halves: list[Fraction]) -> bool:
-        widths = [half + abs(each.value) * _FLOAT_NOISE for half, each in zip(halves, given)]
+        """Whether the truth is within these distances of the entries."""
+        widths = [half + abs(each.value) * _FLOAT_NOISE for half, each in zip(halves, entries)]
         if any_multiple:
-            return _proportional(given, widths, truth)
+            return _proportional(entries, widths, truth)
         return any(
-            all(abs(each.value - sign * true) <= width for each, width, true in zip(given, widths, truth))
-            for sign in ((1, -1) if "_scaled" in name else (1,))
+            all(abs(each.value - sign * true) <= width for each, width, true in zip(entries, widths, truth))
+            for sign in signs
         )
 
-    halves = [each.half if _informative(each, any_multiple) else Fraction(0) for each in given]
+    halves = [each.half if _informative(each, any_multiple) else Fraction(0) for each in entries]
+    # One more unit of the last digit, for an entry that has two digits or more.
+    off_by_one = [3 * half if abs(each.value) >= 20 * half else half for half, each in zip(halves, entries)]
     verdict: Verdict = "wrong"
-    if len(given) != len(truth):
+    if len(entries) != len(truth):
         verdict = "shape"
     elif agrees(halves):
         verdict = "right"
-    elif not any_multiple and agrees([each.half for each in given]):
+    elif not any_multiple and agrees([each.half for each in entries]):
         verdict = "coarse"
-    elif agrees([3 * half if abs(each.value) >= 20 * half else half for half, each in zip(halves, given)]):
+    elif agrees(off_by_one):
         verdict = "close"
     return Mark(name, " ".join(str(answer).split())[:200], verdict)
 
@@ -63,13 +69,13 @@ def _informative(answer: Answer, in_ratio: bool) -> bool:
     return bool(answer.value) or answer.half <= Fraction(1, 200)
 
 
-def _proportional(given: list[Answer], widths: list[Fraction], truth: list[Fraction]) -> bool:
+def _proportional(entries: list[Answer], widths: list[Fraction], truth: list[Fraction]) -> bool:
     """Whether one nonzero multiple of the truth lies within every answer's digits."""
-    if any(abs(each.value) > width for each, width, true in zip(given, widths, truth) if not true):
+    if any(abs(each.value) > width for each, width, true in zip(entries, widths, truth) if not true):
         return False
     ranges = [
         sorted([(each.value - width) / true, (each.value + width) / true])
-        for each, width, true in zip(given, widths, truth)
+        for each, width, true in zip(entries, widths, truth)
         if true
     ]
     low, high = max(low for low, _ in ranges), min(high for _, high in ranges)

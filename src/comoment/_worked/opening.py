@@ -46,11 +46,15 @@ def _list_rows(sheet: SolutionSheet, rows: Value, letters: list[str], with_produ
     order = list(columns)
     for start in range(0, len(order), MOST_VARIABLES + 1):
         part = order[start : start + MOST_VARIABLES + 1]
-        body: list[tuple[Cell, ...]] = [
-            (str(i + 1), *(Math(exact.working_form(columns[s][i]), s not in letters) for s in part))
-            for i in range(rows.rows)
-        ]
-        body.append((Sentence("total"), *(Math(exact.working_form(sum(columns[s])), True) for s in part)))
+        body: list[tuple[Cell, ...]] = []
+        for i in range(rows.rows):
+            cells = [
+                Math(exact.working_form(columns[symbol][i]), is_answer=symbol not in letters)
+                for symbol in part
+            ]
+            body.append((str(i + 1), *cells))
+        totals = [Math(exact.working_form(sum(columns[symbol])), is_answer=True) for symbol in part]
+        body.append((Sentence("total"), *totals))
         sheet.blocks.append(Tabulation((Math("i"), *map(Math, part)), tuple(body), has_total=True))
 
 
@@ -128,7 +132,8 @@ def covariances(
             found.append(sheet.step(name, label, symbol, r * found[0].root() * found[1].root()))
         else:
             found.append(sheet.state(name, label, symbol, value))
-    return found[0], found[2], found[1]
+    xx, yy, xy = found
+    return xx, xy, yy
 
 
 def _squares(

@@ -22,7 +22,7 @@ def check_rows(exercise: Exercise) -> None:
 
 
 def regression(exercise: Exercise, alpha: float) -> SolutionSheet:
-    sheet = SolutionSheet(withheld=frozenset(() if exercise.has_units else _NEED_UNITS.split()))
+    sheet = SolutionSheet(withheld=frozenset() if exercise.has_units else frozenset(_NEED_UNITS.split()))
     simple = exercise.p == 1
     opening.introduce(sheet, exercise, "Z")
     _derive(sheet, simple)
@@ -112,7 +112,10 @@ def _correlation(
 def _state_equation(sheet: SolutionSheet, exercise: Exercise, a: Quantity, c: Quantity | None) -> None:
     slopes = exact.entries(a.value)
     terms = [f"{exact.decimal_form(slope)}~{x}" for slope, x in zip(slopes, opening.symbols("X", exercise.p))]
-    terms += [exact.decimal_form(c.value)] if c else [] if exercise.is_standardized else ["c"]
+    if c:
+        terms.append(exact.decimal_form(c.value))
+    elif not exercise.is_standardized:
+        terms.append("c")
     sign = "=" if exact.is_decimal(sympy.Matrix([*slopes, c.value if c else 0])) else "≈"
     sheet.write(None, "equation", r"\hat{Z}", f"{sign} {exact.signed_sum(terms)}", None)
     if exercise.is_standardized:

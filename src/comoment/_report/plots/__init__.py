@@ -10,21 +10,27 @@ from comoment._report.plots.request import Kinds, Request
 
 
 def plot(
-    kinds: Callable[[Request], Kinds], what: str, kind: str | Sequence[str] | None, options: dict[str, Any]
+    kinds: Callable[[Request], Kinds],
+    class_name: str,
+    kind: str | Sequence[str] | None,
+    options: dict[str, Any],
 ) -> Plot:
     """A figure of every kind of panel that the result can draw, or of those named. See `Result.plot`."""
     request = Request.checked(options)
     offered = kinds(request)
     if not offered:
-        raise ComomentError(f"A {what} has no plot. Plot a regression, a CCA or a summary.")
-    wanted = list(offered) if kind is None else [kind] if isinstance(kind, str) else list(kind)
+        raise ComomentError(f"A {class_name} has no plot. Plot a regression, a CCA or a summary.")
+    if isinstance(kind, str):
+        kind = [kind]
+    wanted = list(offered if kind is None else kind)
     if unknown := [name for name in wanted if name not in offered]:
         raise ComomentError(f"There is no plot {listed(unknown)} of this result. It has {listed(offered)}.")
     panels = []
     for name in wanted:
-        panels += (drawn := offered[name]())
+        drawn = offered[name]()
         if kind is not None and not drawn:
             raise ComomentError(f'The "{name}" plot cannot be drawn. {request.caption()}'.strip())
+        panels += drawn
     if not panels:
         raise ComomentError(f"This result has nothing to draw. {request.caption()}".strip())
     return laid_out(panels, request.caption(), request.figsize)

@@ -19,6 +19,8 @@ from comoment._report.plots import fonts
 
 INK, GREY = "#1c2430", "#6b7480"
 _WIDTH, _HEIGHT = 4.1, 3.3  # inches for each panel
+_LABEL_HEIGHT, _CAPTION_HEIGHT = 0.17, 0.4
+_COLUMNS = {1: 1, 2: 2, 4: 2, 7: 4, 8: 4}  # for so many panels, where three would leave gaps
 _STYLE: dict[Any, Any] = {
     "font.size": 9, "text.color": INK, "date.converter": "concise",
     "axes.titlesize": 10, "axes.titlelocation": "left", "axes.titlepad": 8, "axes.labelcolor": INK,
@@ -43,8 +45,11 @@ class Panel(NamedTuple):
 def shown(text: object, most: int = 40) -> str:
     """A name, shortened in the middle if it would crowd out the plot."""
     name = escape.terminal(str(text))
-    keep = most * len(name) // max(escape.width(name), 1) // 2
-    return name if escape.width(name) <= most else f"{name[:keep]}…{name[1 - keep :]}"
+    if escape.width(name) <= most:
+        return name
+    characters_that_fit = most * len(name) // escape.width(name)
+    half = characters_that_fit // 2
+    return f"{name[:half]}…{name[1 - half :]}"
 
 
 def _styled() -> contextlib.AbstractContextManager[None]:
@@ -56,9 +61,8 @@ class Plot(Figure):
 
     def draw(self, renderer: Any) -> None:
         with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", "Glyph .* missing from"
-            )  # `laid_out` said it once, with the remedy
+            # `laid_out` said it once, with the remedy.
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
             super().draw(renderer)
 
     def show(self, warn: bool = True) -> None:
@@ -81,31 +85,40 @@ class Plot(Figure):
 
 def laid_out(panels: Sequence[Panel], caption: str, size: tuple[float, float] | None) -> Plot:
     """Panels on a grid, with the caption under them."""
-    columns = 1 if len(panels) == 1 else 2 if len(panels) in (2, 4) else 4 if len(panels) in (7, 8) else 3
+    columns = _COLUMNS.get(len(panels), 3)
     rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
     scale = 1.4 if columns == 1 else 1
-    heights = [max(_HEIGHT * scale, *[0.9 + 0.17 * panel.labels for panel in row]) for row in rows]
-    width = size[0] if size else _WIDTH * columns * scale
+    heights = [max(_HEIGHT * scale, 0.9 + _LABEL_HEIGHT * max(panel.labels for panel in row)) for row in rows]
+    width, height = size or (_WIDTH * columns * scale, sum(heights) + (_CAPTION_HEIGHT if caption else 0))
+    caption = escape.terminal(caption)
     with _styled():
-        figure = Plot(size or (width, sum(heights) + 0.4 * bool(caption)), layout="constrained")
+        figure = Plot((width, height), layout="constrained")
         FigureCanvasAgg(figure)
         grid = figure.add_gridspec(len(rows), columns, height_ratios=heights)
         for place, panel in enumerate(panels):
-            panel.draw(axes := figure.add_subplot(grid[divmod(place, columns)]))
-            title = axes.get_title("left") + f": {panel.about}" * bool(panel.about)
-            axes.set_title(shown(title), loc="left", fontweight="bold")
-        footer = figure.supxlabel(
-            caption := escape.terminal(caption), x=0.1 / width, ha="left", fontsize=8, color=GREY
-        )
-        texts = figure.findobj(Text)
-        chosen, lacking = fonts.families("".join(text.get_text() for text in texts))
-        for text in texts:
-            text.set_fontfamily(chosen)
-            text.set_parse_math(
-                "$" not in text.get_text()
-            )  # the ticks of a log scale, if one is set, need it
-        sentences = f"{caption} {fonts.advice(lacking)}" if lacking else caption
-        footer.set_text(textwrap.fill(sentences.strip(), math.floor(width * 16)))
-    if lacking:
-        warnings.warn(fonts.advice(lacking), stacklevel=4)
+            _draw(panel, figure.add_subplot(grid[divmod(place, columns)]))
+        footer = figure.supxlabel(caption, x=0.1 / width, ha="left", fontsize=8, color=GREY)
+        if lacking := _set_fonts(figure):
+            caption = f"{caption} {fonts.advice(lacking)}"
+            warnings.warn(fonts.advice(lacking), stacklevel=4)
+        footer.set_text(textwrap.fill(caption.strip(), math.floor(width * 16)))
     return figure
+
+
+def _draw(panel: Panel, axes: Axes) -> None:
+    panel.draw(axes)
+    title = axes.get_title("left")
+    if panel.about:
+        title += f": {panel.about}"
+    axes.set_title(shown(title), loc="left", fontweight="bold")
+
+
+def _set_fonts(figure: Figure) -> str:
+    """Give every label fonts that have its characters, and return the characters that no font has."""
+    texts = figure.findobj(Text)
+    families, lacking = fonts.families("".join(text.get_text() for text in texts))
+    for text in texts:
+        text.set_fontfamily(families)
+        # A name with dollar signs stays text. Ticks must still be parsed, in case a log scale is set.
+        text.set_parse_math("$" not in text.get_text())
+    return lacking

@@ -53,9 +53,10 @@ def families(text: str) -> tuple[list[str], str]:
     """The fonts to try in turn for some text, and the characters that none of them has."""
     wanted = {ord(character) for character in text if not character.isspace()}
     chosen, lacking = [BASE], wanted - _characters(font_manager.findfont(BASE))
-    if lacking:
-        _rescan()
-    for name, path in _installed().items() if lacking else ():
+    if not lacking:
+        return chosen, ""
+    _rescan()
+    for name, path in _installed().items():
         if lacking and lacking & _characters(path):
             chosen.append(name)
             lacking -= _characters(path)
@@ -63,7 +64,9 @@ def families(text: str) -> tuple[list[str], str]:
 
 
 def advice(lacking: str) -> str:
-    codes = ", ".join(f"U+{ord(character):04X}" for character in lacking[:3]) + ", ..." * (len(lacking) > 3)
+    codes = ", ".join(f"U+{ord(character):04X}" for character in lacking[:3])
+    if len(lacking) > 3:
+        codes += ", ..."
     return (
         f"No installed font has some characters of the labels ({codes}), so they are drawn as boxes. For Japanese, "
         "Chinese or Korean, install Noto Sans CJK JP (Debian and Ubuntu: sudo apt install fonts-noto-cjk; "

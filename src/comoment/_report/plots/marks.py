@@ -15,6 +15,7 @@ from comoment._report.plots.figure import GREY, INK, Panel, shown
 # Okabe and Ito's palette, whose colours stay distinct to colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#999933")
 MOST_LABELS = 40
+_MOST_FIGURES = 8  # across a panel, that can be printed on their bars or cells
 
 
 def _name(axes: Axes, title: str, x: str, y: str = "") -> None:
@@ -37,22 +38,35 @@ def scatter(chart: Chart) -> Panel:
             axes.fill(*chart.outline, facecolor=(COLOURS[0], 0.12), edgecolor=COLOURS[0], linewidth=1.2)
         handles = {}
         for place, line in enumerate(chart.lines):
-            is_last = place == len(chart.lines) - 1
-            colour = COLOURS[place] if coloured else COLOURS[1] if is_last else GREY
+            if coloured:
+                colour = COLOURS[place]
+            elif place == len(chart.lines) - 1:
+                colour = COLOURS[1]
+            else:  # Any line before the last is for reference.
+                colour = GREY
             handles[line.label] = _estimates(axes, line, colour) if chart.ticks else _line(axes, line, colour)
         if coloured:
             _legend(axes, handles)
         if chart.ticks:
-            names = [shown(name, 18) for name in chart.ticks]
-            slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-            axes.set_xticks(
-                range(len(names)), names, **(slanted if escape.width("  ".join(names)) > 44 else {})
-            )
+            _label_categories(axes, chart.ticks)
         elif chart.lines[0].x.dtype.kind != "M":
             axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         _name(axes, chart.title, chart.x_label, chart.y_label)
 
     return Panel(draw)
+
+
+def _label_categories(axes: Axes, categories: Sequence[str]) -> None:
+    names = [shown(name, 18) for name in categories]
+    if escape.width("  ".join(names)) > 44:
+        axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
+    else:
+        axes.set_xticks(range(len(names)), names)
+
+
+def _label_rows(names: Sequence[object], longest: int) -> list[str]:
+    """No labels at all if there are too many to read."""
+    return [shown(name, longest) for name in names] if len(names) <= MOST_LABELS else []
 
 
 def _points(axes: Axes, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None, colours: Any) -> None:
@@ -85,36 +99,32 @@ def dots(
 ) -> Panel:
     """A row for each name. Each set is (estimate, lower, upper) × names, or the estimates alone."""
 
+    labels = _label_rows(names, 24)
+
     def draw(axes: Axes) -> None:
-        handles, named = {}, len(names) <= MOST_LABELS
+        handles, named = {}, bool(labels)
+        spacing = min(0.7 / len(sets), 0.22)
         for place, (label, figures) in enumerate(sets.items()):
-            y = np.arange(len(names)) + (place - (len(sets) - 1) / 2) * min(0.7 / len(sets), 0.22)
+            y = np.arange(len(names)) + (place - (len(sets) - 1) / 2) * spacing
             colour = COLOURS[place % len(COLOURS)]
-            x, *ends = figures if figures.ndim == 2 else (figures, figures * 0, figures)
+            # Without an interval, a stem runs from zero to the estimate.
+            x, *ends = figures if figures.ndim == 2 else (figures, np.zeros_like(figures), figures)
             axes.hlines(y, *ends, color=colour, linewidth=1.5 if named else 0.5, alpha=1 if named else 0.5)
             handles[label] = axes.plot(x, y, "o", color=colour, markersize=5 if named else 1.5)[0]
         axes.axvline(0, color=GREY, linewidth=0.9, zorder=1)
-        axes.set_yticks(range(len(names) * named), [shown(name, 24) for name in names] * named)
+        axes.set_yticks(range(len(labels)), labels)
         axes.set_ylim(len(names) - 0.4, -0.6)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         if span:
             axes.set_xlim(-span, span)
         if len(sets) > 1:
-            axes.set_ylim(
-                top=-0.6 - max(0.1 * len(names), 1.2 * (len(names) > 12)) * math.ceil(len(sets) / 4)
-            )
-            _legend(
-                axes,
-                handles,
-                loc="upper center",
-                ncols=4,
-                columnspacing=0.6,
-                handletextpad=0.2,
-                borderaxespad=0,
-            )
+            legend_row = max(0.1 * len(names), 1.2 if len(names) > 12 else 0)
+            axes.set_ylim(top=-0.6 - legend_row * math.ceil(len(sets) / 4))
+            compact = {"columnspacing": 0.6, "handletextpad": 0.2, "borderaxespad": 0}
+            _legend(axes, handles, loc="upper center", ncols=4, **compact)
         _name(axes, title, x_label)
 
-    return Panel(draw, len(names) if len(names) <= MOST_LABELS else 0)
+    return Panel(draw, len(labels))
 
 
 def bars(
@@ -131,10 +141,11 @@ def bars(
         places = np.arange(len(heights)) + 1
         axes.bar(places, heights, 0.6, color=COLOURS[0], alpha=0.85)
         tops = heights if limits is None else np.fmax(heights, limits[:, 1])
-        for place, height, top in zip(places, heights, tops) if len(heights) <= 8 else ():
-            axes.annotate(
-                f"{height:.3f}", (place, top), (0, 5), textcoords="offset points", ha="center", fontsize=8
-            )
+        if len(heights) <= _MOST_FIGURES:
+            for place, height, top in zip(places, heights, tops):
+                axes.annotate(
+                    f"{height:.3f}", (place, top), (0, 5), textcoords="offset points", ha="center", fontsize=8
+                )
         if limits is not None:
             axes.vlines(places, *limits.T, color=INK, linewidth=1.2)
         marks = {
@@ -154,16 +165,18 @@ def bars(
 
 
 def correlations(names: Sequence[str], matrix: np.ndarray) -> Panel:
+    labels = _label_rows(names, 18)
+
     def draw(axes: Axes) -> None:
         image = axes.imshow(matrix, cmap="RdBu", vmin=-1, vmax=1, interpolation="nearest")
-        labels = [shown(name, 18) for name in names] * (len(names) <= MOST_LABELS)
         axes.set_yticks(range(len(labels)), labels)
         axes.set_xticks(range(len(labels)), labels, rotation=90)
-        for (i, j), r in np.ndenumerate(matrix if len(names) <= 8 else np.empty((0, 0))):
-            colour = "white" if abs(r) > 0.6 else INK
-            axes.text(j, i, f"{r:z.2f}" if r == r else "", ha="center", va="center", fontsize=8, color=colour)
+        if len(names) <= _MOST_FIGURES:
+            for i, j in np.argwhere(~np.isnan(matrix)):
+                colour = "white" if abs(matrix[i, j]) > 0.6 else INK
+                axes.text(j, i, f"{matrix[i, j]:z.2f}", ha="center", va="center", fontsize=8, color=colour)
         axes.figure.colorbar(image, shrink=0.7)
         axes.grid(False)
         _name(axes, "Correlations", "")
 
-    return Panel(draw, len(names) if len(names) <= MOST_LABELS else 0)
+    return Panel(draw, len(labels))

@@ -17,6 +17,8 @@ _MOST_POINTS = 1_000_000
 
 @dataclass
 class Request:
+    """The options of `Result.plot`."""
+
     sample: int = 2000
     seed: int = 0
     level: float = 0.95
@@ -24,7 +26,7 @@ class Request:
     standardized: bool | None = None
     pairs: int = 3
     figsize: tuple[float, float] | None = None
-    _said: dict[str, None] = field(default_factory=dict)
+    _sentences: dict[str, None] = field(default_factory=dict)
     _shared: dict[Hashable, object] = field(default_factory=dict)
 
     @classmethod
@@ -36,7 +38,8 @@ class Request:
             )
         request = cls(**options)
         for name, least, most in (("sample", 0, _MOST_POINTS), ("seed", 0, 2**64 - 1), ("pairs", 1, 8)):
-            if not isinstance(value := getattr(request, name), Integral) or not least <= int(value) <= most:
+            value = getattr(request, name)
+            if not (isinstance(value, Integral) and least <= int(value) <= most):
                 raise ComomentError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
         if not 0 < request.level < 1:
             raise ComomentError(f"level is {request.level}. Give a number between 0 and 1, such as 0.95.")
@@ -47,10 +50,10 @@ class Request:
         return f"{100 * self.level:g}%"
 
     def say(self, sentence: str) -> None:
-        self._said[sentence] = None
+        self._sentences[sentence] = None
 
     def caption(self) -> str:
-        return " ".join(self._said)
+        return " ".join(self._sentences)
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """What several panels share, computed for the first of them."""
