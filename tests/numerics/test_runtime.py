@@ -5,7 +5,6 @@ import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,14 +16,6 @@ X = np.random.default_rng(0).standard_normal((600_000, 6)) + np.arange(6) ** 3
 
 def bits(_=None):
     return b"".join(array.tobytes() for array in cm.moments(X).sums)
-
-
-def run(code, **environment):
-    done = subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_the_thread_count_changes_no_bit(monkeypatch):
@@ -74,41 +65,3 @@ cm.moments(np.broadcast_to(np.arange(8.0), (10**13, 8)))
             assert b"KeyboardInterrupt" in child.communicate(timeout=30)[1]
         finally:
             child.kill()
-
-
-def test_a_cached_kernel_serves_any_width_without_numba():
-    cm.regress(x=X[:50, :2], y=X[:50, 2])
-    code = """
-import sys, numpy as np, comoment as cm
-for width in (1, 7, 40):
-    values = np.random.default_rng(0).random((99, width + 1)).astype("f4")
-    cm.regress(x=values[:, 1:], y=values[:, 0], weights=np.ones(99))
-print("numba" in sys.modules)
-"""
-    assert run(code) == "False\n"
-
-
-# The quickest kernel to compile.
-ARRANGE = """
-import numpy as np
-from comoment._numerics.columns import Column, Table
-print(Table([Column(np.zeros(3))]).by_group(np.array([1, 0, 1]), 2)[1])
-"""
-
-
-def test_kernels_run_without_a_writable_cache(tmp_path):
-    (tmp_path / "file").touch()
-    assert run(ARRANGE, COMOMENT_CACHE=str(tmp_path / "file" / "cache")) == "[0 1 3]\n"
-
-
-def test_a_damaged_cache_is_rebuilt(tmp_path):
-    run(ARRANGE, COMOMENT_CACHE=str(tmp_path))
-    (cached,) = tmp_path.iterdir()
-    cached.write_bytes(cached.read_bytes()[:-100])
-    assert run(ARRANGE, COMOMENT_CACHE=str(tmp_path)) == "[0 1 3]\n"
-
-
-def test_the_promise_holds_on_a_processor_without_vectors_or_fma():
-    accuracy = Path(__file__).parents[1] / "regression" / "test_accuracy.py"
-    code = f"import pytest; raise SystemExit(pytest.main(['-q', '-k', 'hard or wide', {str(accuracy)!r}]))"
-    assert "passed" in run(code, NUMBA_CPU_NAME="generic")

@@ -4,6 +4,7 @@ LLVM will not vectorize a sum whose order matters, and error-free sums depend on
 """
 
 import operator
+import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -12,9 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from comoment._numerics.native import processor
-
-WIDE = "+avx512f" in processor()[1]
+WIDE = os.environ.get("COMOMENT_CPU") == "avx512"  # the compiler is always told its target
 LANES = 8 if WIDE else 4
 DOUBLE, INDEX = ir.DoubleType(), ir.IntType(64)
 VECTOR = ir.VectorType(DOUBLE, LANES)
