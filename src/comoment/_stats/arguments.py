@@ -13,7 +13,7 @@ from comoment._stats.summary import Figures
 
 
 @dataclass(frozen=True)
-class Grid:
+class StatedMatrix:
     """Rows of cells not yet read as figures, with their labels if they came with any."""
 
     rows: list[list[Any]]
@@ -79,34 +79,34 @@ def vector(value: Any, names: Sequence[str], where: str) -> Figures:
     return tuple(figure(cell, f'The entry of {where} for "{name}"') for name, cell in zip(names, found))
 
 
-def grid(value: Any, where: str) -> Grid:
+def grid(value: Any, where: str) -> StatedMatrix:
     """A matrix or a triangle. In text, a semicolon or a new line ends a row."""
     if isinstance(value, str):
         lines = re.split(r"[;\n]|[\])]\s*,?\s*[\[(]", plain(value))
-        return Grid([row for row in map(cells, lines) if row])
+        return StatedMatrix([row for row in map(cells, lines) if row])
     if isinstance(value, Mapping):
         columns = name_list(value)
         parts = [labelled(part, where) for part in value.values()]
         if not all(parts):
-            return Grid([list(row) for row in zip(*map(cells, value.values()))], columns)
+            return StatedMatrix([list(row) for row in zip(*map(cells, value.values()))], columns)
         index = list(dict.fromkeys(label for part in parts for label in part or ()))
-        return Grid([[(part or {}).get(label) for part in parts] for label in index], columns, index)
+        return StatedMatrix([[(part or {}).get(label) for part in parts] for label in index], columns, index)
     if hasattr(value, "columns") and hasattr(value, "to_numpy"):
         rows = [cells(row) for row in value.to_numpy()]
-        return Grid(rows, _labels(value.columns), _labels(getattr(value, "index", None)))
+        return StatedMatrix(rows, _labels(value.columns), _labels(getattr(value, "index", None)))
     if hasattr(value, "tolist") and (not hasattr(value, "dtype") or hasattr(value, "getA")):
         value = value.tolist()  # the rows of a SymPy or NumPy matrix are not flat
     rows = cells(value)
     if all(len(cells(row)) == 1 and not isinstance(row, list | tuple) for row in rows):
-        return Grid([[cells(row)[0] for row in rows]] if rows else [])
-    return Grid([cells(row) for row in rows])
+        return StatedMatrix([[cells(row)[0] for row in rows]] if rows else [])
+    return StatedMatrix([cells(row) for row in rows])
 
 
 def symmetric(rows: list[list[Any]], names: Sequence[str], where: str) -> list[list[Fraction]]:
     """The full matrix from square rows in which one cell of each mirrored pair may be empty."""
     size = len(names)
-    single = any(getattr(row[i], "dtype", None) == "float32" for i, row in enumerate(rows))
-    noise = Fraction(1, 10**5 if single else 10**12)
+    is_float32 = any(getattr(row[i], "dtype", None) == "float32" for i, row in enumerate(rows))
+    noise = Fraction(1, 10**5 if is_float32 else 10**12)
     full = [[figure(row[i], f'The diagonal of {where} at "{names[i]}"')] * size for i, row in enumerate(rows)]
     for i in range(size):
         for j in range(i):

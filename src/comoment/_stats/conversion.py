@@ -17,17 +17,17 @@ _FLOAT_NOISE = 2.0**-51  # a matrix that a program computed has been rounded to 
 def as_moments(stats: SummaryStats) -> Moments:
     """Without n the co-moments are the covariances, and without SDs they are the correlations."""
     k = len(stats.names)
-    sums, times = Sums.empty(1, k), 1 if stats.n is None else stats.n - stats.ddof
-    squares = stats.variances if stats.is_correlation else [stats.matrix[i][i] for i in range(k)]
-    pairs = zip(squares or [Fraction(1)] * k, stats.means or [Fraction(0)] * k)
-    exponents = [_exponent(max(square, mean**2)) for square, mean in pairs]
+    sums, divisor = Sums.empty(1, k), 1 if stats.n is None else stats.n - stats.ddof
+    variances = stats.variances if stats.is_correlation else [stats.matrix[i][i] for i in range(k)]
+    pairs = zip(variances or [Fraction(1)] * k, stats.means or [Fraction(0)] * k)
+    exponents = [_exponent(max(variance, mean**2)) for variance, mean in pairs]
     units = [Fraction(2) ** -exponent for exponent in exponents]
     scales = units
     if stats.is_correlation and stats.variances:
         scales = [_root(variance * unit**2) for variance, unit in zip(stats.variances, units)]
 
     for i in range(k):
-        factor = scales[i] * times
+        factor = scales[i] * divisor
         for j in range(i + 1):
             cell = stats.matrix[i][j]
             numerator = cell.numerator * factor.numerator * scales[j].numerator
@@ -41,10 +41,14 @@ def as_moments(stats: SummaryStats) -> Moments:
     norms = np.sqrt(sums.cross[0, :, :, 0].diagonal())
     slack = _FLOAT_NOISE * np.outer(norms, norms)
     if stats.rounding:
-        sizes_of_cells = times * np.outer(np.array(scales, float), np.array(scales, float))
+        sizes_of_cells = divisor * np.outer(np.array(scales, float), np.array(scales, float))
         slack += sizes_of_cells * np.array(stats.rounding.matrix, float)
     stated = Stated(
-        stats.n is not None, stats.means is not None, squares is not None, slack, stats.has_divisor
+        has_n=stats.n is not None,
+        has_means=stats.means is not None,
+        has_spreads=variances is not None,
+        slack=slack,
+        has_divisor=stats.has_divisor,
     )
     layout = Layout(dict.fromkeys(stats.names, NUMBER), tuple((name,) for name in stats.names))
     return Moments(layout, sums, np.zeros(k), stated=stated, notes=stats.notes)
@@ -61,6 +65,7 @@ def _root(square: Fraction) -> Fraction:
 
 
 def _words(numerator: int, denominator: int) -> tuple[float, float]:
+    """A ratio as the nearest double, and the double nearest to what that leaves."""
     high = numerator / denominator
     top, bottom = high.as_integer_ratio()
     return high, (numerator * bottom - top * denominator) / (denominator * bottom)

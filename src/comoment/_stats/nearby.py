@@ -16,6 +16,7 @@ COVERAGE = 0.95
 LEVEL = 0.05
 MOST_SEARCHED = 80
 """The number of variables up to which corners are searched."""
+_FEWEST_DRAWS = 39  # whose least and greatest hold 95% of further draws
 
 Indices = NDArray[np.intp]
 
@@ -64,7 +65,7 @@ class RoundingEffect:
         return {key: plain(value) for key, value in asdict(self).items()}
 
 
-class Model(Protocol):
+class SmoothFigures(Protocol):
     """Smooth functions of a batch of covariance matrices and means, both in units of the printed SDs."""
 
     def values(self, cov: Floats, means: Floats) -> Floats:
@@ -114,9 +115,8 @@ class Survey:
             value, drawn = float(shown(self.printed[[column]])[0]), shown(self.drawn[:, column])
             reach = shown(ends if peak is None else np.append(ends, np.clip(peak, *ends)))
             # With these plotting positions, a further draw falls inside with exactly the stated chance.
-            low, high = np.quantile(
-                drawn, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2], method="weibull"
-            ).tolist()
+            tails = [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]
+            low, high = np.quantile(drawn, tails, method="weibull").tolist()
         widest = (float(reach.min()), float(reach.max()))
         flip = None
         if figure in ("p", "f_p") and widest[0] < LEVEL <= widest[1]:
@@ -153,16 +153,17 @@ def box_of(stats: SummaryStats, names: Sequence[str]) -> Box:
     # An SD or a variance stays positive, however coarsely it was printed.
     sd_half = np.minimum(vector(rounding.sds if rounding else None, 0) / units, 0.999 * centre[-2])
     mean_half = vector(rounding.means if rounding else None, 0) / units
-    slack = (
-        np.minimum(slack / scale, 1e6 * scale[:, None]) / scale[:, None]
-    )  # as unit_scaled bounds the cells
+    # The bound is the one that `unit_scaled` puts on the cells.
+    slack = np.minimum(slack / scale, 1e6 * scale[:, None]) / scale[:, None]
     return Box(centre, np.vstack([slack, sd_half, mean_half]), units)
 
 
-def survey(box: Box, model: Model) -> Survey | None:
+def survey(box: Box, model: SmoothFigures) -> Survey | None:
     """Draw valid tables uniformly, then search for each figure's extremes. None if no table is valid."""
     size = box.centre.shape[1]
-    tables = _valid_draws(box, int(np.clip(500_000 // size**2, 39, 2000)), np.random.default_rng(0))
+    tables = _valid_draws(
+        box, int(np.clip(500_000 // size**2, _FEWEST_DRAWS, 2000)), np.random.default_rng(0)
+    )
     if tables is None:
         return None
     with np.errstate(all="ignore"):
@@ -223,14 +224,14 @@ def _valid_draws(box: Box, count: int, random: np.random.Generator) -> Floats | 
         return None
     tables = box.draw(count, random)
     tables = tables[_valid(tables)]
-    if len(tables) >= max(39, count // 5):
+    if len(tables) >= max(_FEWEST_DRAWS, count // 5):
         return tables
     # Few tables in the box are valid. Walk from those that are: redrawing some cells, and keeping the
     # change if the table stays valid, is a Metropolis step whose target is uniform on the valid tables.
     starts = tables if len(tables) else _interior(box)
     if starts is None:
         return None
-    chains, share = starts[np.arange(max(39, count // 10)) % len(starts)], 0.5
+    chains, share = starts[np.arange(max(_FEWEST_DRAWS, count // 10)) % len(starts)], 0.5
     for _ in range(30 if box.centre.shape[1] <= MOST_SEARCHED else 3):
         redrawn = _mirrored(random.random(chains.shape)) < share
         redrawn[:, -2:] = True
@@ -253,10 +254,12 @@ def _interior(box: Box) -> Floats | None:
     return None
 
 
-def _climb(box: Box, model: Model, tables: Floats) -> Floats:
+def _climb(box: Box, model: SmoothFigures, tables: Floats) -> Floats:
     """The figures met on the way to each one's least (the first half of `tables`) and greatest."""
     count = len(tables) // 2
-    which, sense, each = np.tile(np.arange(count), 2), np.repeat([-1, 1], count), np.arange(2 * count)
+    each = np.arange(len(tables))
+    which = each % count  # the figure that each table pushes
+    sense = np.repeat([-1, 1], count)  # and in which direction
     found = model.values(*box.moments(tables))
     step = np.ones(len(tables))
     # Frank and Wolfe (1956): head for the corner that the gradient points to, less far after a failure.

@@ -9,7 +9,16 @@ from typing import Any
 
 from comoment._errors import ComomentError, counted, listed
 from comoment._names import resolve
-from comoment._stats.arguments import Grid, cells, grid, labelled, name_list, squared, symmetric, vector
+from comoment._stats.arguments import (
+    StatedMatrix,
+    cells,
+    grid,
+    labelled,
+    name_list,
+    squared,
+    symmetric,
+    vector,
+)
 from comoment._stats.figures import figure, parse, plain, whole
 from comoment._stats.summary import Figures, Matrix, Rounding, SummaryStats
 from comoment._stats.validity import checked
@@ -77,16 +86,17 @@ def from_stats(
     that many places; without it they are exact.
     """
     count = None if n is None else whole(n, "n", 2, 2**63)
-    lost = whole(ddof, "ddof", 0, 1)
-    known = None if names is None else name_list(names)
-    squares = _given(sxx=sxx, sxy=sxy, syy=syy, sxz=sxz, szz=szz)
-    blocks = _given(cov_xx=cov_xx, cov_xy=cov_xy, cov_yy=cov_yy)
-    spread = _given(sds=sds, variances=variances)
-    forms = [*_given(cov=cov, corr=corr, sums=sums), *list(squares)[:1], *list(blocks)[:1]]
+    ddof = whole(ddof, "ddof", 0, 1)
+    names = None if names is None else name_list(names)
+    squares = _present(sxx=sxx, sxy=sxy, syy=syy, sxz=sxz, szz=szz)
+    blocks = _present(cov_xx=cov_xx, cov_xy=cov_xy, cov_yy=cov_yy)
+    spread = _present(sds=sds, variances=variances)
+    forms = [*_present(cov=cov, corr=corr, sums=sums), *list(squares)[:1], *list(blocks)[:1]]
     if len(forms) != 1:
         found = f"{listed(forms)} were given together" if forms else "No figures relate the variables"
         raise ComomentError(f"{found}. Give one of {_FORMS}.")
-    if len(spread) > (cov is not None or corr is not None):
+    takes_spreads = cov is not None or corr is not None
+    if len(spread) > 1 or (spread and not takes_spreads):
         raise ComomentError(
             f"{listed([*forms, *spread])} state the spreads twice. Leave out {[*spread][-1]}."
         )
@@ -96,16 +106,16 @@ def from_stats(
     if sums is not None:
         if means is not None:
             raise ComomentError("sums and means state the means twice. Leave out means.")
-        stats = _from_sums(sums, known, count, lost)
+        stats = _from_sums(sums, names, count, ddof)
     elif squares:
-        stats = _from_squares(squares, known, count, lost)
+        stats = _from_squares(squares, names, count, ddof)
     elif blocks:
-        stats = _from_blocks(blocks, ["cov_xx", "cov_xy", "cov_yy"], known)
+        stats = _from_blocks(blocks, ["cov_xx", "cov_xy", "cov_yy"], names)
     else:
-        entries = (labelled(value, key) for key, value in (spread | _given(means=means)).items())
+        entries = (labelled(value, key) for key, value in (spread | _present(means=means)).items())
         hint = next((list(entry) for entry in entries if entry), None)
-        stats = _from_matrix(forms[0], corr if cov is None else cov, spread, known, hint)
-    stats = replace(stats, n=stats.n or count, ddof=lost)
+        stats = _from_matrix(forms[0], corr if cov is None else cov, spread, names, hint)
+    stats = replace(stats, n=stats.n or count, ddof=ddof)
     if means is not None:
         stats = replace(stats, means=vector(means, stats.names, "means"))
     if decimals is not None:
@@ -114,7 +124,7 @@ def from_stats(
     return LineOnly(checked(stats)) if LINE_ONLY in stats.details else checked(stats)
 
 
-def _given(**arguments: Any) -> dict[str, Any]:
+def _present(**arguments: Any) -> dict[str, Any]:
     return {key: value for key, value in arguments.items() if value is not None}
 
 
@@ -133,11 +143,7 @@ def _from_matrix(
     if labels:
         rows, names = _aligned(table, names, form)
     expected = names or hint or [cell for figures in spread.values() for cell in cells(figures)]
-    # A triangle has no diagonal when it is one row short of the variables, or visibly lacks the 1s.
-    ends = [row[-1 if len(rows[0]) == 1 else 0] for row in rows if row]
-    lacks_ones = form == "corr" and any((parse(str(cell)) or [0])[0] != 1 for cell in ends)
-    triangle = not labels and sum(map(len, rows)) == size * (size + 1) // 2
-    bare = triangle and (len(expected) == size + 1 if expected else lacks_ones or size == 1)
+    bare = not labels and _lacks_diagonal(rows, len(expected), form)
     if bare and form == "cov" and not spread:
         raise ComomentError("cov has no diagonal. Add it, or give variances or sds.")
     rows = squared(rows, [1] * (size + 1) if bare else None, form)
@@ -150,12 +156,25 @@ def _from_matrix(
     matrix = symmetric(rows, names, form)
     for i, variance in enumerate(variances or ()):
         if not bare and abs(matrix[i][i] - variance) > variance / 10**12:
-            raise ComomentError(f'cov and {min(spread)} disagree on "{names[i]}". Leave out {min(spread)}.')
+            (option,) = spread
+            raise ComomentError(f'cov and {option} disagree on "{names[i]}". Leave out {option}.')
         matrix[i][i] = variance
     return SummaryStats(tuple(names), _frozen(matrix), False)
 
 
-def _aligned(table: Grid, names: list[str] | None, form: str) -> tuple[list[list[Any]], list[str]]:
+def _lacks_diagonal(rows: list[list[Any]], variables: int, form: str) -> bool:
+    """Whether rows are a triangle that is one short of the variables or, failing a count, visibly lacks the 1s."""
+    size = len(rows)
+    if sum(map(len, rows)) != size * (size + 1) // 2:
+        return False
+    if variables:
+        return variables == size + 1
+    is_lower = len(rows[0]) == 1
+    tips = [parse(str(row[-1] if is_lower else row[0])) for row in rows if row]
+    return size == 1 or (form == "corr" and any(tip is None or tip[0] != 1 for tip in tips))
+
+
+def _aligned(table: StatedMatrix, names: list[str] | None, form: str) -> tuple[list[list[Any]], list[str]]:
     """A labelled matrix with its rows in the order of its columns. `names` picks from them, or renames."""
     labels = table.columns or table.index or []
     index = table.index or labels
@@ -201,10 +220,10 @@ def _correlations(rows: list[list[Any]], names: list[str]) -> Matrix:
     return _frozen(matrix)
 
 
-def _from_blocks(given: dict[str, Any], keys: list[str], names: list[str] | None) -> SummaryStats:
-    if sorted(given) != sorted(keys):
-        raise ComomentError(f"Found {listed(given)}. Give all three of {listed(keys)}.")
-    xx, yy = (grid(given[key], key) for key in keys[::2])
+def _from_blocks(arguments: dict[str, Any], keys: list[str], names: list[str] | None) -> SummaryStats:
+    if sorted(arguments) != sorted(keys):
+        raise ComomentError(f"Found {listed(arguments)}. Give all three of {listed(keys)}.")
+    xx, yy = (grid(arguments[key], key) for key in keys[::2])
     sets = []
     for block, key, letter in (xx, keys[0], "x"), (yy, keys[2], keys[2][-1]):
         size = len(block.rows)
@@ -219,7 +238,7 @@ def _from_blocks(given: dict[str, Any], keys: list[str], names: list[str] | None
         )
     names = names or name_list(x + y)
     _check_count(names, p + q, "The set of blocks")
-    cross = _cross(given[keys[1]], names[:p], names[p:], keys[1])
+    cross = _cross(arguments[keys[1]], names[:p], names[p:], keys[1])
     rows = [[*left, *right] for left, right in zip(top, cross)] + [[None] * p + row for row in bottom]
     matrix = symmetric(rows, names, "the blocks")
     return SummaryStats(tuple(names), _frozen(matrix), False, details=((X_BLOCK, str(p)),))
@@ -229,7 +248,7 @@ def _cross(value: Any, x: list[str], y: list[str], key: str) -> list[list[Any]]:
     """The block between the sets, with a row for each x. Labels that are the variables' names align it."""
     entries = labelled(value, key)
     if entries and all(len(cells(cell)) == 1 and not labelled(cell, key) for cell in entries.values()):
-        table = Grid([list(entries.values())], list(entries))
+        table = StatedMatrix([list(entries.values())], list(entries))
     else:
         table = grid(value, key)
     rows, index, columns = table.rows, table.index, table.columns
@@ -241,20 +260,26 @@ def _cross(value: Any, x: list[str], y: list[str], key: str) -> list[list[Any]]:
             f"{key} does not fit the other blocks. Give it {counted(len(x), 'row')} (one for each x) "
             f"of {counted(len(y), 'figure')}."
         )
-    down, across = (
-        [labels.index(name) for name in names] if labels and set(labels) == set(names) else range(len(names))
-        for labels, names in ((index, x), (columns, y))
-    )
-    return [[rows[i][j] for j in across] for i in down]
+    return [[rows[i][j] for j in _places(y, columns)] for i in _places(x, index)]
 
 
-def _from_squares(given: dict[str, Any], names: list[str] | None, n: int | None, ddof: int) -> SummaryStats:
-    keys = ["sxx", "sxz", "szz"] if given.keys() & {"sxz", "szz"} else ["sxx", "sxy", "syy"]
+def _places(names: list[str], labels: list[str] | None) -> Sequence[int]:
+    """Where each variable is: by label if the labels are the names, and otherwise in order."""
+    if labels and set(labels) == set(names):
+        return [labels.index(name) for name in names]
+    return range(len(names))
+
+
+def _from_squares(
+    arguments: dict[str, Any], names: list[str] | None, n: int | None, ddof: int
+) -> SummaryStats:
+    keys = ["sxx", "sxz", "szz"] if arguments.keys() & {"sxz", "szz"} else ["sxx", "sxy", "syy"]
     details = [SQUARES]
-    if sorted(given) == keys[:2] and all(len(cells(value)) == 1 for value in given.values()):
-        xx, xz = (figure(cells(given[key])[0], key) for key in keys[:2])
-        given, details = given | {keys[2]: _least_square(xx, xz)}, [SQUARES, LINE_ONLY]
-    stats = _from_blocks(given, keys, names)
+    if sorted(arguments) == keys[:2] and all(len(cells(value)) == 1 for value in arguments.values()):
+        xx, xz = (figure(cells(arguments[key])[0], key) for key in keys[:2])
+        arguments = arguments | {keys[2]: _least_square(xx, xz)}
+        details.append(LINE_ONLY)
+    stats = _from_blocks(arguments, keys, names)
     stats = replace(stats, details=(*details, *stats.details))
     if n is None:
         note = (
@@ -297,9 +322,9 @@ def _from_sums(sums: Any, names: list[str] | None, n: int | None, ddof: int) -> 
         return totals[min(spellings)] - totals[a] * totals[b] / n
 
     details = [SUMS]
-    if len(order) == 2 and not totals.keys() & {order[1] * 2, square := f"{order[1]}*{order[1]}"}:
-        x, z = order
-        totals[square] = _least_square(centred(x, x), centred(x, z)) + totals[z] ** 2 / n
+    x, z = order[0], order[-1]
+    if len(order) == 2 and not totals.keys() & {z + z, f"{z}*{z}"}:
+        totals[f"{z}*{z}"] = _least_square(centred(x, x), centred(x, z)) + totals[z] ** 2 / n
         details.append(LINE_ONLY)
     matrix = _frozen([[centred(a, b) / (n - ddof) for b in order] for a in order])
     if unread:

@@ -9,7 +9,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from comoment._errors import ComomentError, listed
+from comoment._errors import ComomentError, counted, listed
 from comoment._stats.summary import Matrix, SummaryStats
 
 Floats = NDArray[np.float64]
@@ -32,7 +32,9 @@ def checked(stats: SummaryStats) -> SummaryStats:
     if stats.rounding is not None:
         slack = as_floats(stats.rounding.matrix)
     elif digits:
-        slack = 0.5 * 10.0**-digits * (1 - stats.is_correlation * np.eye(len(matrix)))
+        slack = np.full_like(matrix, 0.5 * 10.0**-digits)
+        if stats.is_correlation:
+            np.fill_diagonal(slack, 0)
     else:
         slack = exact
     slack = slack / np.outer(scale, scale)
@@ -47,7 +49,7 @@ def checked(stats: SummaryStats) -> SummaryStats:
         return replace(stats, notes=(*stats.notes, note))
     if explained:
         advice = (
-            f"Rounding to {digits} decimal{'s' * (digits != 1)} could explain it. Give more digits, leave "
+            f"Rounding to {counted(digits or 0, 'decimal')} could explain it. Give more digits, leave "
             "one of these variables out, or read the figures as a printed table (read_stats, --stats)."
         )
     else:
@@ -105,12 +107,16 @@ def _check_cells(stats: SummaryStats) -> None:
     if not stats.is_correlation:
         return
     matrix = as_floats(stats.matrix)
-    for (i,) in np.argwhere(abs(matrix.diagonal() - 1) > NOISE)[:1]:
+    not_one = abs(matrix.diagonal() - 1) > NOISE
+    if not_one.any():
+        i = int(not_one.argmax())
         raise ComomentError(
             f'The correlation of "{stats.names[i]}" with itself is {matrix[i, i]:.15g}, not 1. '
             "Correct it or, if these are covariances, give them as such (cov=, --cov)."
         )
-    for i, j in np.argwhere(abs(matrix) > 1 + NOISE)[:1]:
+    too_large = abs(matrix) > 1 + NOISE
+    if too_large.any():
+        i, j = np.argwhere(too_large)[0]
         raise ComomentError(
             f"The correlation of {listed([stats.names[i], stats.names[j]])} is {matrix[i, j]:.15g}, which is "
             "impossible: a correlation lies between −1 and 1, and rounding cannot explain one outside. "
@@ -148,7 +154,9 @@ def _culprits(matrix: Floats, slack: Floats) -> list[int]:
 
 
 def _pruned(order: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
-    kept = order[: 1 + bisect.bisect_left(range(1, len(order)), True, key=lambda size: fails(order[:size]))]
+    """The shortest start of `order` that fails, without the members that it still fails without."""
+    shortest = 1 + bisect.bisect_left(range(1, len(order)), True, key=lambda size: fails(order[:size]))
+    kept = order[:shortest]
     if len(kept) <= _LARGEST_PRUNED:
         for spare in kept[::-1]:
             if (rest := [i for i in kept if i != spare]) and fails(rest):

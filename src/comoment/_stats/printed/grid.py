@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from comoment._errors import ComomentError, counted, listed
 from comoment._names import folded
-from comoment._stats.printed.blocks import Block
+from comoment._stats.printed.blocks import HeadedBlock
 from comoment._stats.printed.columns import (
     MOST_VARIABLES,
     Finder,
@@ -18,8 +18,8 @@ from comoment._stats.printed.columns import (
     too_many,
     variables,
 )
-from comoment._stats.printed.placement import Column, Entry, by_position, place
-from comoment._stats.printed.rows import MATRIX_ROLES, Record, records
+from comoment._stats.printed.placement import MatchedColumn, VariableRow, by_position, place
+from comoment._stats.printed.rows import MATRIX_ROLES, SortedRow, records
 from comoment._stats.printed.tokens import Token
 from comoment._stats.printed.words import RAW_DATA, Role, numbered
 
@@ -32,7 +32,7 @@ Cells = dict[tuple[int, int], Token]
 
 
 @dataclass
-class Grid:
+class TableGrid:
     names: list[str]
     labelled: bool
     anchored: bool
@@ -56,11 +56,10 @@ class Grid:
             self.margins[role].setdefault(variable, []).append(cell)
 
 
-def build_grid(blocks: list[Block], size: int | None, kind: str | None) -> Grid:
+def build_grid(blocks: list[HeadedBlock], size: int | None, kind: str | None) -> TableGrid:
     """`size` and `kind`, where the user gave them, tell whether a bare triangle has a diagonal."""
-    if (
-        longest := max((len(row.cells) for block in blocks for row in block.rows), default=0)
-    ) > 4 * MOST_VARIABLES:
+    longest = max((len(row.cells) for block in blocks for row in block.rows), default=0)
+    if longest > 4 * MOST_VARIABLES:
         raise too_many(longest)
     found = [(block.headings, records(block)) for block in blocks]
     if any(headings and any(r.role in MATRIX_ROLES for r in rows) for headings, rows in found):
@@ -78,7 +77,7 @@ def build_grid(blocks: list[Block], size: int | None, kind: str | None) -> Grid:
         names = [f"x{k}" for k in range(_bare_size(matrices, size, kind))]
     if len(names) < 2:
         raise ComomentError(_NO_MATRIX)
-    grid = Grid(names, labelled, anchored and (labelled or size is not None))
+    grid = TableGrid(names, labelled, anchored and (labelled or size is not None))
     lower = is_lower(matrices)
     for part in parts:
         if part.is_matrix and (part.matrix_rows or not part.headings):
@@ -104,13 +103,14 @@ def _bare_size(parts: list[Part], size: int | None, kind: str | None) -> int:
     if all(len(row.cells) == len(rows) > 1 for row in rows) or all(tip.suits_diagonal for tip in tips):
         return len(rows)
     margins = [len(r.cells) for part in parts for r in part.records if r.role in ("mean", "sd")]
-    if stated := (margins[0] if margins else size):
-        return len(rows) + (stated == len(rows) + 1)
-    return len(rows) + ((kind or rows[0].role) == "corr")
+    stated = margins[0] if margins else size
+    lacks_diagonal = stated == len(rows) + 1 if stated else (kind or rows[0].role) == "corr"
+    return len(rows) + 1 if lacks_diagonal else len(rows)
 
 
-def _add_matrix(grid: Grid, part: Part, columns: list[Column], lower: bool) -> None:
-    grid.blocks += bool(part.matrix_rows)
+def _add_matrix(grid: TableGrid, part: Part, columns: list[MatchedColumn], lower: bool) -> None:
+    if part.matrix_rows:
+        grid.blocks += 1
     for role in MATRIX_ROLES:
         rows = [row for row in part.records if row.role == role]
         if not rows:
@@ -130,14 +130,16 @@ def _add_matrix(grid: Grid, part: Part, columns: list[Column], lower: bool) -> N
                     )
 
 
-def _entries(rows: list[Record], names: list[str], lower: bool, width: int) -> list[Entry]:
+def _entries(rows: list[SortedRow], names: list[str], lower: bool, width: int) -> list[VariableRow]:
     if all(row.name for row in rows):
         if repeated := [name for name, count in Counter(row.name for row in rows).items() if count > 1]:
             raise ComomentError(
                 f"More than one row is labelled {listed(repeated)}. Give each variable its own name; "
                 "if there are several tables or groups, keep only one."
             )
-        return [Entry(names.index(row.name), f'"{row.name}"', _unpadded(row.cells, width)) for row in rows]
+        return [
+            VariableRow(names.index(row.name), f'"{row.name}"', _unpadded(row.cells, width)) for row in rows
+        ]
     if len(rows) > len(names) or any(row.name for row in rows):
         raise ComomentError(
             f"{counted(sum(not row.name for row in rows), 'row')} without a label cannot be matched to "
@@ -145,7 +147,9 @@ def _entries(rows: list[Record], names: list[str], lower: bool, width: int) -> l
         )
     # A lower triangle's short or wrapped block lacks its first rows; an upper one's lacks its last.
     first = len(names) - len(rows) if lower else 0
-    return [Entry(k, f'for "{names[k]}"', _unpadded(row.cells, width)) for k, row in enumerate(rows, first)]
+    return [
+        VariableRow(k, f'for "{names[k]}"', _unpadded(row.cells, width)) for k, row in enumerate(rows, first)
+    ]
 
 
 def _unpadded(cells: list[Token], width: int) -> list[Token]:
@@ -153,7 +157,7 @@ def _unpadded(cells: list[Token], width: int) -> list[Token]:
     return cells[1:] if len(cells) == width + 1 and cells[0].kind == "gap" else cells
 
 
-def _add_margin_rows(grid: Grid, part: Part, columns: list[Column]) -> None:
+def _add_margin_rows(grid: TableGrid, part: Part, columns: list[MatchedColumn]) -> None:
     heads = [column for column in columns if isinstance(column.holds, int)]
     owner: set[int] = set()
     for row in part.records:
@@ -163,16 +167,16 @@ def _add_margin_rows(grid: Grid, part: Part, columns: list[Column]) -> None:
             continue
         cells = _unpadded(row.cells, len(heads))
         if row.role == "mean and sd" and len(cells) % 2 == 0:
-            halves = [Record("mean", "", None, cells[::2]), Record("sd", "", None, cells[1::2])]
+            halves = [SortedRow("mean", "", None, cells[::2]), SortedRow("sd", "", None, cells[1::2])]
             _add_margin_rows(grid, Part([], halves), columns)
             continue
-        everyone = [Column(k) for k in range(len(grid.names))]
+        everyone = [MatchedColumn(k) for k in range(len(grid.names))]
         fitting = next((each for each in (heads, everyone, columns) if len(each) == len(cells)), None)
         placed = list(zip(fitting, cells)) if fitting else by_position(cells, columns)
         if row.role == "count":
             # One N row under the matrix is by variable; one under each row is by pair.
             by_pair = sum(record.role == "count" for record in part.records) > 1
-            for column, cell in placed or [(Column("other"), cell) for cell in cells]:
+            for column, cell in placed or [(MatchedColumn("other"), cell) for cell in cells]:
                 involved = {column.holds} if isinstance(column.holds, int) and len(cells) > 1 else set()
                 if cell.kind == "figure":
                     grid.counts.append((cell, involved | (owner if by_pair else set())))
@@ -188,7 +192,7 @@ def _add_margin_rows(grid: Grid, part: Part, columns: list[Column]) -> None:
                     grid.add(row.role, column.holds, cell, "a row")
 
 
-def _add_descriptives(grid: Grid, part: Part, columns: list[Column]) -> None:
+def _add_descriptives(grid: TableGrid, part: Part, columns: list[MatchedColumn]) -> None:
     labels = bool(part.headings) and part.headings[-1][0].text == "Label"  # SAS ends each row with free text
     columns = columns[:-1] if labels else columns
     located = _located([row.name for row in part.matrix_rows], grid)
@@ -196,14 +200,14 @@ def _add_descriptives(grid: Grid, part: Part, columns: list[Column]) -> None:
         if row.name not in located:
             continue
         cells = list(takewhile(lambda cell: cell.kind != "word", row.cells)) if labels else row.cells
-        for column, cell in place([Entry(-1, f'"{row.name}"', cells)], columns)[0]:
+        for column, cell in place([VariableRow(-1, f'"{row.name}"', cells)], columns)[0]:
             if isinstance(column.holds, str):
                 grid.add(column.holds, located[row.name], cell, _source("a separate table's column", column))
 
 
-def _located(labels: list[str], grid: Grid) -> dict[str, int]:
+def _located(labels: list[str], grid: TableGrid) -> dict[str, int]:
     """The variables that a separate table of descriptives lists."""
-    find = Finder([Record(None, name, k + 1, []) for k, name in enumerate(grid.names)])
+    find = Finder([SortedRow(None, name, k + 1, []) for k, name in enumerate(grid.names)])
     located = {label: grid.names.index(name) for label in labels if (name := find(label))}
     if len(labels) == len(grid.names) and all(labels[k] == label for label, k in located.items()):
         for k, (label, name) in enumerate(zip(labels, grid.names)):
@@ -215,5 +219,5 @@ def _located(labels: list[str], grid: Grid) -> dict[str, int]:
     return located
 
 
-def _source(what: str, column: Column) -> str:
+def _source(what: str, column: MatchedColumn) -> str:
     return f'{what} "{column.heading.text}"' if column.heading else what

@@ -33,9 +33,8 @@ def unwrapped(text: str) -> str:
     if "Prob > |r|" in text and re.search(r"Maximum +Label", text):
         # PROC CORR starts each row of p-values with the label of the variable above it.
         head, title, body = text.partition("Prob > |r|")
-        text = (
-            head + title + re.sub(r"(?m)(?:(?<=\.\d\d\n)|(?<=\d{4}\n)) *[^\s\d<]\S*(?: \S+)*(?=  )", "", body)
-        )
+        body = re.sub(r"(?m)(?:(?<=\.\d\d\n)|(?<=\d{4}\n)) *[^\s\d<]\S*(?: \S+)*(?=  )", "", body)
+        text = head + title + body
     lines = re.sub("[│┃┆║｜]", "|", text).split("\n")
     return "\n".join("" if _RULE.fullmatch(line) or _TYPES.fullmatch(line) else line for line in lines)
 

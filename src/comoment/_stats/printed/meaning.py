@@ -9,7 +9,7 @@ from itertools import combinations
 from comoment._errors import ComomentError, counted, listed
 from comoment._stats.printed import words
 from comoment._stats.printed.digits import Notation, Printed, notation
-from comoment._stats.printed.grid import Cells, Grid
+from comoment._stats.printed.grid import Cells, TableGrid
 from comoment._stats.printed.tokens import Token
 from comoment._stats.printed.words import RAW_DATA, Role
 from comoment._stats.summary import Figures, Rounding, SummaryStats
@@ -30,8 +30,8 @@ class Choices:
 
 
 @dataclass
-class _Reading:
-    grid: Grid
+class _Interpretation:
+    grid: TableGrid
     kept: list[int]
     text: str
     notation: Notation
@@ -42,11 +42,11 @@ class _Reading:
         return listed(self.grid.names[k] for k in variables)
 
 
-def summarize(grid: Grid, text: str, kept: list[int], choices: Choices) -> SummaryStats:
+def summarize(grid: TableGrid, text: str, kept: list[int], choices: Choices) -> SummaryStats:
     """The figures of the variables `kept`. `text` holds the table's titles, labels and notes."""
     tokens = [cell for cells in grid.matrices.values() for cell in cells.values()]
     tokens += [cell for margin in grid.margins.values() for cells in margin.values() for cell in cells]
-    reading = _Reading(grid, kept, text, notation(tokens, choices.decimal), notes=list(grid.notes))
+    reading = _Interpretation(grid, kept, text, notation(tokens, choices.decimal), notes=list(grid.notes))
     means, sds, variances = (_margin(reading, role) for role in ("mean", "sd", "variance"))
     # Of two matrices, take the one that keeps the units.
     order = [choices.kind, "corr" if sds or variances else "cov", "corr", "cov", None]
@@ -69,7 +69,9 @@ def summarize(grid: Grid, text: str, kept: list[int], choices: Choices) -> Summa
         variances = [(sd * sd, (2 * sd + half) * half) for sd, half in sds]
     elif variances:
         sds = [(v, half / 2 / _root(v)) for v, half in variances]
-    figures = pairs | ({} if is_correlation else {(i, i): figure for i, figure in diagonal.items()})
+    figures = dict(pairs)
+    if not is_correlation:
+        figures |= {(i, i): figure for i, figure in diagonal.items()}
     figures = dict(zip(figures, reading.notation.aligned(list(figures.values()))))
     exact = _is_exact(list(figures.values()))
     for k, i in enumerate(kept):
@@ -87,7 +89,8 @@ def summarize(grid: Grid, text: str, kept: list[int], choices: Choices) -> Summa
             f'The table mentions "{other[0]}". The results match those from the raw data only if its figures '
             "are Pearson correlations."
         )
-    sds, variances = (sds, variances) if is_correlation else (None, None)
+    if not is_correlation:  # The diagonal holds them.
+        sds = variances = None
     n = _sample_size(reading, choices.n)
     reading.details["Rounding"] = "none: the figures are taken as exact" if exact else _precision(figures)
     return SummaryStats(
@@ -123,14 +126,14 @@ def _precision(figures: dict[tuple[int, int], Printed]) -> str:
     return f"{' to '.join(ends)} in the matrix"
 
 
-def _margin(reading: _Reading, role: Role) -> list[Printed] | None:
+def _margin(reading: _Interpretation, role: Role) -> list[Printed] | None:
     """Means, SDs or variances, if the table has exactly one for every variable."""
-    noun, given = _NOUNS[role], reading.grid.margins.get(role, {})
+    noun, by_variable = _NOUNS[role], reading.grid.margins.get(role, {})
     found: dict[int, set[Printed]] = {}
     for i in reading.kept:
         where = f"The entry for {reading.names(i)} in the {noun}"
         # A percentage in a column of means describes a category, in other units.
-        if cells := [cell for cell in given.get(i, ()) if "%" not in cell.text]:
+        if cells := [cell for cell in by_variable.get(i, ()) if "%" not in cell.text]:
             found[i] = {reading.notation.read(_bare(c, where) if role == "mean" else c, where) for c in cells}
     heading = noun[0].upper() + noun[1:]
     if role != "variance":
@@ -162,14 +165,13 @@ def _disagree(a: Printed, b: Printed) -> bool:
     """Whether no one value could have been printed in both ways."""
     if a[0] == b[0]:
         return False
-    gap, halves = (
-        abs(a[0] - b[0]),
-        [half for value, half in (a, b) if half < Fraction(1, 2) or abs(value) > 1],
-    )
+    gap = abs(a[0] - b[0])
+    # A bare 0 or 1 is taken as exact.
+    halves = [half for value, half in (a, b) if half < Fraction(1, 2) or abs(value) > 1]
     return gap >= sum(halves) and gap * 10**12 > max(abs(a[0]), Fraction(1, 1000))
 
 
-def _pairs(reading: _Reading, cells: Cells, triangle: str | None) -> dict[tuple[int, int], Printed]:
+def _pairs(reading: _Interpretation, cells: Cells, triangle: str | None) -> dict[tuple[int, int], Printed]:
     """One figure for each pair of variables, from either side of the diagonal."""
     pairs, used = {}, set()
     for i, j in combinations(sorted(reading.kept), 2):
@@ -201,7 +203,7 @@ def _pairs(reading: _Reading, cells: Cells, triangle: str | None) -> dict[tuple[
 
 
 def _kind(
-    reading: _Reading,
+    reading: _Interpretation,
     cells: Cells,
     pairs: dict[tuple[int, int], Printed],
     diagonal: dict[int, Printed],
@@ -210,17 +212,16 @@ def _kind(
     """Correlations or covariances, where no label says which."""
     values = [value for value, _ in diagonal.values()]
     bounded = all(abs(value) <= 1 for value, _ in pairs.values())
-    says_cov, says_corr = (
-        re.search(word, reading.text, re.I) for word in ("covarian|共分散", "correlat|相関")
-    )
+    says_cov = re.search("covarian|共分散", reading.text, re.I)
+    says_corr = re.search("correlat|相関", reading.text, re.I)
     if all(value == 1 for value in values):
         return "cov" if not values and says_cov and not (says_corr and bounded) else "corr"
     meaning = words.diagonal_meaning(reading.text)
     filled = len(values) == len(reading.kept)
     fixed = reading.grid.anchored or any(i < j for i, j in cells) == any(i > j for i, j in cells)
-    if (not bounded and (filled or max(values) > 1)) or (
-        filled and sds and all(map(_is_square, sds, diagonal.values()))
-    ):
+    if not bounded and (filled or max(values) > 1):
+        return "cov"
+    if filled and sds and all(map(_is_square, sds, diagonal.values())):
         return "cov"
     if meaning in ("sd", "reliability") or (meaning == "variance" and says_corr and not says_cov):
         return "corr"
@@ -249,31 +250,30 @@ def _is_square(sd: Printed, variance: Printed) -> bool:
     return abs(sd[0] ** 2 - variance[0]) <= (2 * sd[0] + sd[1]) * sd[1] + variance[1]
 
 
-def _describe_diagonal(reading: _Reading, diagonal: dict[int, Printed]) -> str | None:
+def _describe_diagonal(reading: _Interpretation, diagonal: dict[int, Printed]) -> str | None:
     if all(value == 1 for value, _ in diagonal.values()):
         return None
     meaning = words.diagonal_meaning(reading.text)
     if meaning in ("sd", "variance") and len(diagonal) == len(reading.kept):
-        if not reading.details.get(heading := "SDs" if meaning == "sd" else "Variances", "").startswith(
-            "from"
-        ):
+        heading = "SDs" if meaning == "sd" else "Variances"
+        if not reading.details.get(heading, "").startswith("from"):
             reading.details[heading] = "from the diagonal, as the note says"
         return meaning
     reading.details["Diagonal"] = "other figures, such as reliabilities, replaced by 1"
     return None
 
 
-def _sample_size(reading: _Reading, given: int | None) -> int | None:
+def _sample_size(reading: _Interpretation, chosen: int | None) -> int | None:
     kept = set(reading.kept)
     counts = {cell.figure: cell for cell, involved in reading.grid.counts if involved <= kept}
     in_cells = {int(reading.notation.read(cell, "An n")[0]) for cell in counts.values() if cell.figure}
     printed = sorted(in_cells | words.sample_sizes(reading.text))
     spread = " to ".join(dict.fromkeys(f"{n:,}" for n in printed[:1] + printed[-1:]))
-    if given is not None:
+    if chosen is not None:
         reading.details["n"] = "given"
-        if printed and printed != [given]:
-            reading.notes.append(f"The table's n is {spread}; {given:,} was used, as given.")
-        return given
+        if printed and printed != [chosen]:
+            reading.notes.append(f"The table's n is {spread}; {chosen:,} was used, as given.")
+        return chosen
     if len(printed) > 1:
         raise ComomentError(
             f"The table's n varies from {spread}, by cell or by group, but an analysis has one n. "

@@ -67,22 +67,23 @@ def _number(cell: Any) -> float | None:
 def _is_matrix(square: Cells) -> bool:
     """Whether the cells fill one triangle or both, within the bounds that the diagonal sets."""
     diagonal = [row[i] for i, row in enumerate(square)]
-    unit, sides = all(cell is None or abs(cell - 1) < 1e-9 for cell in diagonal), set()
+    has_unit_diagonal = all(cell is None or abs(cell - 1) < 1e-9 for cell in diagonal)
+    sides = set()
     for i, j in combinations(range(len(square)), 2):
         lower, upper = square[j][i], square[i][j]
         sides.add((lower is None, upper is None))
-        given = [cell for cell in (lower, upper) if cell is not None]
-        if not given or len(sides) > 1:
+        figures = [cell for cell in (lower, upper) if cell is not None]
+        if not figures or len(sides) > 1:
             return False
         ends = [1 if cell is None else cell for cell in (diagonal[i], diagonal[j])]
         bound = math.sqrt(ends[0] * ends[1]) if min(ends) > 0 else 0
         # A triangle's edge may hold reliabilities, or be correlations itself.
-        if len(given) == 1 and max(map(abs, ends)) <= 1:
+        if len(figures) == 1 and max(map(abs, ends)) <= 1:
             bound = 1
-        if not bound or max(map(abs, given)) > bound * (1 + 1e-6):
+        if not bound or max(map(abs, figures)) > bound * (1 + 1e-6):
             return False
         # Two groups may share a table of correlations, one in each triangle.
-        if abs(given[0] - given[-1]) > 1e-6 * bound and not unit:
+        if abs(figures[0] - figures[-1]) > 1e-6 * bound and not has_unit_diagonal:
             return False
     return True
 

@@ -11,14 +11,14 @@ from comoment._stats.printed.words import RAW_DATA, Role
 
 
 @dataclass(frozen=True)
-class Column:
+class MatchedColumn:
     holds: Role | int
     """A statistic, or a variable by its place in the table."""
     heading: Token | None = None
 
 
 @dataclass(frozen=True)
-class Entry:
+class VariableRow:
     """One variable's row."""
 
     variable: int
@@ -26,12 +26,12 @@ class Entry:
     cells: list[Token]
 
 
-Placed = list[tuple[Column, Token]]
+Placed = list[tuple[MatchedColumn, Token]]
 _Side = Callable[[int, int], bool]
 _SIDES: tuple[_Side, ...] = (operator.lt, operator.gt, operator.ne)
 
 
-def place(entries: list[Entry], columns: list[Column]) -> list[Placed]:
+def place(entries: list[VariableRow], columns: list[MatchedColumn]) -> list[Placed]:
     """Each row's cells with their columns. Pasting loses spaces, so a shape that fits comes first."""
     rows = _without_asides([entry.cells for entry in entries], columns)
     attempts = []
@@ -58,8 +58,8 @@ def place(entries: list[Entry], columns: list[Column]) -> list[Placed]:
 
 
 def _shaped(
-    columns: list[Column], variable: int, cells: list[Token], side: _Side, diagonal: bool | None
-) -> list[Column]:
+    columns: list[MatchedColumn], variable: int, cells: list[Token], side: _Side, diagonal: bool | None
+) -> list[MatchedColumn]:
     """The columns that a row fills. A `diagonal` of None is filled in some rows only, as by reliabilities."""
     own = any(cell.suits_diagonal for cell in cells) if diagonal is None else diagonal
     return [
@@ -69,7 +69,7 @@ def _shaped(
     ]
 
 
-def by_position(cells: list[Token], columns: list[Column]) -> Placed | None:
+def by_position(cells: list[Token], columns: list[MatchedColumn]) -> Placed | None:
     """Cells with the headings that they stand under, if each has one of its own."""
     placed: Placed = []
     remaining = [(column, column.heading) for column in columns if column.heading]
@@ -82,26 +82,19 @@ def by_position(cells: list[Token], columns: list[Column]) -> Placed | None:
     return placed
 
 
-def _without_asides(rows: list[list[Token]], columns: list[Column]) -> list[list[Token]]:
+def _without_asides(rows: list[list[Token]], columns: list[MatchedColumn]) -> list[list[Token]]:
     """Drop the p-values in `.30 (.002)`, but keep the SD in `3.2 (0.4)` and a reliability on the diagonal."""
     sd = next((k for k, column in enumerate(columns) if column.holds == "sd"), None)
 
-    def asides(cells: list[Token]) -> list[int]:
-        return [
-            k
-            for k in range(1, len(cells))
-            if k != sd
-            and (
-                cells[k].start == cells[k - 1].start
-                or (cells[k].enclosed and cells[k - 1].is_decimal and not cells[k - 1].enclosed)
-            )
-        ]
+    def shares_a_cell(cells: list[Token], k: int) -> bool:
+        return cells[k].start == cells[k - 1].start
 
-    found = [asides(cells) for cells in rows]
-    if all(len(each) < 2 for each in found):
-        found = [
-            [k for k in each if cells[k].start == cells[k - 1].start] for each, cells in zip(found, rows)
-        ]
-    return [
-        [cell for k, cell in enumerate(cells) if k not in each] for each, cells in zip(map(set, found), rows)
-    ]
+    def is_aside(cells: list[Token], k: int) -> bool:
+        before = cells[k - 1]
+        follows_a_figure = cells[k].enclosed and before.is_decimal and not before.enclosed
+        return k != sd and (shares_a_cell(cells, k) or follows_a_figure)
+
+    asides = [{k for k in range(1, len(cells)) if is_aside(cells, k)} for cells in rows]
+    if all(len(places) < 2 for places in asides):  # One to a row may be the diagonal.
+        asides = [{k for k in places if shares_a_cell(cells, k)} for places, cells in zip(asides, rows)]
+    return [[cell for k, cell in enumerate(cells) if k not in places] for places, cells in zip(asides, rows)]

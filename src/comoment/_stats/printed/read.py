@@ -12,10 +12,10 @@ from comoment._names import folded, resolve
 from comoment._stats.arguments import name_list, vector
 from comoment._stats.figures import whole
 from comoment._stats.printed.blocks import split_blocks
-from comoment._stats.printed.grid import Grid, build_grid
+from comoment._stats.printed.grid import TableGrid, build_grid
 from comoment._stats.printed.markup import unwrapped
 from comoment._stats.printed.meaning import Choices, summarize
-from comoment._stats.printed.tokens import Line, cell_lines, text_lines
+from comoment._stats.printed.tokens import TokenLine, cell_lines, text_lines
 from comoment._stats.printed.workbook import is_workbook, sheet_cells
 from comoment._stats.summary import SummaryStats
 from comoment._stats.validity import checked
@@ -119,7 +119,7 @@ def _bytes(path: str | os.PathLike[str]) -> bytes:
     return data
 
 
-def _lines(text: str) -> list[Line]:
+def _lines(text: str) -> list[TokenLine]:
     if len(text) > MOST_BYTES:
         raise _too_large(f"{MOST_BYTES // 10**6} MB")
     if len(text.splitlines()) > MOST_LINES:
@@ -137,7 +137,7 @@ def _too_large(limit: str) -> ComomentError:
     )
 
 
-def _named(grid: Grid, wanted: list[str] | None) -> list[int]:
+def _named(grid: TableGrid, wanted: list[str] | None) -> list[int]:
     """The variables to keep. Names that are not the table's own rename its variables in order."""
     everyone = list(range(len(grid.names)))
     if wanted is None:

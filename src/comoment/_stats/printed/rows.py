@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import isqrt
 
 from comoment._names import folded
-from comoment._stats.printed.blocks import Block, Row
+from comoment._stats.printed.blocks import HeadedBlock, LabelledLine
 from comoment._stats.printed.tokens import Token
 from comoment._stats.printed.words import TYPE_COLUMN, Role, numbered, role_of
 
@@ -13,7 +13,7 @@ MATRIX_ROLES: tuple[Role | None, ...] = (None, "corr", "cov")
 
 
 @dataclass(frozen=True)
-class Record:
+class SortedRow:
     role: Role | None
     """None for a variable's row that does not say whether it holds correlations or covariances."""
     name: str
@@ -21,7 +21,7 @@ class Record:
     cells: list[Token]
 
 
-def records(block: Block) -> list[Record]:
+def records(block: HeadedBlock) -> list[SortedRow]:
     """The rows that bear on the result: not section titles, p-values or intervals."""
     headed = {folded(heading.text) for heading in block.headings}
     typed = any(TYPE_COLUMN.fullmatch(heading.text) for heading in block.headings)
@@ -31,7 +31,7 @@ def records(block: Block) -> list[Record]:
     use_numbers = typed or 2 * sum(number is not None for number, _ in indexed) > plain_rows
     # Where M and SD head both columns and rows, they are the statistics of two groups.
     shared = {role_of(row.label) for row in rows if folded(row.label) in headed}
-    found: list[Record] = []
+    found: list[SortedRow] = []
     inherited, stacked = block.section, False
     for row, (number, name) in zip(rows, indexed):
         number, name = (number, name or row.label) if use_numbers else (None, row.label)
@@ -48,10 +48,11 @@ def records(block: Block) -> list[Record]:
                 name = next(record.name for record in reversed(found) if record.role == "corr")
         elif not is_variable and (split := _role_and_name(name, headed)):
             role, name, leading = split
-            inherited, stacked = role if leading else "other", not leading
+            inherited = role if leading else "other"
+            stacked = not leading
         elif name and not is_variable and (typed or (use_numbers and number is None and role is None)):
             role = "other"  # neither a listed variable nor a statistic of use
-        found.append(Record(role, name, None if typed else number, row.cells))
+        found.append(SortedRow(role, name, None if typed else number, row.cells))
     return _reflowed(found) if not block.headings else found
 
 
@@ -77,7 +78,7 @@ def _role_and_name(label: str, headed: set[str]) -> tuple[Role, str, bool] | Non
     return None
 
 
-def _with_index_cells(block: Block) -> list[Row]:
+def _with_index_cells(block: HeadedBlock) -> list[LabelledLine]:
     """Rows whose only label is their number."""
     bare = [row for row in block.rows if row.cells and not row.label]
     numbers = [row.cells[0].whole for row in bare]
@@ -96,7 +97,7 @@ def _with_index_cells(block: Block) -> list[Row]:
     ]
 
 
-def _with_empty_rows(rows: list[Row], headed: set[str]) -> list[Row]:
+def _with_empty_rows(rows: list[LabelledLine], headed: set[str]) -> list[LabelledLine]:
     """Of the lines without figures, keep the variables whose row of the triangle is empty."""
     rows, kept = list(rows), []
     filled = [k for k, row in enumerate(rows) if row.cells]
@@ -111,13 +112,15 @@ def _with_empty_rows(rows: list[Row], headed: set[str]) -> list[Row]:
             else:
                 kept.append(row)
         elif filled and not numbers and any(key.isdecimal() for key in headed):
-            tip = rows[filled[0]] if k == filled[0] - 1 else rows[filled[-1]] if k == filled[-1] + 1 else row
+            # The empty row of a triangle is next to its tip.
+            tips = {filled[0] - 1: rows[filled[0]], filled[-1] + 1: rows[filled[-1]]}
+            tip = tips.get(k, row)
             if len(tip.cells) == 1 and not tip.cells[0].suits_diagonal and len(row.label) < 40:
                 kept.append(row)
     return kept
 
 
-def _reflowed(found: list[Record]) -> list[Record]:
+def _reflowed(found: list[SortedRow]) -> list[SortedRow]:
     """Rows of a bare correlation matrix whose line breaks fall anywhere; its 1s show the shape."""
     bare = [record for record in found if record.role is None]
     cells = [cell for record in bare for cell in record.cells]
@@ -130,5 +133,5 @@ def _reflowed(found: list[Record]) -> list[Record]:
         if sum(length for length, _ in shape) == len(cells):
             rows = [[next(stream) for _ in range(length)] for length, _ in shape]
             if all(row[diagonal].is_one for row, (_, diagonal) in zip(rows, shape)):
-                return [r for r in found if r.role] + [Record(None, "", None, row) for row in rows]
+                return [r for r in found if r.role] + [SortedRow(None, "", None, row) for row in rows]
     return found

@@ -64,13 +64,13 @@ class Token(NamedTuple):
         return self.kind == "gap" or self.enclosed or self.is_one
 
 
-class Line(NamedTuple):
+class TokenLine(NamedTuple):
     text: str
     tokens: list[Token]
     delimited: bool
 
 
-def text_lines(text: str) -> list[Line]:
+def text_lines(text: str) -> list[TokenLine]:
     """Split at the delimiter that leaves one figure in a cell or, if there is none, at spaces."""
     rows = text.split("\n")
     sample = [row[:2000] for row in rows if re.search(r"\d", row)][:60]
@@ -82,13 +82,13 @@ def text_lines(text: str) -> list[Line]:
             if single > 4 * sum(count > 1 for count in counts) and 2 * single >= loose:
                 return cell_lines(_split(rows, delimiter), delimiter if delimiter in ",;" else " ")
     spaced = (row.replace("|", " ").replace('"', " ").replace("\t", " \t").expandtabs() for row in rows)
-    return [Line(row.strip(), list(_scan(row)), False) for row in spaced]
+    return [TokenLine(row.strip(), list(_scan(row)), False) for row in spaced]
 
 
-def cell_lines(rows: Iterable[list[str]], delimiter: str = " ") -> list[Line]:
+def cell_lines(rows: Iterable[list[str]], delimiter: str = " ") -> list[TokenLine]:
     """Lines from cells that are already apart."""
     return [
-        Line(
+        TokenLine(
             delimiter.join(row).strip(delimiter + " "),
             [token for place, cell in enumerate(row) for token in _cell_tokens(cell, place)],
             True,
