@@ -1,0 +1,129 @@
+"""A variable of a model that is computed from columns: numbers, or a category."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from comoment._design.formula.nodes import (
+    Apply,
+    Constant,
+    Fold,
+    GroupConstants,
+    Learn,
+    Node,
+    Read,
+    columns_in,
+    computing,
+    evaluate,
+    key_text,
+    rewritten,
+)
+from comoment._design.formula.values import BadValues, Categories, as_categories, as_quantities, except_where
+from comoment._design.plan import Values, category, labels_of
+from comoment._moments.layout import Level, Variable
+from comoment._numerics.columns import Column
+from comoment._sources import series
+from comoment._sources.batches import length
+from comoment._sources.memory import Batch
+
+
+@dataclass(frozen=True)
+class CategoryOptions:
+    """What C(), factor() and relevel() say of a category."""
+
+    order: tuple[Level, ...] = ()
+    """Levels that it leaves out follow, in their own order."""
+    lists_every_level: bool = False
+    """R's factor() drops the rows of a level that `order` leaves out. Here that is refused."""
+    new_names: tuple[Level, ...] = ()
+    """For the levels in `order`."""
+    baseline: Level | None = None
+    sums_to_zero: bool = False
+
+    @property
+    def declared(self) -> tuple[Level, ...]:
+        first = () if self.baseline is None else (self.baseline,)
+        return first + (self.new_names or self.order)
+
+
+@dataclass(frozen=True)
+class Expression:
+    name: str
+    node: Node
+    category: CategoryOptions | None = None
+    is_boolean: bool = False
+    """It is stored as 0 and 1, but coded as a category."""
+    learned: tuple[float, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return columns_in(self.node)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return columns_in(self.node, labels_only=True)
+
+    def __call__(self, batch: Batch) -> Values:
+        with computing("term", self.name):
+            return self._numbers(batch) if self.category is None else self._categories(batch, self.category)
+
+    def of_group(self, key: Hashable) -> "Expression":
+        """With one group's constants, so that new rows need not say which group they are in."""
+
+        def own(node: Node) -> Node:
+            if not (isinstance(node, Learn) and isinstance(node.constants, GroupConstants)):
+                return node
+            constants = node.constants.by_key.get(key_text(key))
+            return (
+                Fold(("*",), (node.argument, Constant(0)))
+                if constants is None
+                else replace(node, constants=constants)
+            )
+
+        return replace(self, node=rewritten(self.node, own))
+
+    def _numbers(self, batch: Batch) -> Values:
+        numbers = as_quantities(evaluate(self.node, batch))
+        values, divisor, missing = numbers.values, numbers.divisor, numbers.missing
+        if (undefined := except_where(numbers.undefined, missing)) is not None:
+            values, divisor = np.where(undefined, np.inf, numbers.floats()), 1  # so that the row is refused
+        rows = length(batch)
+        missing = None if missing is None else np.broadcast_to(missing, rows)
+        unit = numbers.derived_from and f"terms of {numbers.derived_from}"
+        column = Column(np.broadcast_to(values, rows), missing, divisor, numbers.eps)
+        return Variable(unit=unit, learned=self.learned), column
+
+    def _categories(self, batch: Batch, options: CategoryOptions) -> Values:
+        if isinstance(self.node, Read):
+            found = labels_of(batch, self.node.column)
+        else:
+            found = _present(as_categories(evaluate(self.node, batch)), length(batch))
+        if options.new_names:
+            found = _renamed(found, dict(zip(map(str, options.order), options.new_names)))
+        spellings = {str(level): level for level in found.levels}
+        declared = [spellings.get(str(level), level) for level in options.declared] + list(found.declared)
+        variable, codes = category(self.name, found._replace(declared=tuple(dict.fromkeys(declared))))
+        return variable._replace(learned=self.learned), codes
+
+
+def as_category(name: str) -> Expression:
+    """A column's values as labels, even if they are numbers."""
+    return Expression(name, Read(name, as_labels=True), CategoryOptions())
+
+
+def negation(boolean: Expression, name: str) -> Expression:
+    return replace(boolean, name=name, node=Apply("!", (boolean.node,)), is_boolean=False)
+
+
+def _present(value: Categories, rows: int) -> series.Labels:
+    if value.undefined is not None:
+        raise BadValues("some rows are undefined, as log(-1) is. Leave them out with where= (--where)")
+    return series.dense(np.broadcast_to(value.codes, rows), value.levels)._replace(declared=value.declared)
+
+
+def _renamed(found: series.Labels, new_names: dict[str, Level]) -> series.Labels:
+    """Levels that get the same name become one."""
+    names = [new_names.get(str(level), level) for level in found.levels]
+    levels = list(dict.fromkeys(names))
+    return series.Labels(np.array([*map(levels.index, names), -1], np.int32)[found.codes], levels)
