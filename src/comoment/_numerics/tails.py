@@ -1,36 +1,63 @@
-"""Tail probabilities and critical values. They come from survival functions, so 1e-200 is not 0."""
+"""Tail probabilities and critical values. Each tail is computed directly, so 1e-200 is not 0.
+
+Arguments broadcast. Degrees of freedom may be fractional or infinite, and give NaN unless they are positive.
+SciPy has these functions, but importing them takes as long as all the rest of a small command.
+"""
 
 import functools
 import numbers
+from collections import deque
 from typing import Any
 
 import numpy as np
 
 from comoment._errors import ComomentError
+from comoment._numerics.native import Kernel
+from comoment._numerics.threads import in_order
 
-
-@functools.cache
-def _special() -> Any:
-    import scipy.special
-
-    return scipy.special
+_t_p, _f_p, _chi2_p = Kernel("tails.t_p"), Kernel("tails.f_p"), Kernel("tails.chi2_p")
+_t_critical = Kernel("tails.t_critical")
+_SHARE = 20_000  # values for a thread to take at a time
 
 
 def t_p(t: Any, df: Any) -> Any:
     """Two-sided."""
-    return 2 * _special().stdtr(df, -np.abs(t))
+    return _elementwise(_t_p, t, df)
 
 
 def f_p(f: Any, df1: Any, df2: Any) -> Any:
-    return _special().fdtrc(df1, df2, f)
+    return _elementwise(_f_p, f, df1, df2)
 
 
 def chi2_p(chi2: Any, df: Any) -> Any:
-    return _special().chdtrc(df, chi2)
+    return _elementwise(_chi2_p, chi2, df)
 
 
 def t_critical(level: float, df: Any) -> Any:
     """Half the width of a two-sided interval, in standard errors."""
     if not (isinstance(level, numbers.Real) and 0 < level < 1):
         raise ComomentError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")
-    return -_special().stdtrit(df, (1 - level) / 2)
+    if np.size(df) < 100:
+        return _elementwise(_t_critical, level, df)
+    distinct, places = np.unique(df, return_inverse=True)  # many groups have few different sizes
+    return _elementwise(_t_critical, level, distinct)[places]
+
+
+def _elementwise(kernel: Kernel, *arguments: Any) -> Any:
+    arrays = [np.asarray(argument, np.float64) for argument in arguments]
+    out = np.empty(np.broadcast(*arrays).shape)
+    flat = [out.ravel()]
+    for array in arrays:
+        if array.size not in (1, out.size):
+            array = np.broadcast_to(array, out.shape)
+        flat.append(array.ravel())
+    if out.size <= _SHARE:
+        kernel(*flat)
+    else:
+        shares = (_share(flat, start) for start in range(0, out.size, _SHARE))
+        deque(in_order(functools.partial(kernel, *share) for share in shares), maxlen=0)
+    return out[()]
+
+
+def _share(arrays: list[np.ndarray], start: int) -> list[np.ndarray]:
+    return [array if array.size == 1 else array[start : start + _SHARE] for array in arrays]
