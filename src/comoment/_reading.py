@@ -16,6 +16,11 @@ class Kind(Enum):
     TEXT = "text"
     OTHER = "other"
 
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the column enters a model as one number for each row."""
+        return self in (Kind.NUMBER, Kind.BOOLEAN, Kind.TIME)
+
 
 @dataclass(frozen=True)
 class ColumnReading:

@@ -12,8 +12,8 @@ from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Layout
 from comoment._moments.summary import WEIGHTINGS, Moments
 from comoment._names import resolve
-from comoment._sources.base import Source, Wrapper
-from comoment._sources.memory import as_table
+from comoment._sources.base import Schema, Source, Wrapper
+from comoment._sources.typed import as_batch
 
 
 def like(known: Moments, source: Source, options: Mapping[str, Any]) -> Moments:
@@ -92,9 +92,9 @@ class _Renamed(Wrapper):
     def __init__(self, source: Source, spellings: Mapping[str, str]) -> None:
         super().__init__(source)
         self._own = {spellings.get(name, name): name for name in source.schema}
-        self.schema = {name: source.schema[own] for name, own in self._own.items()}
+        self.schema = Schema(self._own, lambda name: source.schema[self._own[name]])
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
         own = [self._own[name] for name in names]
         for table in self._source.tables(own, [self._own[name] for name in labels]):
-            yield dict(zip(names, as_table(table).batch(own).values()))  # type: ignore[union-attr]
+            yield dict(zip(names, as_batch(table, own).values()))

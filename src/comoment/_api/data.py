@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     from comoment._design.expressions import Expression
     from comoment._design.formula import Formula
 
-_ANALYSABLE = (Kind.NUMBER, Kind.BOOLEAN, Kind.TIME, Kind.CATEGORY)
-
 
 def open_data(data: Any) -> "Rows | Summary":
     summary = None if data is None else summary_of(data)
@@ -69,7 +67,7 @@ class Rows:
         self._columns: Collection[str] = self._arrays if self._given is None else self._given.schema
         self._label = self._given.label if self._given else "the data"
         self._recipes: dict[str, Expression] = {}
-        self._reserved: set[str] = set()
+        self._reserved: set[str] = set(self._given.index_columns if self._given else ())
 
     def columns(self, given: Any, role: str) -> list[str]:
         """Columns with a job of their own, such as weights or groups: names, or an array with a value for each row."""
@@ -97,11 +95,7 @@ class Rows:
             return [(name,) for name in self._attach(given, role)]
         taken = self._reserved | {term[0] for term in without}
         if given is None:
-            return [
-                (name,)
-                for name, kind in self._given.schema.items()
-                if kind in _ANALYSABLE and name not in taken
-            ]
+            return [(name,) for name in self._given.default_columns() if name not in taken]
         if getattr(given, "ndim", 0) > 1 or (
             hasattr(given, "dtype") and str(given.dtype).lower().startswith("float")
         ):
@@ -159,9 +153,7 @@ class Rows:
             )
         schema = source.schema
         kinds = {name: schema[name] for term in terms for name in term if name not in recipes}
-        categories = [
-            name for name, kind in kinds.items() if kind is not Kind.NUMBER and kind not in _ANALYSABLE[1:3]
-        ]
+        categories = [name for name, kind in kinds.items() if not kind.is_numeric]
         for name in categories:
             if kinds[name] is Kind.OTHER:
                 raise not_numbers(name, Kind.OTHER)

@@ -48,7 +48,9 @@ def _from_source(data: Any, x: Any, y: Any, ddof: int) -> Exercise:
     source = open_source(data)
     numeric = []
     if x is None:  # Only then is every column's kind needed, which may take a read.
-        numeric = [name for name, kind in source.schema.items() if kind in (Kind.NUMBER, Kind.BOOLEAN)]
+        numeric = [
+            name for name in source.default_columns() if source.schema[name] in (Kind.NUMBER, Kind.BOOLEAN)
+        ]
     x, y = _sides(x, y, source.schema, numeric, source.label)
     exercise = from_rows(_figures(source, x + y), x, y, ddof)
     return replace(exercise, notes=(*_verbatim(source.notes()), *exercise.notes))

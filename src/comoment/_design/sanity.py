@@ -1,31 +1,49 @@
 """Refuse data that could be analysed, but is surely not what was meant."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from comoment._design.plan import is_number
+import numpy as np
+
 from comoment._errors import ComomentError
 from comoment._moments.layout import Layout
-from comoment._sources.base import Source
-from comoment._sources.rows import read_rows
+from comoment._sources import series
+from comoment._sources.base import Batch, Kind, Source
+from comoment._sources.dates import are_dates
+from comoment._sources.rows import first_rows, read_rows
 
 _WIDEST_TABLE = 200
-_FEW_CODES = 20
+_TYPE_COLUMNS = {"rowtype_", "_type_"}  # as SPSS and SAS mark the rows of a matrix
 
 
 def check_levels(layout: Layout, texts: Sequence[str]) -> None:
-    """A column of numbers must not turn into a category because it has a typo, or was read as text."""
+    """A column of numbers or dates must not turn into a category because it has a typo, or was read as text."""
     for name in texts:
-        levels = layout.variables[name].levels or ()
-        odd = [level for level in levels if not is_number(level)]
-        codes = len(levels) <= _FEW_CODES and all(str(level).isdecimal() for level in levels)
-        if 2 * len(odd) < len(levels) and not codes:
-            found = (
-                f'holds "{odd[0]}" among numbers' if odd else f'holds numbers as text, such as "{levels[0]}"'
-            )
+        levels = list(map(str, layout.variables[name].levels or ()))
+        if found := _values_among(levels):
             raise ComomentError(
-                f'Column "{name}" {found}. Convert it to numbers; if it is a category, declare it as one, '
-                f"or write C({name}) in a formula."
+                f'Column "{name}" {found}; if it is a category, declare it as one, or write C({name}) in a formula.'
             )
+
+
+def _values_among(levels: list[str]) -> str | None:
+    """What is wrong with these labels, and the remedy, if most of them are numbers or dates."""
+    if not any(map(str.isdigit, "".join(levels))):
+        return None
+    from comoment._cells.looks import Look, look_of
+
+    looks = {level: look_of(level) for level in levels}
+    numbers = [level for level in levels if looks[level] is Look.NUMBER]
+    words = [level for level in levels if looks[level] in (Look.TEXT, Look.TIME)]
+    if len(numbers) > len(words):
+        odd = words or [level for level in levels if looks[level] is not Look.NUMBER]
+        found = f'holds "{odd[0]}" among numbers' if odd else f'holds numbers as text, such as "{numbers[0]}"'
+        return f"{found}. Convert it to numbers"
+    if are_dates(levels):
+        odd = [level for level in levels if looks[level] is not Look.TIME]
+        found = f'holds "{odd[0]}" among dates' if odd else f'holds dates as text, such as "{levels[0]}"'
+        return f"{found}. Convert it to dates"
+    return None
 
 
 def check_not_a_matrix(source: Source | None, rows: float = 0) -> None:
@@ -35,14 +53,62 @@ def check_not_a_matrix(source: Source | None, rows: float = 0) -> None:
     most = 3 * width + 8  # a table may have lines of p and n under each row, and some of means and SDs
     if rows > most:
         return
-    from comoment._stats.printed.mistaken import looks_like_matrix
-
     try:
-        columns = read_rows(source, list(source.schema), most, labels=list(source.schema))
+        columns = _columns_if_suspect(source, rows, most)
     except ComomentError:  # a fault in a column that is not in use
         return
-    if looks_like_matrix(columns):
-        raise matrix_refusal(source.label)
+    if columns:
+        from comoment._stats.printed.mistaken import looks_like_matrix
+
+        if looks_like_matrix(columns):
+            raise matrix_refusal(source.label)
+
+
+def _columns_if_suspect(source: Source, rows: float, most: int) -> dict[str, list[Any]] | None:
+    """The cells, unless a quick look rules a matrix out. It either names its rows, or fills half of the table."""
+    kinds = {name: source.stated_kind(name) for name in source.schema}
+    texts = [name for name, kind in kinds.items() if kind in (Kind.TEXT, Kind.CATEGORY)]
+    figures = [name for name, kind in kinds.items() if kind is Kind.NUMBER]
+    cells = read_rows(source, texts, most, texts) if texts else {}
+    if not _may_name_rows(cells, list(kinds)):
+        if rows > 2 * len(figures) or len(figures) < 2:
+            return None
+        # In a file, numbers may be marked as .35**, which only their text shows.
+        if not source.paths and not _may_hold_square(first_rows(source, figures, most)):
+            return None
+    names = [name for name in kinds if name in texts or name in figures]
+    return read_rows(source, names, most, names)
+
+
+def _may_name_rows(texts: dict[str, list[Any]], names: list[str]) -> bool:
+    """Whether the text could repeat the headings, or hold figures such as .35**."""
+    if not texts:
+        return False
+    labels = {str(cell) for cells in texts.values() for cell in cells if cell is not None}
+    has_figures = any(label.lstrip(" ([-−–－+.,")[:1].isdigit() for label in labels)
+    echoes = set(map(_letters, labels)).intersection(map(_letters, names))
+    return has_figures or len(echoes) >= 2 or any(name.strip().lower() in _TYPE_COLUMNS for name in texts)
+
+
+def _letters(label: str) -> str:
+    label = label.casefold()
+    return label if label.isalnum() else "".join(filter(str.isalnum, label))
+
+
+def _may_hold_square(batches: list[Batch]) -> bool:
+    """Whether enough cells beside a diagonal mirror each other, are empty, or stand beside a 1."""
+    parts = [np.array([series.numbers(column)[0].floats() for column in batch.values()]) for batch in batches]
+    if not parts:
+        return False
+    table = np.concatenate(parts, axis=1)
+    table = table[:, ~np.isnan(table).all(axis=0)]
+    if np.isnan(table).all(axis=1).any():
+        return True
+    corners, above, below = table[:-1, :-1], table[1:, :-1], table[:-1, 1:]
+    with np.errstate(all="ignore"):
+        unlike = np.abs(above - below) > 1e-6 * np.abs(corners * table[1:, 1:]) ** 0.5
+        unlike &= np.abs(corners - 1) > 1e-9
+    return bool(2 * (np.count_nonzero(~unlike) + 1) >= max(table.shape))
 
 
 def matrix_refusal(label: str) -> ComomentError:

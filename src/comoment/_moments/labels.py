@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -21,8 +22,17 @@ def as_level(value: Any) -> Level:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, numbers.Real | Decimal):
-        return int(value) if value in (0, 1) or (abs(value) < 1e38 and value == int(value)) else float(value)  # type: ignore[arg-type, operator]
+        return _number(value)
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else str(value)
+
+
+def as_levels(values: Sequence[Any]) -> list[Level]:
+    return [value if type(value) in (str, int) else as_level(value) for value in values]
+
+
+def _number(value: Any) -> int | float:
+    is_whole = abs(value) < 1e38 and value == int(value)
+    return int(value) if is_whole else float(value)
 
 
 def _time(value: np.datetime64 | np.timedelta64) -> Any:

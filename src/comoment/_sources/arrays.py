@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from comoment._errors import ComomentError, listed
-from comoment._sources.base import Source, Wrapper
+from comoment._sources.base import Schema, Source, Wrapper
 from comoment._sources.batches import length, tables
 from comoment._sources.memory import TableSource, as_table
 from comoment._sources.series import cut, is_from
@@ -43,7 +43,11 @@ def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[s
         values = stacked(values, role) if rows else values
         table = None if getattr(values, "ndim", 2) == 1 else as_table(values, role)
         name = getattr(values, "name", None) or role
-        columns = {name: values} if table is None else table.batch(list(table.schema))
+        columns = (
+            {name: values}
+            if table is None
+            else table.batch([n for n in table.schema if n not in table.index_columns])
+        )
     if any([not isinstance(name, str) or name in taken for name in columns]):
         while any(name.rstrip("0123456789") == role for name in taken):
             role += "_"
@@ -70,7 +74,7 @@ class Extended(Wrapper):
     def __init__(self, source: Source, columns: Mapping[str, Any]) -> None:
         super().__init__(source)
         self._extra = TableSource(columns, columns.__getitem__)
-        self.schema = {**source.schema, **self._extra.schema}
+        self.schema = Schema.joining(source.schema, self._extra.schema)
         for name, values in columns.items():
             if isinstance(source, TableSource) and is_from(values, "pandas", "Series"):
                 source.check_index(values.index, f'"{name}"')

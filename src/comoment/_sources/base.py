@@ -2,13 +2,45 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from comoment._errors import ComomentError
 from comoment._reading import ColumnReading, Reading
 from comoment._reading import Kind as Kind
 
 Part = TypeVar("Part")
+Batch = dict[str, Any]  # series of one length, by name
+
+
+class Schema(Mapping[str, Kind]):
+    """Columns in order. Each one's kind is found when it is first asked for, so unused columns cost nothing."""
+
+    def __init__(
+        self, names: Collection[str], kind_of: Callable[[str], Kind], known: dict[str, Kind] | None = None
+    ) -> None:
+        self._names, self._kind_of = names, kind_of
+        self._known = {} if known is None else known
+
+    @classmethod
+    def joining(cls, first: Mapping[str, Kind], second: Mapping[str, Kind]) -> "Schema":
+        """The columns of both."""
+        return cls(dict.fromkeys([*first, *second]), lambda name: (second if name in second else first)[name])
+
+    def __getitem__(self, name: str) -> Kind:
+        if name not in self._known:
+            if name not in self._names:
+                raise KeyError(name)
+            self._known[name] = self._kind_of(name)
+        return self._known[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 class Source(ABC):
@@ -19,6 +51,9 @@ class Source(ABC):
 
     schema: Mapping[str, Kind]
     """The columns, in order."""
+
+    index_columns: Collection[str] = ()
+    """Columns that were a pandas index. They are used only by name: never by default, by a pattern or by a dot."""
 
     rereadable: bool = True
     """Whether `tables` can be called again, and gives the same rows."""
@@ -34,11 +69,23 @@ class Source(ABC):
 
     @abstractmethod
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
-        """Yield eager pandas, Polars or Arrow tables, or dicts of arrays, that hold at least `names`.
+        """Yield Polars frames, or dicts of arrays or series, that hold at least `names`.
 
         The caller uses the columns in `labels` as labels (groups, or `C(...)` in a formula), so text
         among their numbers is no error.
         """
+
+    def stated_kind(self, name: str) -> Kind:
+        """A column's kind by its type alone. It differs from the schema's for dates that are stored as text."""
+        return self.schema[name]
+
+    def default_columns(self) -> list[str]:
+        """What to analyse when no columns are named: all but text and an index."""
+        return [
+            name
+            for name in self.schema
+            if name not in self.index_columns and self.stated_kind(name) not in (Kind.TEXT, Kind.OTHER)
+        ]
 
     def reading(self, names: Sequence[str]) -> Reading:
         """How these columns were understood. It is complete once they have been read."""
@@ -67,7 +114,10 @@ class Wrapper(Source):
     def __init__(self, source: Source) -> None:
         self._source, self.label, self.paths = source, source.label, source.paths
         self.rereadable, self.reuses_memory = source.rereadable, source.reuses_memory
-        self.verbatim = source.verbatim
+        self.verbatim, self.index_columns = source.verbatim, source.index_columns
+
+    def stated_kind(self, name: str) -> Kind:
+        return self._source.stated_kind(name) if name in self._source.schema else self.schema[name]
 
     def reading(self, names: Sequence[str]) -> Reading:
         return self._source.reading([name for name in names if name in self._source.schema])
@@ -90,7 +140,9 @@ class Distributed(Source):
     ) -> Part:
         """Run `work` on each partition's `names` columns where it lies, and combine the results as a tree."""
 
-    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> NoReturn:
         raise ComomentError(
             f"This would bring every row of {self.label} to this process. Collect a sample first."
         )
+
+    read = tables

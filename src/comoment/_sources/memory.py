@@ -1,74 +1,42 @@
-"""Tables that are already in memory, lazy Polars queries, and iterables of tables."""
+"""Tables that are already in memory."""
 
-import copy
 import functools
 import itertools
-from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from comoment._errors import ComomentError, listed
-from comoment._sources.base import Kind, Source
-from comoment._sources.series import absent, as_series, cut, is_from, kind_of
+from comoment._errors import ComomentError
+from comoment._reading import Reading
+from comoment._sources.base import Batch as Batch
+from comoment._sources.base import Kind
+from comoment._sources.dates import are_dates, as_dates, first_cells
+from comoment._sources.series import Dual, as_series, is_empty, is_from, kind_of, kind_of_type, numbers
+from comoment._sources.typed import TypedSource, reading_of
 
-Batch = dict[str, Any]  # series of one length, by name
-_LOOK_AHEAD = 16  # tables of a stream
-
-
-class _Schema(Mapping[str, Kind]):
-    """Looks only at the columns that are asked about."""
-
-    def __init__(self, names: Collection[str], series: Callable[[str], Any]) -> None:
-        self._names, self._series = names, series
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def __getitem__(self, name: str) -> Kind:
-        return kind_of(self._series(name))
+_WIDE = 64  # columns, from which it is quicker to ask a frame for all its types at once
 
 
-class TableSource(Source):
-    """One table."""
+class TableSource(TypedSource):
+    """One table. `column(label)` gives a column, and `index` is the pandas index that its rows have."""
 
-    def __init__(self, labels: Iterable[Any], column: Callable[[Any], Any], indexed: Any = None) -> None:
-        labels = list(labels)
-        self._labels, self._column = dict(zip(map(str, labels), labels)), column
-        self._repeated = _repeats(list(map(str, labels))) if len(self._labels) < len(labels) else []
+    def __init__(self, labels: Iterable[Any], column: Callable[[Any], Any], index: Any = None) -> None:
+        self._labels, self._column = list(labels), column
+        super().__init__(list(map(str, self._labels)))
         self._series: Batch = {}
-        self._indexed: dict[str, Any] = {} if indexed is None else {"the data": indexed}
-
-    @property
-    def schema(self) -> Mapping[str, Kind]:  # type: ignore[override]
-        return _Schema(self._labels, self.series)
+        self._index, self._index_owner = index, "the data"
 
     def series(self, name: str) -> Any:
-        if name not in self._series:
-            if name in self._repeated:
-                raise ComomentError(f'The data has several columns named "{name}". Rename all but one.')
-            values = self._column(self._labels[name])
-            if type(values) is not np.ndarray and is_from(values, "pandas", "Series"):
-                self.check_index(values.index, f'"{name}"')
-            self._series[name] = as_series(values, name)
-        return self._series[name]
-
-    def check_index(self, index: Any, owner: str) -> None:
-        """Rows are paired by position, so pandas labels that say otherwise must not pass in silence."""
-        other, known = next(iter(self._indexed.items()), (owner, index))
-        if not (index is known or index.equals(known)):
-            raise ComomentError(
-                f"The pandas indexes of {other} and {owner} differ, so their rows may not match. Align them "
-                "first, or pass .to_numpy() to pair the rows by position."
-            )
-        self._indexed.setdefault(other, known)
+        series = self._series.get(name)
+        if series is None:
+            self.check_distinct([name])
+            series = as_series(self._values(name), name)
+            is_text = type(series) is not Dual and kind_of(series) is Kind.TEXT
+            if is_text and are_dates(first_cells(series)):
+                series = as_dates(series, name)
+            self._series[name] = series
+        return series
 
     def batch(self, names: Sequence[str]) -> Batch:
         batch = {name: self.series(name) for name in names}
@@ -80,131 +48,181 @@ class TableSource(Source):
             )
         return batch
 
-    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
+    def block(self, names: Sequence[str]) -> np.ndarray:
+        """Numeric columns as one array of floats, rows by columns, with NaN for what is missing."""
+        return block_of(self.batch(names).values())
+
+    def stated_kind(self, name: str) -> Kind:
+        series = self.series(name)
+        if type(series) is Dual:
+            return kind_of(series.labels)
+        # A column of nothing but None has no type. As text, it stays out of the default columns.
+        if type(series) is np.ndarray and series.dtype.kind == "O" and is_empty(series):
+            return Kind.TEXT
+        return kind_of(series)
+
+    def read(self, names: Sequence[str], labels: Collection[str]) -> Generator[Batch, None, None]:
         yield self.batch(names)
+
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Batch]:
+        return self.read(names, labels)
+
+    def reading(self, names: Sequence[str]) -> Reading:
+        return Reading(columns={name: reading_of(self.series(name)) for name in names})
 
     def expected_rows(self) -> int | None:
         return next(map(len, self._series.values()), None)
 
+    def check_index(self, index: Any, owner: str) -> None:
+        """Rows are paired by position, so pandas labels that say otherwise must not pass in silence."""
+        if self._index is None:
+            self._index, self._index_owner = index, owner
+        elif not (index is self._index or index.equals(self._index)):
+            raise ComomentError(
+                f"The pandas indexes of {self._index_owner} and {owner} differ, so their rows may not match. "
+                "Align them first, or pass .to_numpy() to pair the rows by position."
+            )
 
-def _repeats(names: list[str]) -> list[str]:
-    return [a for a, b in itertools.pairwise(sorted(names)) if a == b]
+    def _kind(self, name: str) -> Kind:
+        kind = self.stated_kind(name)
+        return kind_of(self.series(name)) if kind is Kind.TEXT else kind
+
+    def _values(self, name: str) -> Any:
+        values = self._column(self._labels[self._places[name]])
+        if type(values) is not np.ndarray and is_from(values, "pandas", "Series"):
+            self.check_index(values.index, f'"{name}"')
+        return values
+
+    def _places_of(self, names: Sequence[str]) -> slice | np.ndarray:
+        """Where some columns are: as a slice if they are side by side, so that taking them copies nothing."""
+        self.check_distinct(names)
+        places = np.fromiter(map(self._places.__getitem__, names), np.intp, len(names))
+        return slice(places[0], places[-1] + 1) if (np.diff(places) == 1).all() else places
+
+
+def block_of(columns: Iterable[Any]) -> np.ndarray:
+    """Numeric series side by side. They stay in single precision if all have it, so that it is known."""
+    values = [numbers(series)[0] for series in columns]
+    is_single = all(column.values.dtype == np.float32 for column in values)
+    return np.array([column.floats() for column in values], np.float32 if is_single else np.float64).T
+
+
+class _ArrayTable(TableSource):
+    """A 2-D array, whose columns are named by their places."""
+
+    def __init__(self, array: np.ndarray, prefix: str) -> None:
+        super().__init__([f"{prefix}{place}" for place in range(array.shape[1])], array.__getitem__)
+        self._array, self._stated = array, kind_of_type(array.dtype)
+
+    def stated_kind(self, name: str) -> Kind:
+        return self._stated or super().stated_kind(name)
+
+    def block(self, names: Sequence[str]) -> np.ndarray:
+        if type(self._array) is np.ndarray and self._array.dtype in (np.float32, np.float64):
+            return self._array[:, self._places_of(names)]
+        return super().block(names)
+
+    def _values(self, name: str) -> Any:
+        return self._array[:, self._places[name]]
+
+
+class _FrameTable(TableSource):
+    """A pandas or Polars frame, which knows the types of its columns without making them."""
+
+    _frame: Any
+
+    @functools.cached_property
+    def _dtypes(self) -> list[Any]:
+        return list(self._frame.dtypes)
+
+    def stated_kind(self, name: str) -> Kind:
+        if len(self._places) >= _WIDE and name not in self.index_columns:
+            return kind_of_type(self._dtypes[self._places[name]]) or super().stated_kind(name)
+        return super().stated_kind(name)
+
+    def _are_floats(self, names: Sequence[str], doubles: Any, singles: Any) -> bool:
+        if any(name in self.index_columns for name in names):
+            return False
+        dtypes = {self._dtypes[self._places[name]] for name in names}
+        return dtypes in ({doubles}, {singles})
+
+
+class PandasTable(_FrameTable):
+    """The named levels of its index follow its columns."""
+
+    def __init__(self, frame: Any) -> None:
+        self._frame, labels = frame, frame.columns.tolist()
+        levels = [name for name in frame.index.names if name is not None]
+        if levels:
+            taken = set(map(str, labels))
+            self.index_columns = [name for name in map(str, levels) if name not in taken]
+        super().__init__([*labels, *self.index_columns], frame.__getitem__, frame.index)
+
+    def block(self, names: Sequence[str]) -> np.ndarray:
+        if self._are_floats(names, np.dtype(np.float64), np.dtype(np.float32)):
+            return np.asarray(self._frame.iloc[:, self._places_of(names)])
+        return super().block(names)
+
+    def _values(self, name: str) -> Any:
+        if name in self.index_columns:
+            level = list(map(str, self._frame.index.names)).index(name)
+            return self._frame.index.get_level_values(level)
+        # Making a Series of each column would take longer than all the rest of a small fit.
+        if array_at := getattr(self._frame, "_get_column_array", None):
+            return array_at(self._places[name])
+        return self._frame.iloc[:, self._places[name]]
+
+
+class _PolarsTable(_FrameTable):
+    def __init__(self, frame: Any) -> None:
+        self._frame = frame
+        super().__init__(frame.columns, frame.get_column)
+
+    def block(self, names: Sequence[str]) -> np.ndarray:
+        import polars as pl
+
+        if self._are_floats(names, pl.Float64(), pl.Float32()):
+            return self._frame[:, self._places_of(names)].to_numpy()  # type: ignore[no-any-return]
+        return super().block(names)
 
 
 def as_table(data: Any, prefix: str = "x") -> TableSource | None:
     """A source for any eager table, or None for something else."""
-    if isinstance(data, Mapping):
+    if type(data) is dict:
         return TableSource(data, data.__getitem__)
     if isinstance(data, np.ndarray):
-        if data.dtype.names:
-            return TableSource(data.dtype.names, data.__getitem__)
-        if data.ndim != 2:
-            raise ComomentError(
-                f"The data is an array of shape {data.shape}. Give a 2-D array: rows by columns."
-            )
-        columns = (data if np.ma.isMaskedArray(data) else np.asarray(data)).T
-        return as_table({f"{prefix}{place}": column for place, column in enumerate(columns)})
+        return _array_table(data, prefix)
     if is_from(data, "pandas", "DataFrame"):
-        return TableSource(data.columns.tolist(), data.__getitem__, data.index)
+        return PandasTable(data)
     if is_from(data, "polars", "DataFrame"):
-        return TableSource(data.columns, data.get_column)
+        return _PolarsTable(data)
     if is_from(data, "pyarrow", "Table", "RecordBatch"):
-        return TableSource(data.schema.names, data.column)
-    if (
-        isinstance(data, list | tuple)
-        and data
-        and _is_record(data[0])
-        and all(isinstance(row, Mapping) for row in data)
-    ):
+        from comoment._sources.arrow import ArrowColumns
+
+        columns = ArrowColumns(data.schema, data.num_rows)
+        table = TableSource(columns.names, functools.partial(columns.series, data))
+        table.index_columns = columns.index_columns
+        return table
+    if isinstance(data, Mapping):
+        return TableSource(data, data.__getitem__)
+    if isinstance(data, list | tuple) and _are_records(data):
         names = dict.fromkeys(itertools.chain.from_iterable(data))
         return TableSource(names, lambda name: [row.get(name) for row in data])
     return None
 
 
-def _is_record(row: Any) -> bool:
-    """A dict of single values is a row; a dict of columns is a table."""
-    return (
-        isinstance(row, Mapping)
-        and bool(row)
-        and all(isinstance(v, str) or not np.iterable(v) for v in row.values())
-    )
-
-
-class LazySource(Source):
-    label = "the query"
-
-    def __init__(self, frame: Any) -> None:
-        from comoment._sources.polars import kinds
-
-        self._frame, self.schema = frame, kinds(frame.collect_schema())
-
-    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
-        import polars as pl
-
-        from comoment._sources.polars import stream
-
-        try:
-            yield from stream(self._frame.select(pl.selectors.by_name(names)))
-        except pl.exceptions.PolarsError as error:
-            raise ComomentError(f"Polars could not run the query: {error}") from error
-
-
-class IterableSource(Source):
-    """Tables one after another. The first gives the schema, but later ones type its empty columns."""
-
-    reuses_memory = True
-
-    def __init__(self, tables: Iterable[Any]) -> None:
-        self._tables, rest = tables, iter(tables)
-        self.rereadable = rest is not tables
-        first = next(rest, None)
-        if first is None:
-            raise ComomentError(
-                "The data is an iterable with no tables in it. If it was read before, make it anew."
-            )
-        self._first, self._ahead, self._rest = _table(first, 1), deque([first]), rest
-        self.schema = _Schema(self._first.schema, functools.cache(self._filled))
-
-    def _leading(self) -> Iterator[Any]:
-        """All of a list, or the first few of a stream, which are kept for the pass."""
-        if isinstance(self._tables, Sequence):
-            yield from self._tables
-            return
-        for place in range(_LOOK_AHEAD if self._ahead else 0):
-            if place == len(self._ahead):
-                self._ahead[-1] = copy.deepcopy(self._ahead[-1])  # the next may reuse its memory
-                self._ahead.extend(itertools.islice(self._rest, 1))
-            if place == len(self._ahead):
-                return
-            yield self._ahead[place]
-
-    def _filled(self, name: str) -> Any:
-        """The column, from the first table in which it has a value."""
-        for number, data in enumerate(self._leading(), 1):
-            table = _table(data, number)
-            if name in table.schema:
-                series = table.series(name)
-                if not (absent(cut(series, 0, 64)).all() and absent(series).all()):
-                    return series
-        return self._first.series(name)
-
-    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
-        held = (self._ahead.popleft() for _ in range(len(self._ahead)))
-        tables = itertools.chain(held, self._rest) if self._ahead else self._tables
-        for number, data in enumerate(tables, 1):
-            table = _table(data, number)
-            if lacking := [name for name in names if name not in table.schema]:
-                raise ComomentError(
-                    f"Table {number:,} of the data lacks {listed(lacking)}. Give each the same columns."
-                )
-            yield table.batch(names)
-
-
-def _table(data: Any, number: int) -> TableSource:
-    table = as_table(data)
-    if table is None:
+def _array_table(array: np.ndarray, prefix: str) -> TableSource:
+    if array.dtype.names:
+        return TableSource(array.dtype.names, array.__getitem__)
+    if array.ndim != 2:
         raise ComomentError(
-            f"Item {number:,} of the data is a {type(data).__name__}, not a table. Give data frames, dicts of "
-            "columns or 2-D arrays; for a list of rows, pass numpy.array(rows)."
+            f"The data is an array of shape {array.shape}. Give a 2-D array: rows by columns."
         )
-    return table
+    return _ArrayTable(array if isinstance(array, np.ma.MaskedArray) else np.asarray(array), prefix)
+
+
+def _are_records(rows: Sequence[Any]) -> bool:
+    """A dict of single values is a row; a dict of columns is a table."""
+    if not (rows and all(isinstance(row, Mapping) for row in rows) and rows[0]):
+        return False
+    return all(isinstance(value, str) or not np.iterable(value) for value in rows[0].values())

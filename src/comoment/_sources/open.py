@@ -6,7 +6,8 @@ from typing import Any
 
 from comoment._errors import ComomentError
 from comoment._sources.base import Source
-from comoment._sources.memory import IterableSource, LazySource, as_table
+from comoment._sources.iterables import IterableSource
+from comoment._sources.memory import as_table
 from comoment._sources.series import is_from
 
 
@@ -26,6 +27,8 @@ def open_source(data: Any) -> Source:
 
         return file(data)
     if is_from(data, "polars", "LazyFrame"):
+        from comoment._sources.polars import LazySource
+
         return LazySource(data)
     if is_from(data, "pandas", "Series") or is_from(data, "polars", "Series"):
         return open_source({data.name or "x": data})
@@ -38,7 +41,9 @@ def open_source(data: Any) -> Source:
 
         return DaskSource(data if data.ndim == 2 else data.to_frame(data.name or "x"))
     if is_from(data, "pyspark.pandas", "DataFrame"):
-        return open_source(data.to_spark())
+        from comoment._sources.spark import SparkSource
+
+        return SparkSource.of_pandas(data)
     if is_from(data, "pyspark.sql", "DataFrame"):
         from comoment._sources.spark import SparkSource
 

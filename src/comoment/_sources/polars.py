@@ -1,10 +1,16 @@
-"""Stream a lazy Polars query, and name the kinds of its columns."""
+"""A lazy Polars query as a source."""
 
-from collections.abc import Generator, Mapping
+import contextlib
+from collections.abc import Collection, Generator, Iterator, Sequence
+from typing import Any
 
 import polars as pl
 
-from comoment._sources.base import Kind
+from comoment._errors import ComomentError
+from comoment._sources import forks, series
+from comoment._sources.base import Batch, Kind
+from comoment._sources.dates import FIRST_CELLS
+from comoment._sources.typed import TypedSource, as_batch
 
 
 def stream(frame: pl.LazyFrame) -> Generator[pl.DataFrame, None, None]:
@@ -18,17 +24,47 @@ def stream(frame: pl.LazyFrame) -> Generator[pl.DataFrame, None, None]:
 
 def kind_of(dtype: pl.DataType) -> Kind:
     """What a column of this type holds."""
-    if dtype.is_numeric():
-        return Kind.NUMBER
-    if dtype.is_temporal():
-        return Kind.TIME
-    if isinstance(dtype, pl.Categorical | pl.Enum):
-        return Kind.CATEGORY
-    if dtype == pl.Boolean:
-        return Kind.BOOLEAN
-    return Kind.TEXT if dtype == pl.String else Kind.OTHER
+    if kind := series.kind_of_type(dtype):
+        return kind
+    if isinstance(dtype, pl.Extension):
+        return series.kind_of(series.as_series(pl.Series([], dtype=dtype), ""))
+    return Kind.OTHER
 
 
-def kinds(schema: Mapping[str, pl.DataType]) -> dict[str, Kind]:
-    """What each column of a Polars schema holds."""
-    return {name: kind_of(dtype) for name, dtype in schema.items()}
+def first_texts(column: pl.LazyFrame) -> list[Any]:
+    """The first few values of a query that has one column."""
+    return column.drop_nulls().head(FIRST_CELLS).collect(engine="streaming").to_series().to_list()
+
+
+class LazySource(TypedSource):
+    label = "the query"
+
+    def __init__(self, frame: pl.LazyFrame) -> None:
+        self._frame = frame
+        with self._running():
+            self._dtypes = frame.collect_schema()
+        super().__init__(self._dtypes.names())
+
+    def stated_kind(self, name: str) -> Kind:
+        return kind_of(self._dtypes[name])
+
+    def first_texts(self, name: str) -> list[Any]:
+        with self._running():
+            return first_texts(self._selected([name]))
+
+    def read(self, names: Sequence[str], labels: Collection[str]) -> Generator[Batch, None, None]:
+        with self._running():
+            for frame in stream(self._selected(names)):
+                yield as_batch(frame, names)
+
+    def _selected(self, names: Sequence[str]) -> pl.LazyFrame:
+        # By position, since Polars takes a name such as "^a$" or "*" for a pattern.
+        return self._frame.select(pl.nth([self._places[name] for name in names]))
+
+    @contextlib.contextmanager
+    def _running(self) -> Iterator[None]:
+        forks.check_polars_works(self.label)
+        try:
+            yield
+        except pl.exceptions.PolarsError as error:
+            raise ComomentError(f"Polars could not run the query: {error}") from error

@@ -1,35 +1,33 @@
-"""A few rows as Python values."""
+"""The first few rows of a source."""
 
+import contextlib
+import copy
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
+from comoment._sources.base import Batch, Source
+from comoment._sources.batches import length, tables
+from comoment._sources.series import cut, python_values
 
-from comoment._sources.base import Source
-from comoment._sources.batches import tables
-from comoment._sources.series import cut
+
+def first_rows(source: Source, names: Sequence[str], limit: int, labels: Sequence[str] = ()) -> list[Batch]:
+    """Batches of the first `limit` + 1 rows at most, so that the caller can tell if there are more."""
+    found = []
+    with contextlib.closing(tables(source, names, labels)) as batches:
+        for start, batch in batches:
+            room = limit + 1 - start
+            is_last = length(batch) >= room
+            if is_last:
+                batch = {name: cut(series, 0, room) for name, series in batch.items()}
+            found.append(copy.deepcopy(batch) if source.reuses_memory else batch)
+            if is_last:
+                break
+    return found
 
 
 def read_rows(
     source: Source, names: Sequence[str], limit: int, labels: Sequence[str] = ()
 ) -> dict[str, list[Any]]:
-    """The first `limit` + 1 rows at most, so that the caller can tell if there are more. Missing is None."""
-    columns: dict[str, list[Any]] = {name: [] for name in names}
-    for start, table in tables(source, names, labels):
-        for name, series in table.items():
-            columns[name] += _values(cut(series, 0, limit + 1 - start))
-        if len(columns[names[0]]) > limit:
-            break
-    return columns
-
-
-def _values(series: Any) -> list[Any]:
-    if isinstance(series, np.ndarray):
-        values = series.tolist()
-    else:
-        values = (
-            series.to_list()
-            if hasattr(series, "n_chunks")
-            else series.to_numpy(object, na_value=None).tolist()
-        )
-    return [None if type(value).__name__ == "NAType" or value != value else value for value in values]
+    """Those rows as Python values, with None for what is missing."""
+    batches = first_rows(source, names, limit, labels)
+    return {name: [cell for batch in batches for cell in python_values(batch[name])] for name in names}

@@ -14,7 +14,7 @@ import xlsxwriter
 from comoment._errors import ComomentError
 from comoment._sources.base import Kind
 from comoment._sources.files import expand_paths, file
-from comoment._sources.polars import kinds, stream
+from comoment._sources.polars import LazySource, stream
 
 DATA = {"x": [1 / 3, None, 2.5e-12], "s": ["a", "b", "a"]}
 CSV = pl.DataFrame(DATA).write_csv().encode()
@@ -90,7 +90,7 @@ def test_a_lazy_frame_streams_in_order():
     frame = pl.LazyFrame({"a": range(300_000)}).with_columns(
         b=pl.lit([1]), c=pl.lit("c").cast(pl.Categorical)
     )
-    assert kinds(frame.collect_schema()) == {"a": Kind.NUMBER, "b": Kind.OTHER, "c": Kind.CATEGORY}
+    assert dict(LazySource(frame).schema) == {"a": Kind.NUMBER, "b": Kind.OTHER, "c": Kind.CATEGORY}
     assert pl.concat(stream(frame))["a"].to_list() == list(range(300_000))
 
 

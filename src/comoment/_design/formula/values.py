@@ -208,8 +208,8 @@ def on_wall_clock(dates: Quantities) -> Quantities:
     dtype = getattr(dates.column, "dtype", None)
     if getattr(dtype, "time_zone", None):
         local = dates.column.dt.replace_time_zone(None)
-    elif getattr(dtype, "tz", None) or getattr(getattr(dtype, "pyarrow_dtype", None), "tz", None):
-        local = dates.column.dt.tz_localize(None)
+    elif getattr(dtype, "tz", None):
+        local = dates.column.tz_localize(None)
     else:
         return dates
     column, _ = series.numbers(series.as_series(local, "dates"))

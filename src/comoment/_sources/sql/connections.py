@@ -13,7 +13,7 @@ from typing import Any
 from comoment._errors import ComomentError, import_extra
 from comoment._sources.series import is_from
 from comoment._sources.sql.passwords import split_password
-from comoment._sources.sql.reader import Reader
+from comoment._sources.sql.reader import QueryReader
 
 _FORMS = "a URL such as postgresql://user@host/name, or the path of a SQLite or DuckDB file"
 
@@ -27,7 +27,7 @@ class Database:
     passwords: tuple[str, ...] = ()
 
     @contextlib.contextmanager
-    def open(self, query: str) -> Iterator[Reader]:
+    def open(self, query: str) -> Iterator[QueryReader]:
         with self.connect() as connection:
             yield _reader(connection, query)
 
@@ -49,7 +49,7 @@ def database_of(given: Any) -> Database:
     )
 
 
-def _reader(connection: Any, query: str) -> Reader:
+def _reader(connection: Any, query: str) -> QueryReader:
     from comoment._sources.sql import cursors, duckdb
 
     is_alchemy = is_from(connection, "sqlalchemy", "Connection")

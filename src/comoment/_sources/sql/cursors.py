@@ -11,14 +11,14 @@ import numpy as np
 from comoment._errors import ComomentError
 from comoment._sources.base import Kind
 from comoment._sources.series import is_from
-from comoment._sources.sql.reader import Reader, Wanted, numbered
+from comoment._sources.sql.reader import QueryReader, Wanted, numbered
 from comoment._sources.sql.values import column, kind_of, packed
 
 _SAMPLE = 1000  # rows
 _CELLS = 1 << 17
 
 
-class Cursors(Reader):
+class Cursors(QueryReader):
     """The query runs as written, since how to nest it depends on the dialect. Its values show its types."""
 
     _fetch_rows = 4096

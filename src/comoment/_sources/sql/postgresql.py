@@ -7,35 +7,47 @@ from typing import Any, NamedTuple
 import polars as pl
 import psycopg
 
+from comoment._sources import forks
 from comoment._sources.base import Kind
-from comoment._sources.sql.reader import Reader, Wanted, numbered
+from comoment._sources.dates import FIRST_CELLS
+from comoment._sources.polars import kind_of
+from comoment._sources.sql.reader import QueryReader, Wanted, numbered
 
 _CHUNK = 1 << 22  # bytes
 
 
 class _Type(NamedTuple):
-    kind: Kind
+    """How to `select` a column, the type in which Polars parses it, and the type that it is `meant` as."""
+
     select: str = "{}::text"
     sent: Any = pl.String
     meant: Any = None
 
+    @property
+    def kind(self) -> Kind:
+        return Kind.OTHER if self.meant is None else kind_of(self.meant)
 
-_MICROSECONDS = "round(extract(epoch FROM {}) * 1000000)::int8"  # whatever the session's DateStyle
-_EXACT = _Type(Kind.NUMBER, "{}::numeric")
+
+def _or_infinite(elapsed: str, largest: int) -> str:
+    """An infinite time is sent as the largest count, as DuckDB keeps it."""
+    return f"CASE {{0}} WHEN 'infinity' THEN {largest} WHEN '-infinity' THEN -{largest} ELSE {elapsed} END"
+
+
+_MICROSECONDS = "round(extract(epoch FROM {0}) * 1000000)::int8"  # whatever the session's DateStyle
+_EXACT = _Type("{}::numeric", meant=pl.Float64())
+_TIMESTAMP = _Type(_or_infinite(_MICROSECONDS, 2**63 - 1), pl.Int64, pl.Datetime("us"))
 _TYPES = {
-    **dict.fromkeys(["int2", "int4", "int8", "oid"], _Type(Kind.NUMBER, "{}", pl.Int64)),
+    **dict.fromkeys(["int2", "int4", "int8", "oid"], _Type("{}", pl.Int64, pl.Int64())),
     **dict.fromkeys(["numeric", "money"], _EXACT),
     **dict.fromkeys(
-        ["text", "varchar", "bpchar", "char", "name", "citext", "uuid", "inet"], _Type(Kind.TEXT)
+        ["text", "varchar", "bpchar", "char", "name", "citext", "uuid", "inet"], _Type(meant=pl.String())
     ),
-    **dict.fromkeys(
-        ["timestamp", "timestamptz"], _Type(Kind.TIME, _MICROSECONDS, pl.Int64, pl.Datetime("us"))
-    ),
-    **dict.fromkeys(["interval", "time"], _Type(Kind.TIME, _MICROSECONDS, pl.Int64, pl.Duration("us"))),
-    "float4": _Type(Kind.NUMBER, "{}", pl.Float32),
-    "float8": _Type(Kind.NUMBER, "{}", pl.Float64),
-    "bool": _Type(Kind.BOOLEAN, "{}::int", pl.Int8, pl.Boolean),
-    "date": _Type(Kind.TIME, "{} - date '1970-01-01'", pl.Int32, pl.Date),
+    **dict.fromkeys(["timestamp", "timestamptz"], _TIMESTAMP),
+    **dict.fromkeys(["interval", "time"], _Type(_MICROSECONDS, pl.Int64, pl.Duration("us"))),
+    "float4": _Type("{}", pl.Float32, pl.Float32()),
+    "float8": _Type("{}", pl.Float64, pl.Float64()),
+    "bool": _Type("{}::int", pl.Int8, pl.Boolean()),
+    "date": _Type(_or_infinite("{0} - date '1970-01-01'", 2**31 - 1), pl.Int32, pl.Date()),
 }
 _CATALOGUE = """
     SELECT oid::int8, typname::text,
@@ -44,12 +56,19 @@ _CATALOGUE = """
 """
 
 
-class PostgreSQL(Reader):
+class PostgreSQL(QueryReader):
     def describe(self) -> list[tuple[str, Kind | None]]:
         with self._cursor() as cursor:
             return [(name, dtype.kind) for name, dtype in self._columns(cursor)]
 
+    def first_texts(self, place: int, width: int) -> list[Any]:
+        rows = f"(\n{self.query}\n) AS q({numbered(width)})"
+        with self._cursor() as cursor:
+            select = f"SELECT c{place}::text FROM {rows} WHERE c{place} IS NOT NULL LIMIT {FIRST_CELLS}"
+            return [value for (value,) in cursor.execute(select, prepare=False)]
+
     def read(self, wanted: Wanted, width: int, labels: Collection[str]) -> Iterator[Any]:
+        forks.check_polars_works("the query")
         with self._cursor() as cursor:
             columns = self._columns(cursor)
             types = {name: columns[place][1] for place, (name, _) in wanted.items()}
@@ -75,8 +94,8 @@ class PostgreSQL(Reader):
         columns = [(column.name, column.type_code) for column in cursor.description]
         types = {}
         for code, name, levels in cursor.execute(_CATALOGUE, [[code for _, code in columns]], prepare=False):
-            enum = _Type(Kind.CATEGORY, meant=pl.Enum(levels))
-            types[code] = enum if levels else _TYPES.get(name, _Type(Kind.OTHER))
+            enum = _Type(meant=pl.Enum(levels))
+            types[code] = enum if levels else _TYPES.get(name, _Type())
         return [(name, types[code]) for name, code in columns]
 
 

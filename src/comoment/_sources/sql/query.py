@@ -3,14 +3,15 @@
 import contextlib
 import hashlib
 import re
-from collections.abc import Callable, Collection, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from typing import Any, TypeVar
 
 from comoment._errors import ComomentError
-from comoment._sources.arrow import check_distinct
-from comoment._sources.base import Kind, Source
+from comoment._sources.base import Batch, Kind
 from comoment._sources.sql.connections import Database, database_of
 from comoment._sources.sql.passwords import masked
+from comoment._sources.sql.reader import QueryReader, Wanted
+from comoment._sources.typed import TypedSource, as_batch
 
 Value = TypeVar("Value")
 _TOKEN = re.compile(r"""--[^\n]*|/\*.*?\*/|\s+|;|('[^']*'|"[^"]*"|\w+|.)""", re.DOTALL)
@@ -33,16 +34,15 @@ def sql(query: str, connection: Any) -> "Query":
     return Query(query[:end].strip(), database_of(connection))
 
 
-class Query(Source):
+class Query(TypedSource):
     label = "the query"
 
     def __init__(self, text: str, database: Database) -> None:
         self._text, self._database = text, database
-        self._stream: Generator[Any, None, None] | None = None
-        self._columns: list[str] = []
-        self._kinds: dict[str, Kind | None] = {}
-        self._guarded(self._describe)
-        self.schema = _Schema(self)
+        self._stream: Generator[Batch, None, None] | None = None
+        columns = self._asked(lambda reader: reader.describe())
+        super().__init__([name for name, _ in columns])
+        self._stated_kinds, self._width = dict(columns), len(columns)
 
     def __repr__(self) -> str:
         return f"comoment.sql({masked(self._text, self._database.passwords)!r})"
@@ -50,42 +50,44 @@ class Query(Source):
     @property
     def identity(self) -> str:
         """What a saved summary calls it. The text is not kept, since it too may hold a secret."""
-        said = masked(f"{self._database.name}\n{' '.join(self._text.split())}", ())
-        return f"query {hashlib.sha256(ascii(said).encode()).hexdigest()[:16]}"
+        description = masked(f"{self._database.name}\n{' '.join(self._text.split())}", ())
+        return f"query {hashlib.sha256(ascii(description).encode()).hexdigest()[:16]}"
 
-    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
-        check_distinct(self._columns, names, self.label)
-        wanted = {self._columns.index(name): (name, self.schema[name]) for name in names}
+    def stated_kind(self, name: str) -> Kind:
+        kind = self._stated_kinds[name]
+        if kind is None:  # A column that begins with NULLs is searched for a value only if it is used.
+            kind = self._asked(lambda reader: reader.search(self._places[name], self._width))
+            self._stated_kinds[name] = kind
+        return kind
+
+    def first_texts(self, name: str) -> list[Any]:
+        return self._asked(lambda reader: reader.first_texts(self._places[name], self._width))
+
+    def read(self, names: Sequence[str], labels: Collection[str]) -> Generator[Batch, None, None]:
+        wanted = {self._places[name]: (name, self.stated_kind(name)) for name in names}
         self._close()
-        self._stream = stream = self._read(wanted, labels)
+        self._stream = stream = self._batches(wanted, labels)
         with contextlib.closing(stream):
-            while (table := self._guarded(lambda: next(stream, None))) is not None:
-                yield table
+            while (batch := self._guarded(lambda: next(stream, None))) is not None:
+                yield batch
 
-    def kind(self, name: str) -> Kind:
-        if self._kinds[name] is None:
-            self._kinds[name] = self._guarded(lambda: self._search(self._columns.index(name)))
-        return self._kinds[name] or Kind.OTHER
+    def _batches(self, wanted: Wanted, labels: Collection[str]) -> Generator[Batch, None, None]:
+        with self._database.open(self._text) as reader:
+            for table in reader.read(wanted, self._width, labels):
+                yield as_batch(table, list(table))
 
     def _close(self) -> None:
         """A pass that was abandoned may still hold the connection."""
         if self._stream is not None:
             self._guarded(self._stream.close)
 
-    def _describe(self) -> None:
-        with self._database.open(self._text) as reader:
-            columns = reader.describe()
-        self._columns, self._kinds = [name for name, _ in columns], dict(columns)
+    def _asked(self, question: Callable[[QueryReader], Value]) -> Value:
+        def ask() -> Value:
+            with self._database.open(self._text) as reader:
+                return question(reader)
 
-    def _search(self, place: int) -> Kind:
-        with self._database.open(self._text) as reader:
-            return reader.search(place, len(self._columns))
-
-    def _read(
-        self, wanted: dict[int, tuple[str, Kind]], labels: Collection[str]
-    ) -> Generator[Any, None, None]:
-        with self._database.open(self._text) as reader:
-            yield from reader.read(wanted, len(self._columns), labels)
+        self._close()
+        return self._guarded(ask)
 
     def _guarded(self, action: Callable[[], Value]) -> Value:
         try:
@@ -101,22 +103,3 @@ class Query(Source):
                 "Check the connection, and that the query is one SELECT."
             )
         raise ComomentError(message)  # outside the handler, so that the driver's error is not chained to it
-
-
-class _Schema(Mapping[str, Kind]):
-    """A column that begins with NULLs is searched for a value only if it is used."""
-
-    def __init__(self, query: Query) -> None:
-        self._query = query
-
-    def __getitem__(self, name: str) -> Kind:
-        return self._query.kind(name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._query._kinds
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._query._kinds)
-
-    def __len__(self) -> int:
-        return len(self._query._kinds)

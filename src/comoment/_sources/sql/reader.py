@@ -9,7 +9,7 @@ from comoment._sources.base import Kind
 Wanted = Mapping[int, tuple[str, Kind]]  # columns, by their place in the query
 
 
-class Reader(ABC):
+class QueryReader(ABC):
     """One query on one open connection."""
 
     def __init__(self, connection: Any, query: str) -> None:
@@ -22,6 +22,10 @@ class Reader(ABC):
     def search(self, place: int, width: int) -> Kind:
         """The kind that `describe` could not tell."""
         return Kind.OTHER
+
+    def first_texts(self, place: int, width: int) -> list[Any]:
+        """The first few values of a text column, unless `describe` has judged them already."""
+        return []
 
     @abstractmethod
     def read(self, wanted: Wanted, width: int, labels: Collection[str]) -> Iterator[Any]:

@@ -1,0 +1,58 @@
+"""Dates that a source with types holds as ISO 8601 text."""
+
+import functools
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from comoment._errors import ComomentError
+from comoment._reading import Kind
+from comoment._sources import forks
+from comoment._sources.series import Dual, absent, cut, is_polars, python_values, rows_where
+
+FIRST_CELLS = 32  # of a text column, which show whether it holds dates
+_ISO = re.compile(r"\s*[0-9]{4}-(?:0[1-9]|1[0-2])(?:-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}.*)?)?\s*")
+_TWO_YEARS = {f"{year}-{(year + 1) % 100:02}" for year in range(2000, 2012)}  # a school year such as 2011-12
+
+
+def are_dates(cells: Collection[Any]) -> bool:
+    """Whether at least half of the distinct cells are ISO dates, months or times."""
+    texts = {cell for cell in cells if type(cell) is str and cell}
+    dates = {text for text in texts if "-" in text and _ISO.fullmatch(text)}
+    return 2 * len(dates) >= len(texts) and not dates <= _TWO_YEARS
+
+
+def first_cells(text: Any) -> list[Any]:
+    """The first few values of a text series, from wherever they begin."""
+    head = cut(text, 0, FIRST_CELLS)
+    cells = head.tolist() if type(head) is np.ndarray else python_values(head)
+    if any(cell for cell in cells if type(cell) is str):
+        return cells
+    return python_values(cut(rows_where(text, ~absent(text)), 0, FIRST_CELLS))
+
+
+def as_dates(text: Any, name: str) -> Dual:
+    """The column as times, which is still its own text where it serves as labels."""
+    return text if type(text) is Dual else Dual(text, Kind.TIME, functools.partial(_parsed, name))
+
+
+def _parsed(name: str, text: Any) -> Any:
+    import polars as pl
+
+    from comoment._cells import columns, times
+
+    forks.check_polars_works(f'the dates in "{name}"')
+    if not is_polars(text):
+        cells = text.__arrow_array__() if hasattr(text, "__arrow_array__") else python_values(text)
+        text = pl.Series(cells, dtype=pl.String, strict=False)
+    text = columns.present_cells(text.cast(pl.String))
+    text = text.str.replace("^([0-9]{4}-[0-9]{2})$", "${1}-01")
+    parsed = times.times(text, times.time_type(text.drop_nulls()))
+    if len(misfits := text.filter(parsed.is_null()).drop_nulls()):
+        raise ComomentError(
+            f'Column "{name}" holds "{misfits[0][:40]}" among dates. Correct it, or make it missing. If the '
+            f"column is a category, declare it as one, or write C({name}) in a formula."
+        )
+    return parsed

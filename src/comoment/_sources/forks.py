@@ -1,0 +1,54 @@
+"""Polars' threads do not survive a fork, and a child process that gives them work waits for ever."""
+
+import glob
+import os
+import re
+import sys
+
+from comoment._errors import ComomentError
+
+_POLARS_THREAD = re.compile(r"polars-\d|tokio-|async-executor")
+_started_before_fork = _threads_lost = False
+
+
+def polars_works() -> bool:
+    """False in a process that was forked after Polars had started its threads."""
+    return not _threads_lost
+
+
+def check_polars_works(label: str) -> None:
+    """Refuse, at once, to read a source that needs those threads."""
+    if _threads_lost:
+        raise ComomentError(
+            f"Reading {label} would hang: this process was forked after Polars had started its threads. Start "
+            'the workers with multiprocessing.get_context("spawn") or "forkserver", or use threads.'
+        )
+
+
+def _polars_has_threads() -> bool:
+    if "polars" not in sys.modules:
+        return False
+    paths = glob.glob("/proc/self/task/*/comm")
+    return not paths or any(_POLARS_THREAD.match(_thread_name(path)) for path in paths)  # only Linux tells
+
+
+def _thread_name(path: str) -> str:
+    try:
+        with open(path, errors="replace") as file:
+            return file.read()
+    except OSError:  # The thread has just ended.
+        return ""
+
+
+def _before_fork() -> None:
+    global _started_before_fork
+    _started_before_fork = _started_before_fork or _polars_has_threads()
+
+
+def _in_child() -> None:
+    global _threads_lost
+    _threads_lost = _started_before_fork
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)
