@@ -1,9 +1,23 @@
 """Linear regression and canonical correlation analysis from means, variances and covariances."""
 
+import pkgutil
+import re
+
 import lazy_loader
 
-# Each name in __init__.pyi loads its module on first use, so that importing comoment costs nothing.
-_load, _, _names = lazy_loader.attach_stub(__name__, __file__)
+
+def _homes() -> dict[str, list[str]]:
+    """The names of each module in __init__.pyi. `lazy_loader.attach_stub` could not read it in a zip file."""
+    stub = pkgutil.get_data(__name__, "__init__.pyi") or b""
+    homes: dict[str, list[str]] = {}
+    for module, name in re.findall(r"^from \.(\S*) import \(?\s*(\w+)", stub.decode(), re.MULTILINE):
+        homes.setdefault(module, []).append(name)
+    return homes
+
+
+# Each name loads its module on first use, so that importing comoment costs nothing.
+_members = _homes()
+_load, _, _names = lazy_loader.attach(__name__, _members.pop(""), _members)
 
 # `from comoment import *` must work without scikit-learn, which is optional.
 __all__ = [name for name in _names if name != "sklearn"]
