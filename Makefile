@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := examples/synthetic_stores.csv
 
-.PHONY: demo test lint bench wheel-check
+.PHONY: demo test lint bench wheel-check arm-check windows-check
 .PRECIOUS: .venv/has-%
 
 demo: .venv/has-comoment
@@ -26,8 +26,8 @@ bench: .venv/has-bench .venv/has-spark
 	$(BIN)/python benchmarks/cca_resampling.py
 	$(BIN)/python benchmarks/spark.py
 
-wheel-check:
-	PYTHON=$(PYTHON) bash .ci/check-wheel
+wheel-check arm-check windows-check:
+	PYTHON=$(PYTHON) bash .ci/check-$(@:-check=)
 
 .venv/has-comoment: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

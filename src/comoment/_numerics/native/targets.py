@@ -60,12 +60,17 @@ def targets_of(platform: str) -> list[Target]:
     return [target for target in TARGETS if target.family == family]
 
 
+def usable_targets() -> dict[str, Target]:
+    """Those that this processor can run, by level."""
+    from numpy._core._multiarray_umath import __cpu_features__ as has
+
+    return {target.level: target for target in targets_of(_platform()) if all(map(has.get, target.needs))}
+
+
 @functools.cache
 def running_target() -> Target:
     """The best that this processor can run, or the one that COMOMENT_CPU names."""
-    from numpy._core._multiarray_umath import __cpu_features__ as has
-
-    usable = {target.level: target for target in targets_of(_platform()) if all(map(has.get, target.needs))}
+    usable = usable_targets()
     level = os.environ.get("COMOMENT_CPU") or list(usable)[-1]
     if level not in usable:
         raise ComomentError(
