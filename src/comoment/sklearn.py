@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 import comoment as cm
-from comoment._api.data import open_data
+from comoment._api.data import Roles, open_data
 from comoment._errors import ComomentError, import_extra
-from comoment._numerics.fields import COUNTS
-from comoment._regression.estimates import specify
-from comoment._regression.fit import solve
+from comoment._moments.weights import Weights
+from comoment._regression.fit import Fit
+from comoment._regression.least_squares import estimate
+from comoment._regression.model import specify
+from comoment._regression.predict import predict
 
 if not TYPE_CHECKING:
     import_extra("sklearn", "sklearn", "comoment.sklearn")
@@ -67,7 +69,7 @@ class _Summarizing(MultiOutputMixin, BaseEstimator):  # type: ignore[misc]
             raise
         if summary.n_dropped:
             check_array(X, input_name="X")
-        if earlier is not None and earlier.weighting != summary.weighting:
+        if earlier is not None and earlier.weights.kind != summary.weights.kind:
             earlier, summary = earlier.weighted(), summary.weighted()
         self.moments_, self._one_target = summary if earlier is None else earlier + summary, y.ndim == 1
         whole = weights is None or bool((weights == np.floor(weights)).all())
@@ -87,27 +89,26 @@ class LinearRegression(RegressorMixin, _Summarizing):  # type: ignore[misc]
 
     def _solve(self, x: list[str], y: list[str], final: bool) -> None:
         terms, responses = [(name,) for name in x], [(name,) for name in y]
-        study = open_data(self.moments_).study(terms + responses, (0, None))
-        self._fits = solve(specify(study, terms, responses, bool(self.fit_intercept)))
-        table = np.array([fit.coef for fit in self._fits])
-        table = np.where(np.isnan(table), 0, table)[0 if self._one_target else slice(None)]
+        study = open_data(self.moments_).study(terms + responses, Roles())
+        model = specify(study, terms, responses, bool(self.fit_intercept))
+        self._fit = Fit(model, estimate(model))  # With too few rows, the later features come out aliased.
+        table = np.where(np.isnan(self._fit.coef), 0, self._fit.coef)
+        table = table if self._one_target else np.atleast_2d(table)
         self.coef_ = table[..., int(self.fit_intercept) :]
         self.intercept_ = table[..., 0][()] if self.fit_intercept else 0.0
-        self.rank_ = self._fits[0].df_model
+        self.rank_ = int(self._fit.df_model)
 
     @property
     def result_(self) -> Any:
         check_is_fitted(self)
-        first = self._fits[0]
-        x, y = first.terms[int(self.fit_intercept) :], [fit.response for fit in self._fits]
+        x, y = self._fit.model.predictor_names, self._fit.model.response_names
         return cm.regress(self.moments_, x=x, y=y, intercept=self.fit_intercept)
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False)
-        columns = dict(zip(self.moments_.names, X.T))
-        fitted = [fit.predict(columns) for fit in self._fits]
-        return fitted[0] if self._one_target else np.column_stack(fitted)
+        fitted = predict(self._fit, dict(zip(self.moments_.names, X.T)), any_row=True)
+        return fitted if self._one_target else fitted.reshape(len(X), -1)
 
 
 class Variates(NamedTuple):
@@ -143,8 +144,8 @@ class CCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Summarizing):  # t
             raise ComomentError(f"n_components is {wanted!r}. Give a whole number from 1, or None for all.")
         # To scikit-learn, whole-number weights mean repeated rows, which sets the variates' divisor.
         summary = (
-            dataclasses.replace(self.moments_, weighting=COUNTS)
-            if self._whole_weights and self.moments_.weighting
+            dataclasses.replace(self.moments_, weights=Weights.counts("counts"))
+            if self._whole_weights and self.moments_.weights
             else self.moments_
         )
         if not final and summary.n <= len(x) + len(y) and not np.any(self.ridge):

@@ -60,7 +60,7 @@ def test_version_1_stays_readable():
     summary = cm.load(FIXTURES / "version1.moments")
     assert summary.names == ["x", "day", "size[大]", "size[small]", "center(x)", "y"]
     assert (summary.keys, list(summary.n), summary.missing["shop"]) == (("a", "b"), [4, 7], 1)
-    assert (summary.weight_name, summary.n_dropped, str(summary.inputs[0])) == ("n", 2, "synthetic rows")
+    assert (summary.weights.column, summary.n_dropped, str(summary.inputs[0])) == ("n", 2, "synthetic rows")
     assert summary.layout.variables["day"].unit == "days since 1970-01-01"
     assert summary.layout.variables["center(x)"].learned[:2] == (8, 4.75)
     assert list(summary["a"].mean) == [2, 2.25, 0.5, 0.5, -2.75, 4.375]

@@ -57,7 +57,7 @@ def test_a_refusal_on_a_worker_names_the_partition_and_row(client):
 
 def test_rows_are_never_summarized_in_this_process(client, monkeypatch):
     expected = cm.moments(FRAME, ["x", "y"])
-    monkeypatch.setattr("comoment._design.passes.summarize", None)
+    monkeypatch.setattr("comoment._design.scan.summarize", None)
     np.testing.assert_allclose(cm.moments(partitioned(FRAME), ["x", "y"]).cov(), expected.cov(), rtol=1e-14)
 
 

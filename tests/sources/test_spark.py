@@ -50,7 +50,7 @@ def test_spark_gives_the_fit_in_memory(frame, model):
 
 def test_many_partitions_are_merged_as_a_tree_away_from_the_driver(spark, monkeypatch):
     monkeypatch.setattr("comoment._sources.spark._FAN_IN", 2)
-    monkeypatch.setattr("comoment._design.passes.summarize", None)
+    monkeypatch.setattr("comoment._design.scan.summarize", None)
     summary = cm.moments(spark.range(1, 5, numPartitions=5))
     assert (summary.n, summary.mean[0], summary.cov()[0, 0]) == (4, 2.5, 5 / 3)
 

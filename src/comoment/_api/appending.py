@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from comoment._api.data import Rows, weighting_of
+from comoment._api.data import RowInput, asked_weights
 from comoment._design.expressions import Expression, Read
-from comoment._design.passes import first_pass
-from comoment._design.plan import Plan
+from comoment._design.scan import first_pass
+from comoment._design.spec import Spec
 from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Layout
-from comoment._moments.summary import WEIGHTINGS, Moments
+from comoment._moments.summary import Moments
 from comoment._names import resolve
 from comoment._sources.base import Schema, Source, Wrapper
 from comoment._sources.typed import as_batch
@@ -24,9 +24,9 @@ def like(known: Moments, source: Source, options: Mapping[str, Any]) -> Moments:
             f"{listed(fitted, 3)} depends on all the rows, so rows cannot be added to the summary. Summarize "
             "everything again; for a summary that can grow, use fixed constants, as in I((x - 50) / 10)."
         )
-    used = [*layout.variables, *known.by, *filter(None, [known.weight_name])]
+    used = [*layout.variables, *known.by, *known.weights.columns]
     source = _respelled(source, used)
-    recipes = _checked_recipes(known, Rows(source), options)
+    recipes = _checked_recipes(known, RowInput(source), options)
     if absent := [name for name in used if name not in source.schema and name not in recipes]:
         raise ComomentError(
             f"The summary has {listed(absent)}, which {source.label} lacks. Give data with the same columns. "
@@ -35,8 +35,7 @@ def like(known: Moments, source: Source, options: Mapping[str, Any]) -> Moments:
     for name, variable in layout.variables.items():
         if variable.levels is not None:  # It stays a category on a day when all its labels are numbers.
             recipes.setdefault(name, Expression(name, Read(name), levels=()))
-    plan = Plan(layout.terms, recipes, frozenset(), known.weight_name, known.weighting, known.by)
-    part = first_pass(source, plan)
+    part = first_pass(source, Spec(layout.terms, recipes, weights=known.weights, groups=known.by), known.by)
     if part.counts.any():
         return part
     # Without a complete row, nothing shows that a column holds dates.
@@ -47,7 +46,7 @@ def like(known: Moments, source: Source, options: Mapping[str, Any]) -> Moments:
     return dataclasses.replace(part, layout=Layout(variables, layout.terms))
 
 
-def _checked_recipes(known: Moments, rows: Rows, options: Mapping[str, Any]) -> dict[str, Expression]:
+def _checked_recipes(known: Moments, rows: RowInput, options: Mapping[str, Any]) -> dict[str, Expression]:
     """The recipes of the formula as the user gave it. The summary's own term names are never parsed."""
 
     def check(what: str, kept: Collection[str], asked: Collection[str]) -> None:
@@ -57,14 +56,14 @@ def _checked_recipes(known: Moments, rows: Rows, options: Mapping[str, Any]) -> 
                 "Leave the option out to use the summary's own, or start a new summary."
             )
 
-    weighting, weights = weighting_of(options["weights"], options["counts"])
-    if weights is not None:
-        role, kept = str(WEIGHTINGS[weighting]), [str(known.weight_name)] * (weighting == known.weighting)
-        check(role, kept, rows.columns(weights, role))
+    asked, weights = asked_weights(options["weights"], options["counts"])
+    if asked:
+        kept = known.weights.columns if asked.kind == known.weights.kind else ()
+        check(asked.option, kept, rows.columns(weights, asked.option))
     if options["by"] is not None:
         check("groups", known.by, rows.columns(options["by"], "by"))
     # A pattern, or a dot in a formula, passes over these.
-    rows.columns([*known.by, *filter(None, [known.weight_name])] or None, "by")
+    rows.columns([*known.by, *known.weights.columns] or None, "by")
     terms, recipes = list(known.layout.terms), {}
     if options["formula"] is not None:
         formula = rows.formula(options["formula"])

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from comoment._api.data import Rows, Summary, only_one, open_data
+from comoment._api.data import RowInput, SummaryInput, only_one, open_data, read_roles
 from comoment._api.mistakes import recognizing_tables
 from comoment._cca.fit import fit
 from comoment._cca.grouped import fit_groups
 from comoment._cca.options import read_options
 from comoment._cca.pairs import specify
-from comoment._design.model import Study
+from comoment._design.study import Study
 from comoment._errors import ComomentError
 from comoment._moments.layout import MOST_COLUMNS, Term
 from comoment._numerics.threads import THREADED_BLAS_FROM, one_blas_thread
@@ -29,6 +29,7 @@ def cca(
     weights: Any = None,
     counts: Any = None,
     by: Any = None,
+    where: str | None = None,
     partial: Any = None,
     ridge: Any = None,
     folds: int | None = None,
@@ -59,7 +60,7 @@ def cca(
             "group at a time, or use groups= (--groups) to keep related rows together in a single analysis."
         )
     opened = open_data(data)
-    weighting, keys = opened.weighting(weights, counts), opened.columns(by, "by")
+    roles = read_roles(opened, weights, counts, by, where)
     families = [] if groups is None else [only_one(opened.columns(groups, "groups"), "groups")]
     z = _confounds(opened, data, partial)
     x, y = opened.terms(x, "x", z), opened.terms(y, "y", z)
@@ -71,28 +72,28 @@ def cca(
             "Use fewer, or penalize the weights with ridge= (--ridge)."
         )
     if not extended:
-        sets = specify(opened.study(z + x + y, weighting, keys), x, y, z)
+        sets = specify(opened.study(z + x + y, roles), x, y, z)
         with one_blas_thread(len(sets.columns) in _TOO_SMALL_FOR_THREADS):
-            return fit_groups(sets) if keys else fit(sets)
+            return fit_groups(sets) if roles.groups else fit(sets)
 
     from comoment._cca.analysis import Request, analyse
 
     def summarize(terms: Sequence[Term], by: Sequence[str], source: Source | None) -> Study:
-        if isinstance(opened, Rows):
-            return opened.study(terms, weighting, by, source)
-        return opened.study(terms, weighting, by)
+        if isinstance(opened, RowInput):
+            return opened.study(terms, roles._replace(groups=tuple(by)), source)
+        return opened.study(terms, roles._replace(groups=tuple(by)))
 
-    if isinstance(opened, Summary) and not families and (options.folds or options.tuned):
+    if isinstance(opened, SummaryInput) and not families and (options.folds or options.tuned):
         families = list(opened.by)
-    return analyse(Request(summarize, opened.source, (z, x, y), weighting[0], families, options))
+    return analyse(Request(summarize, opened.source, (z, x, y), roles.weights.kind, families, options))
 
 
-def _confounds(opened: Rows | Summary, data: Any, partial: Any) -> list[Term]:
+def _confounds(opened: RowInput | SummaryInput, data: Any, partial: Any) -> list[Term]:
     """Names, places among the columns of an array, or values for each row."""
     listed = isinstance(partial, list | tuple | range)
     if partial is None or (listed and not partial):
         return []
-    if isinstance(opened, Summary):
+    if isinstance(opened, SummaryInput):
         if np.ndim(partial) > 1 or not all(
             isinstance(name, str) for name in np.ravel(np.array(partial, object))
         ):

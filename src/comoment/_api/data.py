@@ -1,21 +1,21 @@
-"""Turn a call's data and column arguments into a study: one pass over rows, or a view of a summary."""
+"""Turn a call's data and column arguments into a `Spec`, and that into a study."""
 
+import dataclasses
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from comoment._api.summaries import summary_of
-from comoment._design.model import Study
-from comoment._design.passes import first_pass
-from comoment._design.plan import Plan, not_numbers
+from comoment._design.encoding import not_numbers
 from comoment._design.sanity import check_levels, check_not_a_matrix
+from comoment._design.spec import Filter, Folding, Spec
+from comoment._design.study import Study, check_rereadable, study_rows, study_summary
 from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Term
-from comoment._moments.merging import regrouped
-from comoment._moments.summary import WEIGHTINGS, Moments
-from comoment._names import expand
-from comoment._numerics import fields as f
+from comoment._moments.summary import Moments
+from comoment._moments.weights import UNWEIGHTED, Weights
+from comoment._names import expand, folded
 from comoment._sources.arrays import Extended, named_columns
 from comoment._sources.base import Kind, Source
 from comoment._sources.memory import TableSource
@@ -26,12 +26,61 @@ if TYPE_CHECKING:
     from comoment._design.expressions import Expression
     from comoment._design.formula import Formula
 
+_MOST_KEYS = 8  # a longer list of strings that are not columns is a label for each row
 
-def open_data(data: Any) -> "Rows | Summary":
+
+class Roles(NamedTuple):
+    """The parts of a `Spec` that do not depend on its terms."""
+
+    weights: Weights = UNWEIGHTED
+    groups: tuple[str, ...] = ()
+    effects: tuple[str, ...] = ()
+    clusters: tuple[str, ...] = ()
+    folding: Folding | None = None
+    where: Filter | None = None
+
+
+def open_data(data: Any) -> "RowInput | SummaryInput":
     summary = None if data is None else summary_of(data)
     if summary is None:
-        return Rows(data)
-    return Summary(summary, data if isinstance(data, SummaryStats) else None)
+        return RowInput(data)
+    return SummaryInput(summary, data if isinstance(data, SummaryStats) else None)
+
+
+def read_roles(
+    opened: "RowInput | SummaryInput",
+    weights: Any,
+    counts: Any,
+    by: Any = None,
+    where: Any = None,
+    absorb: Any = None,
+    cluster: Any = None,
+) -> Roles:
+    """Call it before naming the terms, so that a pattern or a default passes over these columns."""
+    return Roles(
+        opened.weights(weights, counts),
+        tuple(opened.columns(by, "by")),
+        () if absorb is None else (only_one(opened.columns(absorb, "absorb"), "absorb"),),
+        () if cluster is None else (only_one(opened.columns(cluster, "cluster"), "cluster"),),
+        where=None if where is None else opened.condition(where),
+    )
+
+
+def only_one(names: list[str], role: str) -> str:
+    if len(names) != 1:
+        raise ComomentError(f"{role} takes one column, and was given {listed(names) or 'none'}.")
+    return names[0]
+
+
+def asked_weights(weights: Any, counts: Any) -> tuple[Weights, Any]:
+    """Their kind, under the name of its argument, and the column or values that were given."""
+    if weights is not None and counts is not None:
+        raise ComomentError(
+            "Give weights or counts, not both. Counts repeat rows; weights say how precise each is."
+        )
+    if weights is not None:
+        return Weights.analytic("weights"), weights
+    return UNWEIGHTED if counts is None else Weights.counts("counts"), counts
 
 
 def _is_names(given: Any) -> bool:
@@ -41,44 +90,25 @@ def _is_names(given: Any) -> bool:
     return listlike and all(isinstance(name, str) for name in given)
 
 
-def only_one(names: list[str], role: str) -> str:
-    if len(names) != 1:
-        raise ComomentError(f"{role} takes one column, and was given {listed(names) or 'none'}.")
-    return names[0]
-
-
-def weighting_of(weights: Any, counts: Any) -> tuple[int, Any]:
-    if weights is not None and counts is not None:
-        raise ComomentError(
-            "Give weights or counts, not both. Counts repeat rows; weights say how precise each is."
-        )
-    if weights is not None:
-        return f.ANALYTIC, weights
-    return f.UNWEIGHTED if counts is None else f.COUNTS, counts
-
-
-class Rows:
+class RowInput:
     """A source, and the arrays that are passed beside it or in its place."""
 
     def __init__(self, data: Any) -> None:
         self._arrays: dict[str, Any] = {}
-        self._given = None if data is None else open_source(data)
+        self._table = None if data is None else open_source(data)
         self._is_array = isinstance(data, np.ndarray) and not data.dtype.names
-        self._columns: Collection[str] = self._arrays if self._given is None else self._given.schema
-        self._label = self._given.label if self._given else "the data"
+        self._columns: Collection[str] = self._arrays if self._table is None else self._table.schema
+        self._label = self._table.label if self._table else "the data"
         self._recipes: dict[str, Expression] = {}
-        self._reserved: set[str] = set(self._given.index_columns if self._given else ())
+        self._reserved: set[str] = set(self._table.index_columns if self._table else ())
+        self._notes: list[str] = []
 
     def columns(self, given: Any, role: str) -> list[str]:
         """Columns with a job of their own, such as weights or groups: names, or an array with a value for each row."""
         if given is None:
             return []
-        # A long list of strings that are not columns is a label for each row.
-        if (
-            self._given
-            and _is_names(given)
-            and (isinstance(given, str) or len(given) <= 8 or given[0] in self._columns)
-        ):
+        is_named = self._table is not None and _is_names(given)
+        if is_named and (isinstance(given, str) or len(given) <= _MOST_KEYS or given[0] in self._columns):
             names = expand(given, self._columns, self._label)
         else:
             names = self._attach(given, role)
@@ -87,7 +117,7 @@ class Rows:
 
     def terms(self, given: Any, role: str, without: Sequence[Term] = ()) -> list[Term]:
         """Variables to analyse. None, or a pattern, passes over those that have another job."""
-        if self._given is None:
+        if self._table is None:
             if given is None:
                 raise ComomentError(
                     f"There is nothing to analyse. Pass data and name its columns, or pass {role}= an array."
@@ -95,32 +125,46 @@ class Rows:
             return [(name,) for name in self._attach(given, role)]
         taken = self._reserved | {term[0] for term in without}
         if given is None:
-            return [(name,) for name in self._given.default_columns() if name not in taken]
-        if getattr(given, "ndim", 0) > 1 or (
-            hasattr(given, "dtype") and str(given.dtype).lower().startswith("float")
-        ):
+            return [(name,) for name in self._default_columns(self._table, role, taken)]
+        is_floats = hasattr(given, "dtype") and str(given.dtype).lower().startswith("float")
+        if is_floats or getattr(given, "ndim", 0) > 1:
             raise ComomentError(f"With data, {role} takes column names. To pass arrays, leave the data out.")
         if self._is_array:
-            given = [
-                f"x{name}" if isinstance(name, int | np.integer) else name
-                for name in np.ravel(np.array(given, object))
-            ]
+            places = np.ravel(np.array(given, object))
+            given = [f"x{place}" if isinstance(place, int | np.integer) else place for place in places]
         return [(name,) for name in expand(given, self._columns, self._label, taken)]
+
+    def _default_columns(self, table: Source, role: str, taken: Collection[str]) -> list[str]:
+        names = [name for name in table.default_columns() if name not in taken]
+        used = {*names, *taken}
+        if role == "x" and (texts := [name for name in table.schema if name not in used]):
+            self._notes.append(
+                f"No predictors were named, so every other column is one, except those that are not numbers or "
+                f"declared categories: {listed(texts)}. "
+                "To use one, name the predictors with x= (-x)."
+            )
+        return names
 
     def formula(self, text: str) -> "Formula":
         from comoment._design.formula import read_formula
 
-        if self._given is None:
+        if self._table is None:
             raise ComomentError("A formula needs data to look in. Pass the data first.")
         others = [name for name in self._columns if name not in self._reserved] if "." in str(text) else []
         formula = read_formula(text, self._columns, others, self._label)
         self._recipes |= formula.recipes
         return formula
 
-    def weighting(self, weights: Any, counts: Any) -> tuple[int, str | None]:
-        weighting, given = weighting_of(weights, counts)
-        role = str(WEIGHTINGS[weighting])
-        return weighting, None if given is None else only_one(self.columns(given, role), role)
+    def condition(self, text: Any) -> Filter:
+        from comoment._design.formula.conditions import read_condition
+
+        return read_condition(text, self.source.schema, self._label)
+
+    def weights(self, weights: Any, counts: Any) -> Weights:
+        asked, given = asked_weights(weights, counts)
+        if not asked:
+            return asked
+        return asked._replace(column=only_one(self.columns(given, asked.option), asked.option))
 
     def _attach(self, values: Any, role: str) -> list[str]:
         columns = named_columns(values, role, {*self._columns, *self._arrays})
@@ -130,18 +174,12 @@ class Rows:
     @property
     def source(self) -> Source:
         """With every array that was attached so far."""
-        if self._given is None:
+        if self._table is None:
             return TableSource(self._arrays, self._arrays.__getitem__)
-        return Extended(self._given, self._arrays) if self._arrays else self._given
+        return Extended(self._table, self._arrays) if self._arrays else self._table
 
-    def plan(
-        self,
-        source: Source,
-        terms: Sequence[Term],
-        weighting: tuple[int, str | None],
-        by: Sequence[str],
-        labelled: Sequence[str] = (),
-    ) -> Plan:
+    def spec(self, source: Source, terms: Sequence[Term], roles: Roles) -> Spec:
+        """A transform such as scale() makes its own pass over `source` here."""
         recipes = self._recipes
         if recipes:
             from comoment._design.learning import learned
@@ -157,43 +195,22 @@ class Rows:
         for name in categories:
             if kinds[name] is Kind.OTHER:
                 raise not_numbers(name, Kind.OTHER)
-        return Plan(
-            tuple(dict.fromkeys(terms)),
-            recipes,
-            frozenset(categories),
-            weighting[1],
-            weighting[0],
-            tuple(by),
-            tuple(labelled),
-        )
+        return Spec(tuple(dict.fromkeys(terms)), recipes, frozenset(categories), *roles)
 
-    def study(
-        self,
-        terms: Sequence[Term],
-        weighting: tuple[int, str | None],
-        by: Sequence[str] = (),
-        source: Source | None = None,
-        labelled: Sequence[str] = (),
-    ) -> Study:
-        """One pass over the rows, or over `source` if that wraps them. Rows also need the `labelled` columns."""
+    def study(self, terms: Sequence[Term], roles: Roles, source: Source | None = None) -> Study:
+        """One pass over the rows, or over `source` if that wraps them."""
         source = self.source if source is None else source
-        plan = self.plan(source, terms, weighting, by, labelled)
-        summary = first_pass(source, plan)
-        if self._given:
-            check_not_a_matrix(self._given, summary.rows_read)
-        if plan.categories:
-            check_levels(
-                summary.layout,
-                [
-                    name
-                    for name in plan.categories
-                    if source.schema[name] is Kind.TEXT and name not in source.verbatim
-                ],
-            )
-        return Study(summary, plan, source)
+        spec = self.spec(source, terms, roles)
+        study = study_rows(source, spec, tuple(self._notes))
+        if self._table:
+            check_not_a_matrix(self._table, study.summary.rows_read)
+        if spec.categories:
+            texts = [name for name in spec.categories if source.schema[name] is Kind.TEXT]
+            check_levels(study.summary.layout, [name for name in texts if name not in source.verbatim])
+        return study
 
 
-class Summary:
+class SummaryInput:
     """The same calls, answered from a summary."""
 
     source = None
@@ -218,17 +235,14 @@ class Summary:
         if given is None:
             return [term for term in layout.terms if term not in without]
         terms = {":".join(term): term for term in layout.terms}
-        levels = (
-            {}
-            if layout.is_plain
-            else {layout.names[at]: term for term, span in layout.spans.items() for at in span}
-        )
+        levels = {}
+        if not layout.is_plain:
+            levels = {layout.names[at]: term for term, span in layout.spans.items() for at in span}
         known, taken = levels | terms, {":".join(term) for term in without}
         names = expand(given, known, self._label, taken)
         for term in {levels[name] for name in names if name not in terms}:
-            if ":".join(term) not in names and not set(names) >= {
-                layout.names[at] for at in layout.spans[term][1:]
-            }:
+            beyond_baseline = {layout.names[at] for at in layout.spans[term][1:]}
+            if ":".join(term) not in names and not beyond_baseline <= set(names):
                 raise ComomentError(
                     f'{role} has only some levels of "{":".join(term)}". Name the whole of it.'
                 )
@@ -263,27 +277,41 @@ class Summary:
         self._recipes |= recalled({n: r for n, r in formula.recipes.items() if n not in own}, layout)
         return formula._replace(responses=responses, terms=terms)
 
-    def weighting(self, weights: Any, counts: Any) -> tuple[int, str | None]:
-        (weighting, given), summary = weighting_of(weights, counts), self._summary
-        if given is not None and not (
-            weighting == summary.weighting and isinstance(given, str) and given == summary.weight_name
-        ):
-            role = WEIGHTINGS[weighting]
-            raise ComomentError(
-                f"{role}= applies to rows, and {self._label} has none. Give it when summarizing them."
-            )
-        return summary.weighting, summary.weight_name
+    def condition(self, text: Any) -> Filter | None:
+        """A condition on the keys chooses groups. Any other must be the one that the rows have met already."""
+        from comoment._design.formula.conditions import read_condition
 
-    def study(
-        self, terms: Sequence[Term], weighting: tuple[int, str | None], by: Sequence[str] = ()
-    ) -> Study:
+        summary, condition = self._summary, read_condition(text, None, self._label)
+        if condition.text == summary.where:
+            return None
+        if not {folded(name) for name in condition.columns} <= set(map(folded, summary.by)):
+            keys = f" It can test only the keys of its groups: {listed(summary.by)}." if summary.by else ""
+            raise ComomentError(
+                f"where= chooses rows, and {self._label} has none.{keys} Pass the rows, or give where= (--where) "
+                "when summarizing them."
+            )
+        keys_of_groups = {name: np.array(summary.key_part(name)) for name in summary.by}
+        condition = read_condition(text, summary.by, self._label)
+        chosen = summary.of_groups(np.flatnonzero(condition(keys_of_groups)))
+        where = f"({summary.where}) & ({condition.text})" if summary.where else condition.text
+        self._summary = dataclasses.replace(chosen, where=where)
+        return None
+
+    def weights(self, weights: Any, counts: Any) -> Weights:
+        (asked, given), own = asked_weights(weights, counts), self._summary.weights
+        if asked and not (isinstance(given, str) and asked._replace(column=given) == own):
+            raise ComomentError(
+                f"{asked.option}= applies to rows, and {self._label} has none. Give it when summarizing them."
+            )
+        return own
+
+    def study(self, terms: Sequence[Term], roles: Roles) -> Study:
         summary, terms = self._summary, tuple(dict.fromkeys(terms))
-        variables = summary.layout.variables
-        categories = {
-            name for name, v in variables.items() if v.levels is not None and name not in self._recipes
-        }
+        if roles.folding and set(summary.by) <= set(roles.groups):  # there are no groups to deal into folds
+            check_rereadable(None, "Cross-validation")
+        variables = summary.layout.variables.items()
+        categories = {name for name, own in variables if own.levels is not None and name not in self._recipes}
+        spec = Spec(terms, self._recipes, frozenset(categories), *roles)
         # Pooling many groups costs less once the columns that are not needed are gone.
-        summary = regrouped(summary.only(terms), by) if summary.by else summary
-        return Study(
-            summary, Plan(terms, self._recipes, frozenset(categories), by=tuple(by)), stats=self._stats
-        )
+        study = study_summary(summary.only(terms) if summary.by else summary, spec)
+        return dataclasses.replace(study, stats=self._stats) if self._stats else study

@@ -1,17 +1,67 @@
 """`cm.regress` and `cm.compare`."""
 
 from collections.abc import Sequence, Sized
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
-from comoment._api.data import Rows, Summary, open_data
+import numpy as np
+
+from comoment._api.data import RowInput, SummaryInput, open_data, read_roles
 from comoment._api.mistakes import recognizing_tables
+from comoment._design.study import check_rereadable
 from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Term
 from comoment._regression import compare as nested
-from comoment._regression.estimates import specify
-from comoment._regression.fit import fit
-from comoment._regression.grouped import fit_groups
-from comoment._regression.several import MultiRegression
+from comoment._regression.analysis import analyse, read_method
+from comoment._regression.grouped import GroupedRegression
+from comoment._regression.model import specify
+from comoment._regression.result import Regression
+from comoment._regression.several import MultiRegression, result_of
+
+Names = list[str] | tuple[str, ...]
+
+
+class _RegressOptions(TypedDict, total=False):
+    """The arguments that do not change the type of the result."""
+
+    x: Any
+    intercept: bool
+    weights: Any
+    counts: Any
+    where: str | None
+    se: str | None
+    cluster: Any
+    absorb: Any
+    ridge: float | str | None
+    folds: int | None
+    seed: int | None
+
+
+@overload
+def regress(
+    data: Any, *, y: Names, by: None = None, **options: Unpack[_RegressOptions]
+) -> MultiRegression[Regression]: ...
+@overload
+def regress(
+    data: Any, *, y: Names, by: object, **options: Unpack[_RegressOptions]
+) -> MultiRegression[GroupedRegression]: ...
+@overload
+def regress(
+    data: Any = None,
+    formula: str | None = None,
+    *,
+    y: object = None,
+    by: None = None,
+    **options: Unpack[_RegressOptions],
+) -> Regression: ...
+@overload
+def regress(
+    data: Any = None,
+    formula: str | None = None,
+    *,
+    y: object = None,
+    by: object,
+    **options: Unpack[_RegressOptions],
+) -> GroupedRegression: ...
 
 
 @recognizing_tables
@@ -25,12 +75,13 @@ def regress(
     weights: Any = None,
     counts: Any = None,
     by: Any = None,
+    where: str | None = None,
     se: str | None = None,
     cluster: Any = None,
     absorb: Any = None,
     ridge: float | str | None = None,
-    folds: int = 10,
-    seed: int = 0,
+    folds: int | None = None,
+    seed: int | None = 0,
 ) -> Any:
     """Fit a linear regression by least squares, from one pass over the data or from a summary.
 
@@ -43,32 +94,34 @@ def regress(
         weights: Analytic weights, proportional to each row's precision.
         counts: Frequencies, which are the same as repeating rows.
         by: Columns whose groups each get a fit. The result is a `GroupedRegression`.
+        where: A condition that the rows must meet, as in 'price > 0 & channel == "web"'.
         se: "HC0" to "HC3", for errors that are robust to unequal variances.
         cluster: A column within whose groups errors may be correlated (CR1).
         absorb: A column to take as a fixed effect, whose own coefficients are not shown.
         ridge: A penalty to add to the diagonal of the predictors' correlations, or "cv" to choose one.
-        folds: How many folds "cv" uses.
+        folds: How many folds "cv" uses; by default, 10.
         seed: How "cv" deals rows into them.
     """
+    method = read_method(se, ridge, folds, seed, clustered=cluster is not None, absorbed=absorb is not None)
     opened = open_data(data)
-    weighting, groups = opened.weighting(weights, counts), opened.columns(by, "by")
-    options = None
-    if not (se is None and cluster is None and absorb is None and ridge is None):
-        from comoment._api.inference import Options
+    roles = read_roles(opened, weights, counts, by, where, absorb, cluster)
+    responses, terms, intercept = _model_terms(opened, formula, y, x, _flag(intercept))
+    if method.is_heteroskedastic:
+        check_rereadable(opened.source, f'se="{method.se}"', rows_needed=False)
+    study = opened.study(
+        terms + responses, roles._replace(folding=method.folding) if method.folding else roles
+    )
+    return result_of(analyse(specify(study, terms, responses, intercept), method))
 
-        options = Options.checked(opened, groups, se, cluster, absorb, ridge, folds, seed)
-    responses, terms, intercept = _model_terms(opened, formula, y, x, intercept)
-    fits: list[Any]
-    if options and any(options):
-        fits = options.fit(opened, terms, responses, intercept, weighting)
-    else:
-        model = specify(opened.study(terms + responses, weighting, groups), terms, responses, intercept)
-        fits = [fit_groups(model, at) for at in range(len(responses))] if groups else fit(model)
-    return fits[0] if len(fits) == 1 else MultiRegression(fits)
+
+def _flag(intercept: object) -> bool:
+    if not isinstance(intercept, int | np.bool_) or intercept not in (0, 1):
+        raise ComomentError(f"intercept is {intercept!r}. Give True or False.")
+    return bool(intercept)
 
 
 def _model_terms(
-    opened: Rows | Summary, formula: str | None, y: Any, x: Any, intercept: bool
+    opened: RowInput | SummaryInput, formula: str | None, y: Any, x: Any, intercept: bool
 ) -> tuple[list[Term], list[Term], bool]:
     if formula is None and y is None:
         raise ComomentError('Name the response with y= (-y), or give a formula such as "y ~ a + b".')
@@ -82,7 +135,7 @@ def _model_terms(
         intercept = intercept and has_intercept
     if not responses:
         raise ComomentError('The model has no response. Name one, as in y="sales" or "sales ~ price".')
-    return responses, terms, bool(intercept)
+    return responses, terms, intercept
 
 
 @recognizing_tables
@@ -94,13 +147,14 @@ def compare(
     intercept: bool = True,
     weights: Any = None,
     counts: Any = None,
+    where: str | None = None,
 ) -> nested.Comparison:
     """Hierarchical regression: each step adds its predictors to those before, and all steps share their rows.
 
     A step is a list of columns, or the right side of a formula, such as "~ a:b".
     """
     opened = open_data(data)
-    weighting, responses = opened.weighting(weights, counts), opened.terms(y, "y")
+    roles, responses = read_roles(opened, weights, counts, where=where), opened.terms(y, "y")
     if len(responses) != 1 or isinstance(steps, str) or not isinstance(steps, Sized) or not len(steps):
         raise ComomentError('Give one response and a list of steps, as in y="z", steps=[["a"], ["b", "c"]].')
     added: list[list[Term]] = []
@@ -112,5 +166,5 @@ def compare(
             raise ComomentError(
                 f"Step {number} adds no predictor: {listed(map(':'.join, terms)) or 'it is empty'}."
             )
-    study = opened.study([term for step in added for term in step] + responses, weighting)
-    return nested.compare(study, responses[0], added, bool(intercept))
+    study = opened.study([term for step in added for term in step] + responses, roles)
+    return nested.compare(study, responses[0], added, _flag(intercept))

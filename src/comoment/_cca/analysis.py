@@ -15,14 +15,14 @@ from comoment._cca.pairs import Sets, specify
 from comoment._cca.penalized import fit_penalized
 from comoment._cca.result import CCA, Permuted
 from comoment._cca.roots import Sample
-from comoment._design.model import Study, check_rereadable
+from comoment._design.folds import Folded, row_folds
+from comoment._design.study import Study, check_rereadable
 from comoment._errors import ComomentError
 from comoment._moments.layout import MOST_COLUMNS, Term
 from comoment._numerics import fields as f
 from comoment._result import frozen
 from comoment._sources.arrays import Extended
 from comoment._sources.base import Distributed, Kind, Source
-from comoment._sources.folds import Folded, row_folds
 
 _ROW_SPACE_FROM = 200  # columns; below this a summary is quick whatever the number of rows
 
@@ -154,7 +154,7 @@ def _read(request: Request, groups: np.ndarray | None) -> tuple[Sets, Sample | N
         folded = folded if groups is None else Extended(source, {by[0]: folding.dealt(groups, options)})
     study = request.summarize(terms, by, folded)
     grouped = study.summary
-    whole = Study(grouped.pooled(), dataclasses.replace(study.plan, by=()), source, study.stats)
+    whole = Study(grouped.pooled(), dataclasses.replace(study.spec, groups=()), source, study.stats)
     sets = specify(whole, x, y, z)
     if folded is not source:
         return sets, None, folding.summary_folds(sets, grouped, np.array(grouped.keys, np.int64))

@@ -85,7 +85,9 @@ def _refitted(cc: CCA, root: np.ndarray, columns: Columns) -> np.ndarray:
     correlations, _, variates = solve(found, penalties, pairs)
     agreement = np.zeros((pairs, len(correlations)))
     for side, own, new in zip(cc._sides, columns.sets, variates):
-        agreement += (np.hstack([root[:, : columns.z], root[:, own]]) @ side.projection.weights[:, 0]).T @ new
+        agreement += (
+            np.hstack([root[:, : columns.z], root[:, own]]) @ side.projection.weights.rounded[0]
+        ).T @ new
     ours, theirs = linear_sum_assignment(np.abs(agreement), maximize=True)
     signs = np.where(agreement[ours, theirs] < 0, -1, 1)
     loadings = [axes.loadings(new[:, theirs]) * signs for axes, new in zip(found.sets, variates)]

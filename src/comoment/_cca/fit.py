@@ -6,11 +6,12 @@ import numpy as np
 
 from comoment._cca.pairs import Sets, canonical_pairs
 from comoment._cca.result import CCA, Side
-from comoment._design.model import data_notes, digit_notes, rank_notes
-from comoment._design.rows import Projection
+from comoment._design.notes import data_notes, digit_notes, rank_notes
+from comoment._design.projecting import Projection
 from comoment._errors import ComomentError, counted
 from comoment._numerics import fields as f
-from comoment._numerics.factor import Factor, product
+from comoment._numerics.factor import Factor
+from comoment._numerics.twofold import Twofold, product
 from comoment._result import frozen
 
 
@@ -39,7 +40,7 @@ def fit(sets: Sets) -> CCA:
     names = study.summary.layout.names
     notes = rank_notes(study, joint, [names[column] for column in sets.z + sets.x], slice(None))
     notes += rank_notes(study, own, [names[column] for column in sets.z + sets.y], slice(z, None))
-    notes += digit_notes(joint, own) + data_notes(study.summary, sum(sets.terms, ()))
+    notes += digit_notes(joint.condition, own.condition) + data_notes(study, sum(sets.terms, ()))
     return CCA(frozen(pairs.correlations), pairs.complements, sides, sets, confounds, notes)
 
 
@@ -101,5 +102,5 @@ def _side(
     names = [summary.layout.names[column] for column in columns]
     aliased = [name for name, used in zip(names, kept) if not used]
     figures = map(frozen, (weights, std_weights, loadings, loadings * correlations, redundancy))
-    projection = Projection(sets.z + columns, unit, scale=scale)
+    projection = Projection(sets.z + columns, Twofold(unit[None]))
     return Side._make([names, *figures, int(kept.sum()), aliased, projection])

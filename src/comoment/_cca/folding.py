@@ -9,8 +9,9 @@ from comoment._cca.holdout import FEWEST_ROWS, Folds
 from comoment._cca.options import Options
 from comoment._cca.pairs import Sets
 from comoment._cca.roots import Sample, summary_root
-from comoment._design.passes import over_batches
-from comoment._design.plan import Plan, labels_of
+from comoment._design.batching import batch_size, over_batches
+from comoment._design.encoding import labels_of
+from comoment._design.spec import Spec
 from comoment._errors import ComomentError, counted
 from comoment._moments.summary import Moments
 from comoment._sources.base import Source
@@ -20,8 +21,10 @@ DEFAULT_FOLDS = 5
 
 def read_groups(source: Source, name: str) -> np.ndarray:
     """Each row's group, numbered in the order of the labels as text."""
-    plan = Plan((), {}, frozenset(), extra=(name,))
-    parts = list(over_batches(source, plan, lambda batch, _: labels_of(batch, name)))
+    spec = Spec((), clusters=(name,))
+    parts = list(
+        over_batches(source, spec, lambda batch, _: labels_of(batch, name), batch_size(source, spec))
+    )
     check_labelled(sum(int((part.codes < 0).sum()) for part in parts), name)
     numbers = _numbered([level for part in parts for level in part.levels])
     starts = np.cumsum([0] + [len(part.levels) for part in parts])

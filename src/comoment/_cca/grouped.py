@@ -9,28 +9,29 @@ import numpy as np
 from comoment._cca.fit import fit
 from comoment._cca.pairs import Sets, specify
 from comoment._cca.result import CCA
-from comoment._design.groups import OK, TOO_FEW, Grouped, group_slices
-from comoment._design.model import data_notes
-from comoment._moments.summary import beside
+from comoment._design.groups import Grouped, Status, first_status, group_slices, status_notes
+from comoment._design.notes import data_notes
+from comoment._moments.summary import Moments, beside
 from comoment._numerics.threads import in_order
 from comoment._report.document import Document
-from comoment._result import frozen
+from comoment._result import Provenance, frozen
 
 if TYPE_CHECKING:
     from comoment._report.plots.request import Kinds, Request
-
-_STATUSES = np.array([OK, "aliased", "constant set", TOO_FEW], object)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupedCCA(Grouped[CCA]):
     """`correlations` is groups × pairs, with NaN past a group's rank. `fits[key]` is one group's whole `CCA`."""
 
+    _sets: Sets
+    status: list[str]
+    notes: list[str]
     x_names: list[str]
     y_names: list[str]
     correlations: np.ndarray
 
-    _exported = (*Grouped._exported, "x_names", "y_names", "correlations")
+    _exported = ("by", "keys", "status", "n", "n_dropped", "notes", "x_names", "y_names", "correlations")
 
     def _document(self) -> Document:
         from comoment._cca.report import grouped
@@ -42,6 +43,19 @@ class GroupedCCA(Grouped[CCA]):
 
         return grouped(self, request)
 
+    @property
+    def _summary(self) -> Moments:
+        return self._sets.study.summary
+
+    def _of_group(self, place: int) -> CCA:
+        z, x, y = self._sets.terms
+        return fit(specify(self._sets.study.of_group(place), x, y, z))
+
+    def _provenance(self) -> Provenance:
+        from comoment._design.report import provenance
+
+        return provenance(self._sets.study)
+
     def _columns(self) -> dict[str, Any]:
         size = self.correlations.shape[1]
         pairs = {"pair": np.tile(np.arange(size) + 1, len(self)), "correlation": self.correlations.ravel()}
@@ -51,19 +65,13 @@ class GroupedCCA(Grouped[CCA]):
 
 def fit_groups(sets: Sets) -> GroupedCCA:
     summary = sets.study.summary
-    slices = group_slices(summary, len(sets.columns))
-    correlations, codes = map(
+    slices = group_slices(len(summary.counts), len(sets.columns))
+    correlations, statuses = map(
         np.concatenate, zip(*in_order(functools.partial(_solve, sets, at) for at in slices))
     )
     x, y = ([summary.layout.names[column] for column in columns] for columns in (sets.x, sets.y))
-    notes = data_notes(summary, sum(sets.terms, ()))
-    one = functools.partial(_fit_one, sets)
-    return GroupedCCA(sets.study, one, _STATUSES[codes].tolist(), notes, x, y, frozen(correlations))
-
-
-def _fit_one(sets: Sets, key: Any) -> CCA:
-    z, x, y = sets.terms
-    return fit(specify(sets.study.of_group(key), x, y, z))
+    notes = status_notes(statuses.tolist()) + data_notes(sets.study, sum(sets.terms, ()))
+    return GroupedCCA(sets, statuses.tolist(), notes, x, y, frozen(correlations))
 
 
 def _solve(sets: Sets, groups: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -75,4 +83,10 @@ def _solve(sets: Sets, groups: slice) -> tuple[np.ndarray, np.ndarray]:
     pairs = np.where(too_few, 0, np.minimum(x_rank, y_rank))
     correlations = np.linalg.svd(sets.whitened(joint, own)[:, :, :p], compute_uv=False).clip(max=1)
     correlations[np.arange(min(p, q)) >= pairs[:, None]] = np.nan
-    return correlations, np.select([too_few, pairs == 0, x_rank + y_rank < p + q], [3, 2, 1])
+    return correlations, first_status(
+        {
+            Status.TOO_FEW_ROWS: too_few,
+            Status.CONSTANT_SET: pairs == 0,
+            Status.ALIASED: x_rank + y_rank < p + q,
+        }
+    )

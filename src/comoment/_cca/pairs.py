@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comoment._design.model import Study, model_columns
+from comoment._design.coding import model_columns
+from comoment._design.study import Study
 from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Term
-from comoment._numerics.factor import Factor, product
+from comoment._numerics.factor import Factor
+from comoment._numerics.twofold import product
 
 
 class Sets(NamedTuple):
@@ -28,7 +30,7 @@ class Sets(NamedTuple):
     def factors(self, groups: slice = slice(None)) -> tuple[Factor, Factor]:
         """Of (z, x, y), and of (z, y): each set's rank is decided within it."""
         joint, own = self.columns, self.z + self.y
-        factor = functools.partial(self.study.factor, groups=groups)
+        factor = functools.partial(self.study.factor, sums=self.study.sums_of(groups))
         return factor(joint, len(joint)), factor(own, len(own))
 
     def whitened(self, joint: Factor, own: Factor) -> np.ndarray:

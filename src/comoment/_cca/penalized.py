@@ -8,9 +8,10 @@ from comoment._cca.axes import Decomposed, Solution, solve
 from comoment._cca.fit import check_variation, largest_positive
 from comoment._cca.pairs import Sets
 from comoment._cca.result import CCA, Side
-from comoment._design.model import data_notes
-from comoment._design.rows import Projection
+from comoment._design.notes import data_notes
+from comoment._design.projecting import Projection
 from comoment._errors import ComomentError, counted, listed
+from comoment._numerics.twofold import Twofold
 from comoment._result import frozen
 
 _MOST_WEIGHTS, _FEWEST_PAIRS = 1 << 21, 10
@@ -46,7 +47,7 @@ def fit_penalized(sets: Sets, found: Decomposed, penalties: tuple[float, ...]) -
     for matrix in solution.coefficients + solution.variates:
         matrix *= signs
     x, y = (_side(sets, found, solution, side) for side in (0, 1))
-    rho, notes = solution.correlations, data_notes(sets.study.summary, sum(sets.terms, ()))
+    rho, notes = solution.correlations, data_notes(sets.study, sum(sets.terms, ()))
     if len(rho) < (possible := min(x.rank, y.rank)):
         notes.insert(
             0, f"With so many variables, only the first {len(rho):,} of {possible:,} pairs are kept."
@@ -66,9 +67,7 @@ def _side(sets: Sets, found: Decomposed, solution: Solution, side: int) -> Side:
     weights[~varies] = standard[~varies] = np.nan
     loadings, cross = axes.loadings(solution.variates[side]), axes.loadings(solution.variates[1 - side])
     figures = map(frozen, (weights, standard, loadings, cross, np.nanmean(cross**2, axis=0)))
-    words = np.zeros((len(sets.z + columns), 2, unit.shape[1]))
-    words[:, 0] = np.vstack([-axes.slopes @ unit, unit])
     names = [summary.layout.names[column] for column in columns]
     constant = [name for name, used in zip(names, varies) if not used]
-    projection = Projection(sets.z + columns, words, scale=scale)
+    projection = Projection(sets.z + columns, Twofold.of(np.vstack([-axes.slopes @ unit, unit])))
     return Side._make([names, *figures, len(axes.spreads), constant, projection])

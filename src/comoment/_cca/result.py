@@ -9,10 +9,12 @@ import numpy as np
 
 from comoment._cca import significance
 from comoment._cca.pairs import Sets
-from comoment._design.rows import Projection, project_new
+from comoment._design.new_rows import project_new, project_own
+from comoment._design.projecting import Projection
 from comoment._errors import ComomentError, counted
 from comoment._hypothesis import HypothesisTest
 from comoment._moments.layout import Term
+from comoment._numerics.twofold import Twofold
 from comoment._report.document import Document
 from comoment._result import Provenance, Result, frozen, plain
 
@@ -220,7 +222,6 @@ class CCA(Result):
             raise ComomentError("This analysis removed no confounds. Leave partial= out.")
         _, x_terms, y_terms = self._sets.terms
         if x is None and y is None:  # in one pass, since the data may be a stream
-            data = study.rows("Transforming without new data") if data is None else data
             return tuple(np.hsplit(self._variates(self._both, x_terms + y_terms, data, partial), 2))
         if data is not None:
             raise ComomentError("Give either data that holds both sets, or x= and y=.")
@@ -235,16 +236,22 @@ class CCA(Result):
         self, projection: Projection, terms: tuple[Term, ...], data: Any, partial: Any
     ) -> np.ndarray:
         study, confounds = self._sets.study, self._sets.terms[0]
+        scale = math.sqrt(study.summary.divisors()[0])
+
+        def project(terms: tuple[Term, ...], data: Any) -> np.ndarray:
+            if data is None:
+                return np.asarray(
+                    scale * project_own(study, projection, terms, "Transforming without new data")
+                )
+            return np.asarray(scale * project_new(study, projection, terms, data))
+
         if partial is None:
             if confounds and isinstance(data, np.ndarray) and data.shape[1:] in ((len(terms),), ()):
                 raise ComomentError(
                     "The variates depend on the confounds too. Pass their values as partial=."
                 )
-            return project_new(study, projection, confounds + terms, data).T
-        own, removed = (
-            project_new(study, projection, terms, data),
-            project_new(study, projection, confounds, partial),
-        )
+            return project(confounds + terms, data).T
+        own, removed = project(terms, data), project(confounds, partial)
         if own.shape != removed.shape:
             raise ComomentError(
                 f"partial has {counted(removed.shape[1], 'row')}, and the data has {own.shape[1]:,}. "
@@ -258,9 +265,9 @@ class CCA(Result):
         sets, pairs = self._sets, len(self.correlations)
         z, p = len(sets.z), len(sets.x)
         weights = np.zeros((z + p + len(sets.y), 2, 2 * pairs))
-        weights[: z + p, :, :pairs] = self._sides[0].projection.weights
-        weights[np.r_[:z, z + p : len(weights)], :, pairs:] = self._sides[1].projection.weights
-        return self._sides[0].projection._replace(columns=sets.columns, weights=weights)
+        weights[: z + p, :, :pairs] = self._sides[0].projection.weights.words[0]
+        weights[np.r_[:z, z + p : len(weights)], :, pairs:] = self._sides[1].projection.weights.words[0]
+        return self._sides[0].projection._replace(columns=sets.columns, weights=Twofold(weights[None]))
 
     def to_dict(self) -> dict[str, Any]:
         extras = {name: getattr(self, name) for name in (*_ON_REQUEST, "rounding")}

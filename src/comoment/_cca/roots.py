@@ -6,12 +6,13 @@ import numpy as np
 
 from comoment._cca.axes import Columns
 from comoment._cca.pairs import Sets
-from comoment._design.rows import Projected, Projection, second_pass
+from comoment._design.later import later_pass
+from comoment._design.projecting import Projected, Projection
 from comoment._errors import ComomentError
 from comoment._numerics import fields as f
 from comoment._numerics.factor import factor
 from comoment._numerics.sums import Sums
-from comoment._sources.batches import length
+from comoment._numerics.twofold import Twofold
 
 MOST_CELLS = 1 << 27
 
@@ -47,16 +48,14 @@ def check_cells(rows: float, width: int, purpose: str) -> None:
 
 
 def read_sample(sets: Sets, purpose: str) -> Sample:
-    def held(batch: Projected) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        kept = np.zeros(length(batch.batch), bool)
-        kept[batch.kept] = True
-        return batch.values.T, None if batch.weights is None else batch.weights.copy(), kept
+    projection = Projection(sets.columns, Twofold.of(np.eye(len(sets.columns))))
 
-    identity = np.eye(len(sets.columns))
-    projection = Projection(sets.columns, np.stack([identity, 0 * identity], axis=1))
-    values, weights, kept = zip(*second_pass(sets.study, projection, held, purpose))
+    def copied(rows: Projected) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+        return rows.values.T, None if rows.weights is None else rows.weights.copy(), rows.places
+
+    values, weights, places = zip(*later_pass(sets.study, projection, copied, purpose))
     joined = None if weights[0] is None else np.concatenate(weights)
-    return Sample(np.concatenate(values), joined, np.flatnonzero(np.concatenate(kept)))
+    return Sample(np.concatenate(values), joined, np.concatenate(places))
 
 
 def summary_root(sets: Sets, sums: Sums) -> np.ndarray:

@@ -8,15 +8,18 @@ import numpy as np
 
 from comoment._cca.pairs import Sets, specify
 from comoment._cca.roots import Sample, check_cells
-from comoment._design.model import Study
-from comoment._design.passes import infinite, over_batches
-from comoment._design.plan import Plan, numeric
+from comoment._design.batching import batch_size, over_batches
+from comoment._design.encoding import encode, numeric
+from comoment._design.scan import infinite
+from comoment._design.spec import Spec
+from comoment._design.study import Study
 from comoment._errors import ComomentError, counted
 from comoment._moments.layout import NUMBER, Layout, Term, Variable
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Column
 from comoment._numerics.project import project
 from comoment._numerics.sums import Sums
+from comoment._numerics.twofold import Twofold
 from comoment._sources.batches import length
 from comoment._sources.memory import Batch
 
@@ -38,10 +41,12 @@ def _coded(batch: Batch, name: str, variable: Variable, strict: bool) -> list[Co
     if variable == NUMBER:
         return [numeric(batch, name)[1]]
     layout = Layout({name: variable}, ((name,),))
-    plan = Plan(layout.terms, {}, frozenset([name] if variable.levels is not None else []))
-    table = plan.encode(batch, layout, strict).table
-    identity = np.stack([np.eye(table.width), np.zeros((table.width, table.width))], axis=1)
-    return list(map(Column, project(table, length(batch), np.zeros((table.width, 4)), identity)))
+    spec = Spec(layout.terms, {}, frozenset([name] if variable.levels is not None else []))
+    table = encode(spec, batch, layout, strict).table
+    identity = Twofold.of(np.eye(table.width))
+    return list(
+        map(Column, project(table, np.array([0, length(batch)]), np.zeros((1, table.width, 4)), identity))
+    )
 
 
 def read_wide(narrow: Study, roles: Sequence[Sequence[Term]]) -> tuple[Sets, Sample]:
@@ -54,16 +59,16 @@ def read_wide(narrow: Study, roles: Sequence[Sequence[Term]]) -> tuple[Sets, Sam
         narrow.summary.layout.variables,
     )
     layout = Layout({name: known.get(name, NUMBER) for (name,) in terms}, terms)
-    plan = Plan(terms, {}, narrow.plan.categories, narrow.plan.weights, narrow.plan.weighting)
+    spec = Spec(terms, {}, narrow.spec.categories, narrow.spec.weights)
     check_cells(narrow.summary.n + narrow.summary.n_dropped, len(layout.cells), PURPOSE)
-    values, weights, precision = _read(narrow, plan, layout)
+    values, weights, precision = _read(narrow, spec, layout)
 
     counted_rows = weights != 0
     absent = np.isnan(values) & counted_rows[:, None]
     kept = (weights > 0) & ~absent.any(axis=1)
     lacking = absent.sum(axis=0)
     missing = {name: int(lacking[span[0]]) for (name,), span in layout.spans.items() if span}
-    missing[str(plan.weights)] = int(np.isnan(weights).sum())
+    missing[str(spec.weights.column)] = int(np.isnan(weights).sum())
     values, weights = values[kept], weights[kept]
     for row, column in np.argwhere(np.isinf(values))[:1]:
         raise infinite(f"Row {np.flatnonzero(kept)[row] + 1:,}", layout.names[column])
@@ -83,22 +88,30 @@ def read_wide(narrow: Study, roles: Sequence[Sequence[Term]]) -> tuple[Sets, Sam
     sums = _MeansOnly.of(sums.tally, _centre(values, weights)[None])
     summary = dataclasses.replace(summary, layout=seen, sums=sums, precision=precision)
     z, x, y = roles
-    sets = specify(Study(summary, plan, narrow.source), x, y, z)
-    return sets, Sample(values[:, sets.columns], weights if plan.weights else None, np.flatnonzero(kept))
+    sets = specify(Study(summary, spec, narrow.source), x, y, z)
+    return sets, Sample(values[:, sets.columns], weights if spec.weights else None, np.flatnonzero(kept))
 
 
-def _read(narrow: Study, plan: Plan, layout: Layout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _read(narrow: Study, spec: Spec, layout: Layout) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows × columns, each row's weight, and each column's relative precision."""
 
     def job(batch: Batch, _: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         columns = [c for item in layout.variables.items() for c in _coded(batch, *item, strict=False)]
         values = np.array([column.floats() for column in columns]).T
-        weights = numeric(batch, plan.weights)[1].floats().copy() if plan.weights else np.ones(len(values))
+        weights = (
+            numeric(batch, spec.weights.column)[1].floats().copy()
+            if spec.weights.column
+            else np.ones(len(values))
+        )
         inexact = (np.abs(values - np.rint(values)) > 0).any(axis=0)
         return values, weights, inexact * np.array([column.precision() for column in columns])
 
     with np.errstate(invalid="ignore"):
-        values, weights, precision = zip(*over_batches(narrow.rows(PURPOSE), plan, job, 1 << 40))
+        values, weights, precision = zip(
+            *over_batches(
+                narrow.rows(PURPOSE), spec, job, batch_size(narrow.rows(PURPOSE), spec)._replace(most=1 << 40)
+            )
+        )
     return np.concatenate(values), np.concatenate(weights), np.max(precision, axis=0)
 
 

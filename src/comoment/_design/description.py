@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from comoment._design.model import Study
-from comoment._design.passes import over_batches, summarize_batch
-from comoment._design.plan import Plan
+from comoment._design.batching import batch_size
+from comoment._design.scan import Selection, scan, summarize_rows
+from comoment._design.spec import Spec
+from comoment._design.study import Study
 from comoment._moments.summary import Moments
 from comoment._report.document import Document
 from comoment._result import Provenance, Record, Result, plain
 from comoment._sources.base import Source
-from comoment._sources.memory import Batch
 
 if TYPE_CHECKING:
     from comoment._report.plots.request import Kinds, Request
@@ -42,8 +42,8 @@ class Description(Result):
 
     @property
     def read(self) -> dict[str, str]:
-        source, stats = self._study.source, self._study.stats
-        return source.details() if source else dict(stats.details if stats else ())
+        origin, stats = self._study.origin, self._study.stats
+        return origin.details if origin else dict(stats.details if stats else ())
 
     @property
     def notes(self) -> list[str]:
@@ -55,7 +55,8 @@ class Description(Result):
     def _document(self) -> Document:
         from comoment._design.report import description
 
-        return description(self)
+        origin = self._study.origin
+        return description(self, origin.label if origin else "the figures")
 
     def _plots(self, request: "Request") -> "Kinds":
         from comoment._moments.plots import kinds
@@ -83,28 +84,30 @@ def facts_of(summary: Moments, kinds: dict[str, str], missing: int | None = None
     ]
 
 
-def describe_rows(source: Source, plan: Plan, every_column: bool) -> Description:
+def describe_rows(source: Source, spec: Spec, every_column: bool) -> Description:
     """An empty column would leave no complete row, so if there is one, the others are read again without it."""
-    alone = [dataclasses.replace(plan, terms=(term,), by=()) for term in plan.terms]
+    alone = [spec.with_terms(term) for term in spec.terms]
 
-    def work(batch: Batch, start: int) -> list[Moments]:
-        joint = summarize_batch(plan, source.label, batch, start)
-        if joint.n_dropped or plan.by:
-            return [joint, *[summarize_batch(own, source.label, batch, start) for own in alone]]
-        return [joint, *[joint.only([term]) for term in plan.terms]]
+    def work(rows: Selection) -> list[Moments]:
+        joint = summarize_rows(spec, spec.groups, source.label, rows)
+        if joint.n_dropped or spec.groups:
+            keyed = rows._replace(lacking={}, keyless=0)
+            return [joint, *[summarize_rows(own, (), source.label, keyed) for own in alone]]
+        return [joint, *[joint.only([term]) for term in spec.terms]]
 
     totals: list[Moments] = []
-    for parts in over_batches(source, plan, work):
+    for parts in scan(source, spec, work, batch_size(source, spec, grouped=bool(spec.groups))):
         totals = [total + part for total, part in zip(totals, parts)] if totals else parts
     kinds = {name: kind.value for name, kind in source.schema.items()}
-    facts = {term[0]: facts_of(own, kinds, own.n_dropped) for term, own in zip(plan.terms, totals[1:])}
+    facts = {term[0]: facts_of(own, kinds, own.n_dropped) for term, own in zip(spec.terms, totals[1:])}
     names = kinds if every_column else facts
     columns = [row for name in names for row in facts.get(name) or [ColumnFacts(name, kinds[name])]]
 
-    filled = tuple(term for term, own in zip(plan.terms, totals[1:]) if own.n)
-    if 0 < len(filled) < len(plan.terms) and source.rereadable:
-        again = describe_rows(source, dataclasses.replace(plan, terms=filled), False)
+    filled = tuple(term for term, own in zip(spec.terms, totals[1:]) if own.n)
+    if 0 < len(filled) < len(spec.terms) and source.rereadable:
+        again = describe_rows(source, spec.with_terms(*filled), False)
         return Description(again._study, columns)
-    return Description(
-        Study(dataclasses.replace(totals[0], notes=tuple(source.notes())), plan, source), columns
+    summary = dataclasses.replace(
+        totals[0], notes=tuple(source.notes()), where=spec.where.text if spec.where else None
     )
+    return Description(Study(summary, spec, source), columns)

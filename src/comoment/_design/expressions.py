@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from comoment._design.plan import Values, category, labels_of, numeric
+from comoment._design.encoding import category, labels_of, numeric
+from comoment._design.spec import Values
 from comoment._errors import ComomentError, listed
 from comoment._moments.labels import as_level
 from comoment._moments.layout import Level, Variable

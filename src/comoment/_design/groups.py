@@ -1,18 +1,43 @@
 """What the results of analyses by group share."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from enum import Enum
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from comoment._design.model import Study
 from comoment._moments.summary import Moments
-from comoment._result import Provenance, Result
+from comoment._result import Result
 
-OK, TOO_FEW = "ok", "too few rows"
 One = TypeVar("One")
+
+
+class Status(Enum):
+    """Why a group lacks some figures."""
+
+    OK = "ok"
+    TOO_FEW_ROWS = "too few rows"
+    TOO_FEW_CLUSTERS = "too few clusters"
+    NO_RESIDUAL_DF = "no residual df"
+    ALIASED = "aliased"
+    CONSTANT_RESPONSE = "constant response"
+    CONSTANT_SET = "constant set"
+    PERFECT_FIT = "perfect fit"
+
+
+def first_status(conditions: Mapping[Status, Any]) -> np.ndarray:
+    """For each group, the words of the first status whose condition holds."""
+    words = np.array([status.value for status in (*conditions, Status.OK)], object)
+    holds = np.broadcast_arrays(*conditions.values(), True)
+    return words[np.argmax(holds, axis=0)]  # type: ignore[no-any-return]
+
+
+def status_notes(statuses: Sequence[str]) -> list[str]:
+    faults = [
+        f"{status} ({count:,})" for status, count in Counter(statuses).items() if status != Status.OK.value
+    ]
+    return [f"Some groups have a status to check: {', '.join(faults)}."] if faults else []
 
 
 class Keys(list[Hashable]):
@@ -22,20 +47,15 @@ class Keys(list[Hashable]):
         return self
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Grouped(Result, Generic[One]):
     """An analysis of each group. A group that cannot be analysed has a `status` that says why, and NaNs."""
 
-    _study: Study
-    _one: Callable[[Any], One]
-    status: list[str]
-    _notes: list[str]
-
-    _exported: ClassVar[tuple[str, ...]] = ("by", "keys", "status", "n", "n_dropped", "notes")
-
     @property
     def _summary(self) -> Moments:
-        return self._study.summary
+        raise NotImplementedError
+
+    def _of_group(self, place: int) -> One:
+        raise NotImplementedError
 
     @property
     def by(self) -> list[str]:
@@ -53,18 +73,8 @@ class Grouped(Result, Generic[One]):
     def n_dropped(self) -> int:
         return self._summary.n_dropped
 
-    @property
-    def notes(self) -> list[str]:
-        faults = [f"{status} ({count:,})" for status, count in Counter(self.status).items() if status != OK]
-        return [f"Some groups have a status to check: {', '.join(faults)}."] * bool(faults) + self._notes
-
-    def _provenance(self) -> Provenance:
-        from comoment._design.report import provenance
-
-        return provenance(self._study)
-
     def __getitem__(self, key: Any) -> One:
-        return self._one(key)
+        return self._of_group(self._summary.place_of(key))
 
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._summary.keys)
@@ -73,7 +83,7 @@ class Grouped(Result, Generic[One]):
         return len(self._summary.keys)
 
 
-def group_slices(summary: Moments, columns: int) -> list[slice]:
+def group_slices(groups: int, columns: int) -> list[slice]:
     """Runs of groups whose factors fit the cache."""
     size = max((1 << 17) // (columns + 4) ** 2, 1)
-    return [slice(start, start + size) for start in range(0, max(len(summary.counts), 1), size)]
+    return [slice(start, start + size) for start in range(0, max(groups, 1), size)]

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from comoment._design.expressions import Apply, Expression, Learn, Node, walk
-from comoment._design.model import check_rereadable
-from comoment._design.passes import first_pass
-from comoment._design.plan import Plan
+from comoment._design.scan import first_pass
+from comoment._design.spec import Spec
+from comoment._design.study import check_rereadable
 from comoment._errors import ComomentError
 from comoment._moments.layout import Layout
 from comoment._moments.summary import Moments
@@ -97,7 +97,7 @@ def _orthogonal(
 
 def _summary(source: Source, name: str, nodes: list[Node]) -> Moments:
     recipes = {name + " " * place: Expression(name, node) for place, node in enumerate(nodes)}
-    return first_pass(source, Plan(tuple((key,) for key in recipes), recipes, frozenset()))
+    return first_pass(source, Spec(tuple((key,) for key in recipes), recipes))
 
 
 def _measure(source: Source, name: str, argument: Node, degree: int) -> Constants:
@@ -115,7 +115,7 @@ def _measure(source: Source, name: str, argument: Node, degree: int) -> Constant
     if not found.kept.all():
         raise too_few
     # Golub and Welsch (1969): the recurrence follows from the Cholesky factor of the powers' moments.
-    lower = found.lower[0, :, 0, :degree]
+    (lower,) = found.coordinates().rounded
     diagonal, below = (
         np.r_[np.sqrt(n), lower.diagonal()],
         np.r_[np.sqrt(n) * powers.mean[0], lower.diagonal(-1)],

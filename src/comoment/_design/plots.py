@@ -1,8 +1,8 @@
 """The rows that a plot draws, and what its caption says about them."""
 
 from comoment._design import sample as sampling
-from comoment._design.model import Study
 from comoment._design.sample import Sample
+from comoment._design.study import Study
 from comoment._errors import ComomentError
 from comoment._report.plots.request import Request
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from comoment._design.model import Study
+from comoment._design.study import Study
 from comoment._moments.report import document as summary_document
 from comoment._report.document import (
     Block,
@@ -23,14 +23,14 @@ def provenance(study: Study) -> Provenance:
     if study.stats:
         kind = "a printed table" if study.stats.rounding else "stated figures"
         return Provenance({"Source": kind, **dict(study.stats.details)}, study.stats.paths)
-    if study.source is None:
+    if (origin := study.origin) is None:
         return Provenance({"Source": "a summary of the rows"})
-    columns = series(study.plan.columns, 40)
-    details = {"Source": study.source.label, **study.source.details(), "Columns used": columns}
-    return Provenance(details, study.source.paths)
+    columns = series(study.spec.columns, 40)
+    details = {"Source": origin.label, **origin.details, "Columns used": columns}
+    return Provenance(details, origin.reading.paths)
 
 
-def description(described: "Description") -> Document:
+def description(described: "Description", label: str) -> Document:
     columns, whole = described.columns, summary_document(described.summary)
     figures = {
         "n": [count(column.n) for column in columns],
@@ -42,5 +42,4 @@ def description(described: "Description") -> Document:
     rest = whole.blocks if described.summary.by else whole.blocks[1:]
     blocks: list[Block] = [table("", labels, figures), f"Complete rows: {' '.join(whole.facts)}", *rest]
     read = [f"{name}: {value}" for name, value in described.read.items()]
-    source = described._study.source
-    return Document(f"Description of {source.label if source else 'the figures'}", read, blocks, whole.notes)
+    return Document(f"Description of {label}", read, blocks, whole.notes)

@@ -8,6 +8,7 @@ import numpy as np
 from comoment._moments.layout import Layout
 from comoment._moments.merging import check_groups
 from comoment._moments.summary import Moments
+from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Table
 from comoment._numerics.factor import well_conditioned
@@ -29,8 +30,7 @@ class Encoded(NamedTuple):
     layout: Layout
     table: Table
     rows: int
-    weighting: int = f.UNWEIGHTED
-    weight_name: str | None = None
+    weights: Weights = UNWEIGHTED
     groups: Groups | None = None
 
 
@@ -56,7 +56,7 @@ def summarize(batch: Encoded) -> Moments:
         counts = {":".join(term): lacking[span[0]] for term, span in layout.spans.items() if span}
         for term in [term for term in layout.terms if len(term) > 1 and all(name in counts for name in term)]:
             counts.pop(":".join(term), None)  # its factors already account for it
-        counts[str(batch.weight_name)] = lacking[k]
+        counts[str(batch.weights.column)] = lacking[k]
         missing = {name: count for name, count in counts.items() if count}
     # A category without a level here has no column in which the kernel could find it missing.
     if batch.rows and (blank := [name for name, v in layout.variables.items() if v.levels == ()]):
@@ -68,7 +68,7 @@ def summarize(batch: Encoded) -> Moments:
     if keyless:
         missing[", ".join(by)] = keyless
     precision = np.array([eps * flag for eps, flag in zip(table.eps, inexact)])
-    return Moments(layout, sums, precision, missing, batch.weighting, batch.weight_name, by, keys, keyless)
+    return Moments(layout, sums, precision, missing, batch.weights, by, keys, keyless)
 
 
 def _whole(batch: Encoded) -> tuple[Sums, np.ndarray]:
@@ -76,11 +76,11 @@ def _whole(batch: Encoded) -> tuple[Sums, np.ndarray]:
     # Plain products are twice as fast, and safe where their error is small in every direction.
     if k >= SHORTCUT_FROM and batch.rows >= 4 * _PILOT_ROWS and batch.rows >= 2 * k and _looks_safe(batch):
         sums = Sums.empty(1, k)
-        findings = accumulate(table, batch.weighting, edges, sums, shortcut=True)
+        findings = accumulate(table, batch.weights.kind, edges, sums, shortcut=True)
         if well_conditioned(sums.cross[0, :, :, 0]):
             return sums, findings
     sums = Sums.empty(1, k)
-    return sums, accumulate(table, batch.weighting, edges, sums)
+    return sums, accumulate(table, batch.weights.kind, edges, sums)
 
 
 def _looks_safe(batch: Encoded) -> bool:
@@ -89,7 +89,7 @@ def _looks_safe(batch: Encoded) -> bool:
         return False
     corner = batch.table.last(_PILOT_COLUMNS)
     sums = Sums.empty(1, corner.width)
-    accumulate(corner, batch.weighting, np.array([0, _PILOT_ROWS]), sums, shortcut=True)
+    accumulate(corner, batch.weights.kind, np.array([0, _PILOT_ROWS]), sums, shortcut=True)
     return well_conditioned(sums.cross[0, :, :, 0])
 
 
@@ -97,7 +97,7 @@ def _by_group(batch: Encoded, groups: Groups) -> tuple[Sums, np.ndarray, int]:
     check_groups(len(groups.keys), batch.table.width, groups.by)
     table, edges = batch.table.by_group(groups.codes, len(groups.keys))
     sums = Sums.empty(len(groups.keys), table.width)
-    findings = accumulate(table, batch.weighting, edges, sums)
+    findings = accumulate(table, batch.weights.kind, edges, sums)
     for column in np.flatnonzero(findings[:, f.FAULT]):  # back to the rows' own order
         findings[column, f.FAULT] = 1 + groups.codes.argsort(kind="stable")[findings[column, f.FAULT] - 1]
     return sums, findings, int(edges[0])

@@ -1,7 +1,6 @@
 """Add summaries, aligning their columns by name, their levels, and their groups by key."""
 
 import dataclasses
-import itertools
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
@@ -9,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from comoment._errors import ComomentError, listed
+from comoment._moments.keys import KeyIndex
 from comoment._moments.layout import NUMBER
 from comoment._moments.ledger import entries_of, joined
-from comoment._moments.summary import WEIGHTINGS, Moments
-from comoment._numerics import fields as f
+from comoment._moments.summary import Moments
 from comoment._numerics.sums import Sums
 
 MOST_GROUPED_BYTES = 8 << 30
@@ -43,10 +42,11 @@ class _Total:
 
     def __init__(self, first: Moments) -> None:
         self.summary = dataclasses.replace(first, sums=Sums(*[array.copy() for array in first.sums]))
-        self.places: dict[Hashable, int] = dict(zip(first.keys, range(len(first.keys))))
+        self.index = KeyIndex()
+        self.index.numbered(first.keys)
         self.missing, self.keyless = Counter(first.missing), first.keyless
         self.precision, self.notes = first.precision, dict.fromkeys(first.notes)
-        self.inputs = first.inputs
+        self.inputs, self.conditions = first.inputs, {first.where: None}
 
     def add(self, part: Moments) -> None:
         _check_alike(self.summary, part)
@@ -57,7 +57,7 @@ class _Total:
             self.summary = dataclasses.replace(self.summary, precision=self.precision)
             self.summary, part = _typed_like(self.summary, part), _typed_like(part, self.summary)
             layout = self.summary.layout.union(part.layout)
-            check_groups(len(self.places), len(layout.cells), part.by)
+            check_groups(len(self.index), len(layout.cells), part.by)
             self.summary = self.summary.arranged(layout)
             self.precision, part = self.summary.precision, part.arranged(layout)
         targets = self._targets(part.keys) if part.by else _FIRST
@@ -68,30 +68,24 @@ class _Total:
         self.precision = np.maximum(self.precision, part.precision)
         self.missing.update(part.missing)
         self.keyless += part.keyless
+        self.conditions[part.where] = None
         self.notes.update(dict.fromkeys(part.notes))
 
     def _targets(self, keys: Sequence[Hashable]) -> np.ndarray:
-        if keys and self.places and _texts(keys[0]) != _texts(known := next(iter(self.places))):
-            texts = [ours or theirs for ours, theirs in zip(_texts(known), _texts(keys[0]))]
-            self.places = {_as_text(key, texts): place for key, place in self.places.items()}
-            keys = [_as_text(key, texts) for key in keys]
-        places, sums = self.places, self.summary.sums
-        targets = np.fromiter(map(places.get, keys, itertools.repeat(-1)), np.int64, len(keys))
-        for new in np.flatnonzero(targets < 0).tolist():
-            targets[new] = places[keys[new]] = len(places)
-        if len(places) > len(sums.tally):
-            check_groups(len(places), sums.centre.shape[1], self.summary.by)
-            larger = Sums.empty(max(len(places), len(sums.tally) * 3 // 2), sums.centre.shape[1])
+        targets, places, sums = self.index.numbered(keys), self.index, self.summary.sums
+        if len(places) > len(sums.kept_rows):
+            check_groups(len(places), sums.width, self.summary.by)
+            larger = Sums.empty(max(len(places), len(sums.kept_rows) * 3 // 2), sums.width)
             for room, old in zip(larger, sums):
                 room[: len(old)] = old
             self.summary = dataclasses.replace(self.summary, sums=larger)
         return targets
 
     def result(self) -> Moments:
-        keys: list[Any] = sorted(self.places)
+        keys: list[Any] = sorted(self.index.places)
         sums = self.summary.sums
         if self.summary.by:
-            sums = sums.of_groups(np.fromiter(map(self.places.get, keys), np.int64, len(keys)))
+            sums = sums.of_groups(np.fromiter(map(self.index.places.get, keys), np.int64, len(keys)))
         return dataclasses.replace(
             self.summary,
             sums=sums,
@@ -99,14 +93,23 @@ class _Total:
             precision=self.precision,
             missing=dict(self.missing),
             keyless=self.keyless,
-            notes=tuple(self.notes),
+            notes=(*self.notes, *self._condition_notes()),
             inputs=self.inputs,
+            where=self.summary.where if len(self.conditions) == 1 else None,
         )
+
+    def _condition_notes(self) -> list[str]:
+        if len(self.conditions) == 1:
+            return []
+        parts = [
+            f"rows where {condition}" if condition else "unfiltered rows" for condition in self.conditions
+        ]
+        return [f"The summary adds up parts that were filtered differently: {'; '.join(parts)}."]
 
 
 def _typed_like(summary: Moments, other: Moments) -> Moments:
     """A column with no values reads as numbers, so a summary of no rows takes the other's word for its type."""
-    if summary.sums.tally[:, f.ROWS].any() or summary.stated:
+    if summary.complete_rows.any() or summary.stated:
         return summary
     ours, theirs = summary.layout.variables, other.layout.variables
     variables = {name: theirs.get(name, own) if own == NUMBER else own for name, own in ours.items()}
@@ -116,20 +119,9 @@ def _typed_like(summary: Moments, other: Moments) -> Moments:
     return dataclasses.replace(summary, layout=layout, sums=sums, precision=np.zeros(width))
 
 
-def _texts(key: Hashable) -> list[bool]:
-    return [isinstance(part, str) for part in (key if isinstance(key, tuple) else [key])]
-
-
-def _as_text(key: Hashable, texts: list[bool]) -> Hashable:
-    """Store 7 in one file is store "7" in another, which also has a store "7b"."""
-    if isinstance(key, tuple):
-        return tuple(str(part) if text else part for part, text in zip(key, texts))
-    return str(key)
-
-
 def _check_alike(a: Moments, b: Moments) -> None:
-    if a.weighting != b.weighting:
-        kinds = [WEIGHTINGS[side.weighting] or "no weights" for side in (a, b)]
+    if a.weights.kind != b.weights.kind:
+        kinds = [side.weights.option if side.weights else "no weights" for side in (a, b)]
         raise ComomentError(
             f"One summary has {kinds[0]} and the other has {kinds[1]}, so they cannot be added. "
             "Summarize both with the same kind of weight."
@@ -148,9 +140,14 @@ def regrouped(summary: Moments, by: Sequence[str]) -> Moments:
     """Pool a grouped summary over the key columns that are not in `by`."""
     if tuple(by) == summary.by or not by:
         return summary if by else summary.pooled()
-    picks = [summary.by.index(name) for name in by]
-    old: Sequence[Any] = summary.keys
-    coarse = [tuple(key[pick] for pick in picks) if len(by) > 1 else key[picks[0]] for key in old]
+    return summary.combined(by, *coarser_keys(summary, by))
+
+
+def coarser_keys(summary: Moments, by: Sequence[str]) -> tuple[Sequence[Any], np.ndarray]:
+    """The keys that some of a summary's key columns make, and where each of its groups is among them."""
+    if not by:
+        return (), np.zeros(len(summary.counts), np.int64)
+    parts = [summary.key_part(name) for name in by]
+    coarse = parts[0] if len(by) == 1 else list(zip(*parts))
     places = {key: place for place, key in enumerate(sorted(set(coarse)))}
-    sums = summary.sums.combined(len(places), np.array([places[key] for key in coarse]))
-    return dataclasses.replace(summary, sums=sums, by=tuple(by), keys=tuple(places))
+    return tuple(places), np.fromiter(map(places.__getitem__, coarse), np.int64, len(coarse))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from comoment._moments.summary import WEIGHTINGS, Moments
+from comoment._moments.summary import Moments
 from comoment._report.apa import bounded, measured, noted, paper, restyled, sample_facts
 from comoment._report.document import Block, Document, Table, count, fixed, number, table
 
@@ -18,10 +18,12 @@ def row_facts(summary: Moments) -> list[str]:
     line = "n is not stated" if math.isnan(n) else f"n = {count(n)}"
     if summary.by:
         line += f" in {len(summary.keys):,} groups by {', '.join(summary.by)}"
-    if kind := WEIGHTINGS[summary.weighting]:
-        line += f", with {kind}"
-        if summary.weight_name != kind:
-            line += f" from {summary.weight_name}"
+    if weights := summary.weights:
+        line += f", with {weights.option}"
+        if weights.column != weights.option:
+            line += f" from {weights.column}"
+    if summary.where:
+        line += f", where {summary.where}"
     return [f"{line}. {summary.why_dropped()}".strip()]
 
 

@@ -1,9 +1,10 @@
 """`Moments`: the count, means and co-moments of some columns, for one set of rows or for each group."""
 
 import dataclasses
+import numbers
 import operator
 import os
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,17 +12,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from comoment._errors import ComomentError, counted, listed
+from comoment._moments.keys import places_in
 from comoment._moments.layout import Layout, Term
 from comoment._moments.ledger import Entry
-from comoment._numerics import fields as f
+from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics.sums import Sums
 from comoment._report.document import Document
 from comoment._result import Result, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._report.plots.request import Kinds, Request
-
-WEIGHTINGS = {f.UNWEIGHTED: None, f.ANALYTIC: "weights", f.COUNTS: "counts"}
 
 
 class Stated(NamedTuple):
@@ -45,8 +45,7 @@ class Moments(Result):
     """The relative error of each column's values as given: 0 for whole numbers."""
     missing: Mapping[str, int] = dataclasses.field(default_factory=dict)
     """The dropped rows that lack each variable. A row may lack several."""
-    weighting: int = f.UNWEIGHTED
-    weight_name: str | None = None
+    weights: Weights = UNWEIGHTED
     by: tuple[str, ...] = ()
     keys: Sequence[Any] = ()
     """The groups, sorted: values, or tuples of them if `by` names several columns."""
@@ -56,6 +55,8 @@ class Moments(Result):
     notes: tuple[str, ...] = ()
     inputs: tuple[Entry, ...] = ()
     """What `cm.summarize` made it from. Summaries that share an input cannot be added."""
+    where: str | None = None
+    """The condition that its rows met."""
 
     _exported = ("n", "n_dropped", "missing", "names", "mean", "sd", "notes")
 
@@ -66,8 +67,30 @@ class Moments(Result):
     @cached_property
     def counts(self) -> np.ndarray:
         """Each group's n, as floats."""
-        counts = self.sums.tally[:, f.WEIGHT if self.weighting == f.COUNTS else f.ROWS]
+        counts = self.total_weights if self.weights.are_counts else self.complete_rows
         return frozen(counts * np.nan if self.stated and not self.stated.has_n else counts)
+
+    @property
+    def complete_rows(self) -> np.ndarray:
+        """In each group, counting each row once."""
+        return self.sums.kept_rows
+
+    @property
+    def total_weights(self) -> np.ndarray:
+        return self.sums.total_weight
+
+    @property
+    def has_means(self) -> bool:
+        """False, like `has_spreads`, only for stated figures that left them out."""
+        return self.stated is None or self.stated.has_means
+
+    @property
+    def has_spreads(self) -> bool:
+        return self.stated is None or self.stated.has_spreads
+
+    @property
+    def slack(self) -> np.ndarray | None:
+        return None if self.stated is None else self.stated.slack
 
     @property
     def n(self) -> Any:
@@ -79,12 +102,12 @@ class Moments(Result):
 
     @property
     def n_dropped(self) -> int:
-        return int(self.sums.tally[:, f.DROPPED].sum()) + self.keyless
+        return int(self.sums.dropped_rows.sum()) + self.keyless
 
     @property
     def rows_read(self) -> int:
         """Kept or dropped."""
-        return int(self.sums.tally[:, f.ROWS : f.DROPPED + 1].sum()) + self.keyless
+        return int(self.complete_rows.sum()) + self.n_dropped
 
     def why_dropped(self) -> str:
         """A sentence on the dropped rows, or nothing if there are none."""
@@ -98,21 +121,21 @@ class Moments(Result):
 
     @property
     def mean(self) -> np.ndarray:
-        known = (self.sums.tally[:, [f.ROWS]] > 0) & (not self.stated or self.stated.has_means)
+        known = (self.complete_rows[:, None] > 0) & self.has_means
         return self._shaped(np.where(known, self.sums.means(), np.nan))
 
     @property
     def sd(self) -> np.ndarray:
         """With divisor n − 1."""
-        squares = np.maximum(np.diagonal(self.sums.cross[..., 0], axis1=1, axis2=2), 0)
-        return self._shaped(np.ldexp(np.sqrt(squares / self.divisors()[:, None]), self.sums.exponents()))
+        scaled = np.sqrt(self.sums.squares() / self.divisors()[:, None])
+        return self._shaped(np.ldexp(scaled, self.sums.exponents()))
 
     def cov(self, ddof: int = 1) -> np.ndarray:
         """The covariance matrix, with divisor n − ddof. Analytic weights are scaled to mean 1."""
-        exponents, scaled = (
-            self.sums.exponents(),
-            self.sums.cross[..., 0] / self.divisors(ddof)[:, None, None],
-        )
+        if isinstance(ddof, bool) or not isinstance(ddof, numbers.Real):
+            raise ComomentError(f"ddof is {ddof!r}. Give 1 for the divisor n − 1, or 0 for n.")
+        exponents = self.sums.exponents()
+        scaled = self.sums.comoments() / self.divisors(ddof)[:, None, None]
         with np.errstate(over="ignore"):
             return self._shaped(np.ldexp(scaled, exponents[:, :, None] + exponents[:, None, :]))
 
@@ -127,7 +150,7 @@ class Moments(Result):
                 [1.0 if self.stated.has_spreads and self.stated.has_divisor and ddof == 1 else np.nan]
             )
         n = self.counts
-        return np.where(n > ddof, (n - ddof) * (self.sums.tally[:, f.WEIGHT] / np.maximum(n, 1)), np.nan)
+        return np.where(n > ddof, (n - ddof) * (self.total_weights / np.maximum(n, 1)), np.nan)
 
     def _shaped(self, figures: np.ndarray) -> np.ndarray:
         return figures if self.by else figures[0]
@@ -167,12 +190,9 @@ class Moments(Result):
             raise _NoSuchGroup(f"There is no group {key!r}. The groups are {listed(self.keys) or 'none'}.")
         return self._places[wanted]
 
-    def places_of(self, keys: Iterable[Any]) -> np.ndarray:
+    def places_of(self, keys: Sequence[Any]) -> np.ndarray:
         """Where each key is, or −1. The keys must be in the form that the summary holds."""
-        places = self._places
-        if self.keys and isinstance(self.keys[0], str):
-            keys = map(str, keys)
-        return np.array([places.get(key, -1) for key in keys], np.intp)
+        return places_in(self._places, keys)
 
     def key_part(self, name: str) -> Sequence[Any]:
         """Each group's value of one of the `by` columns."""
@@ -182,26 +202,38 @@ class Moments(Result):
 
     def group(self, key: Any) -> "Moments":
         """One group's summary."""
-        place = self.place_of(key)
-        sums = self.sums.of_groups(slice(place, place + 1))
-        return dataclasses.replace(self, sums=sums, by=(), keys=(), keyless=0, missing={}, inputs=())
+        return self.of_group(self.place_of(key))
+
+    def of_group(self, place: int) -> "Moments":
+        return dataclasses.replace(self.of_groups(slice(place, place + 1)), by=(), keys=())
+
+    def of_groups(self, places: slice | np.ndarray) -> "Moments":
+        keys = (
+            self.keys[places] if isinstance(places, slice) else tuple(self.keys[at] for at in places.tolist())
+        )
+        sums = self.sums.of_groups(places)
+        return dataclasses.replace(self, sums=sums, keys=keys, keyless=0, missing={}, inputs=())
 
     __getitem__ = group
     __iter__ = None
 
     def pooled(self, between: bool = True) -> "Moments":
         """The summary of all the groups together; without `between`, of what varies within them."""
-        if not self.by:
-            return self
-        sums = self.sums.pooled(between=between)
-        sums.tally[0, f.DROPPED] += self.keyless
+        return self.combined((), (), np.zeros(len(self.keys), np.int64), between) if self.by else self
+
+    def combined(
+        self, by: Sequence[str], keys: Sequence[Any], targets: np.ndarray, between: bool = True
+    ) -> "Moments":
+        """The summary of coarser groups, into which `targets` sends each of these."""
+        sums = self.sums.combined(len(keys) if by else 1, targets, between)
+        if by:
+            return dataclasses.replace(self, sums=sums, by=tuple(by), keys=tuple(keys))
+        sums.add_dropped(self.keyless)
         return dataclasses.replace(self, sums=sums, by=(), keys=(), keyless=0)
 
     def weighted(self) -> "Moments":
         """The same summary with analytic weights, which are all 1 if it had none."""
-        return (
-            self if self.weighting else dataclasses.replace(self, weighting=f.ANALYTIC, weight_name="weights")
-        )
+        return self if self.weights else dataclasses.replace(self, weights=Weights.analytic("weights"))
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the summary to a file, atomically and to the last bit. `cm.load` reads it.

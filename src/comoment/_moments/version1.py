@@ -11,6 +11,7 @@ import numpy as np
 from comoment._moments.layout import Layout, Variable
 from comoment._moments.ledger import Entry
 from comoment._moments.summary import Moments, Stated
+from comoment._moments.weights import Weights
 from comoment._numerics import fields as f
 from comoment._numerics.sums import Sums
 
@@ -61,8 +62,8 @@ def encode(moments: Moments) -> tuple[dict[str, Any], np.ndarray]:
             for name, variable in moments.layout.variables.items()
         ],
         "terms": moments.layout.terms,
-        "weighting": next(word for word, code in _WEIGHTINGS.items() if code == moments.weighting),
-        "weight_name": moments.weight_name,
+        "weighting": next(word for word, code in _WEIGHTINGS.items() if code == moments.weights.kind),
+        "weight_name": moments.weights.column,
         "by": [
             {"name": name, "keys": column}
             for name, column in itertools.zip_longest(moments.by, zip(*keys), fillvalue=())
@@ -110,8 +111,7 @@ def decode(header: Any, doubles: memoryview) -> Moments:
         sums=sums,
         precision=precision.astype(float),
         missing=missing,
-        weighting=_WEIGHTINGS[header["weighting"]],
-        weight_name=header["weight_name"],
+        weights=Weights(_WEIGHTINGS[header["weighting"]], header["weight_name"]),
         by=by,
         keys=keys,
         keyless=header["keyless"],

@@ -8,8 +8,9 @@ from comoment._numerics import fields as f
 from comoment._numerics.native import Kernel
 from comoment._numerics.sums import Sums
 from comoment._numerics.threads import THREADED_BLAS_FROM, one_blas_thread
+from comoment._numerics.twofold import Twofold
 
-_factor, _product, _solution = Kernel("factor"), Kernel("product"), Kernel("solution")
+_factor = Kernel("factor")
 _NO_SLACK, _NO_SCRATCH = np.empty((0, 0)), np.empty((0, 0, 0, 0))
 _LAPACK_FROM = 200  # columns; below this, double-double costs too little to matter
 WELL_CONDITIONED = 0.01  # the least eigenvalue of a correlation matrix that plain doubles may handle
@@ -18,21 +19,101 @@ WELL_CONDITIONED = 0.01  # the least eigenvalue of a correlation matrix that pla
 class Factor(NamedTuple):
     """L, with L Lᵀ the co-moments of some columns, in the summary's scaled units, for each group.
 
-    A column that is aliased, or that was not to be eliminated, has a column of zeros in L.
+    The first `pivots` columns are eliminated in turn, and the rest are regressed on them. The kept pivots, each
+    less its regression on those before it and scaled to norm 1, are an orthonormal *basis*.
+
+    Every operation has a leading group axis. Only `_numerics` looks at the arrays themselves.
     """
 
     lower: np.ndarray
-    """(group, row, word, column)."""
+    """(group, row, word, column). A column that is aliased, or is not a pivot, has a column of zeros."""
     inverse: np.ndarray
     """The same axes. Column j is (−b, 1), where b regresses column j on the eliminated ones before it, over
     the residual norm if j is eliminated too: together those are L⁻ᵀ. A last row has the constant terms."""
     report: np.ndarray
     """(group, column, field)."""
+    pivots: int
+
+    @property
+    def size(self) -> int:
+        return int(self.report.shape[1])
 
     @property
     def kept(self) -> np.ndarray:
         """Whether each column has a residual that rounding cannot explain."""
         return self.report[..., f.KEPT] > 0
+
+    @property
+    def norms(self) -> np.ndarray:
+        """Each column's, about its mean."""
+        return self.report[..., f.NORM]
+
+    @property
+    def uncentred_norms(self) -> np.ndarray:
+        return self.report[..., f.UNCENTRED]
+
+    @property
+    def residual_squares(self) -> np.ndarray:
+        """What the pivots before each column leave of it: 0 where that is only the arithmetic's own error."""
+        report, squares = self.report, self.report[..., f.SQUARE]
+        if np.count_nonzero(report[..., f.KEPT]) == squares.size:
+            return squares
+        noise = (f.NOISE * report[..., f.SPREAD] + f.FLOOR * report[..., f.UNCENTRED]) ** 2
+        return np.where(squares > np.maximum(noise, report[..., f.SLACK]), squares, 0.0)
+
+    @property
+    def rounding(self) -> np.ndarray:
+        """The residual norm that the input's own rounding could leave in each column."""
+        return self.report[..., f.ROUNDING]
+
+    @property
+    def spreads(self) -> np.ndarray:
+        """Σ |coefficient| × centred norm: the size of what cancels in each column's residual."""
+        return self.report[..., f.SPREAD]
+
+    @property
+    def tolerances(self) -> np.ndarray:
+        """The residual norm up to which each column counts as aliased."""
+        arithmetic = np.maximum(self.rounding, f.NOISE * self.spreads)
+        return np.maximum(arithmetic, np.sqrt(self.report[..., f.SLACK]))  # type: ignore[no-any-return]
+
+    @property
+    def condition(self) -> np.ndarray:
+        """The κ of the accuracy promise, for each column; 1 for an aliased one."""
+        squares = np.where(self.kept, self.report[..., f.SQUARE], np.inf)
+        return np.maximum(self.spreads / np.sqrt(squares), 1)  # type: ignore[no-any-return]
+
+    def coordinates(self, columns: slice = slice(None)) -> Twofold:
+        """Columns × pivots: where each column lies in the basis. These are the rows of L."""
+        return Twofold(self.lower[:, columns, :, : self.pivots])
+
+    def whitening(self) -> Twofold:
+        """Pivots × pivots: the weights on the columns that make each vector of the basis. This is L⁻ᵀ."""
+        pivots = self.pivots
+        return Twofold(self.inverse[:, :pivots, :, :pivots]).where(self.kept[:, None, :pivots])
+
+    def whitening_constants(self) -> np.ndarray:
+        """The constant term in each vector of the basis, which centres it."""
+        return self.inverse[:, -1, 0, : self.pivots] * self.kept[:, : self.pivots]  # type: ignore[no-any-return]
+
+    def slopes(self) -> Twofold:
+        """Pivots × other columns: Σxx⁻¹ Σxy, which is Cov/V for one pivot. An aliased pivot gets 0."""
+        return -Twofold(self.inverse[:, : self.pivots, :, self.pivots : self.size])
+
+    def intercepts(self) -> np.ndarray:
+        """E[y] − slopes · E[x] for each of the other columns, summed before it is rounded to a double."""
+        return np.asarray(0.0 - self.inverse[:, -1, 0, self.pivots : self.size])
+
+    def inverse_diagonal(self) -> np.ndarray:
+        """E[x] Σxx⁻¹ E[x], and then the diagonal of Σxx⁻¹, among the kept pivots. An aliased one gets 0."""
+        pivots = self.pivots
+        rows = self.inverse[:, :, 0, :pivots].take(range(-1, pivots), axis=1)
+        return np.einsum("gij,gij,gj->gi", rows, rows, self.report[:, :pivots, f.KEPT])  # type: ignore[no-any-return]
+
+    def dependencies(self) -> Twofold:
+        """Pivots × pivots: for an aliased pivot, the combination that is zero in every row; otherwise zeros."""
+        pivots = self.pivots
+        return Twofold(self.inverse[:, :pivots, :, :pivots]).where(~self.kept[:, None, :pivots])
 
 
 def factor(
@@ -49,9 +130,8 @@ def factor(
     """
     groups, m = len(sums.tally), len(chosen)
     padded = -(-m // f.ALIGN) * f.ALIGN + (m > 100) * f.ALIGN
-    result = Factor(
-        np.zeros((groups, m, 2, padded)), np.zeros((groups, m + 1, 2, padded)), np.empty((groups, m, 7))
-    )
+    arrays = np.zeros((groups, m, 2, padded)), np.zeros((groups, m + 1, 2, padded)), np.empty((groups, m, 7))
+    result = Factor(*arrays, pivots)
     if m >= _LAPACK_FROM and groups == 1 and centred and slack is None:
         from comoment._numerics.lapack import fill_if_safe
 
@@ -60,56 +140,8 @@ def factor(
                 return result
     scratch = _NO_SCRATCH if centred else np.zeros_like(result.lower)
     slack = _NO_SLACK if slack is None else slack
-    _factor(*sums, chosen, precision, slack, pivots, *result, scratch, np.empty((m, 13)))
+    _factor(*sums, chosen, precision, slack, pivots, *arrays, scratch, np.empty((m, 13)))
     return result
-
-
-class Estimates(NamedTuple):
-    """Each has a leading group axis. `rss` and `sigma` are in the response's scaled units."""
-
-    coef: np.ndarray
-    unit_se: np.ndarray
-    """The standard errors when sigma is 1."""
-    rank: np.ndarray
-    """Of the predictors."""
-    df_resid: np.ndarray
-    rss: np.ndarray
-    sigma: np.ndarray
-
-
-def solution(
-    sums: Sums,
-    chosen: np.ndarray,
-    found: Factor,
-    counts: np.ndarray,
-    spent: int,
-    p: int,
-    y: int,
-    constant: bool,
-) -> Estimates:
-    """Regress a factor's column y on its first p. Of each group's `counts`, `spent` went on means."""
-    terms, whole = np.empty((2, len(counts), constant + p)), np.empty((4, len(counts)))
-    counts = np.ascontiguousarray(counts)
-    _solution(sums.tally, sums.centre, chosen, found.inverse, found.report, counts, spent, p, y, terms, whole)
-    return Estimates(terms[0], terms[1], whole[0], whole[1], whole[2], whole[3])
-
-
-def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Aᵀ B in each group. All three have a factor's axes: (group, row, word, column)."""
-    out = np.zeros((len(a), a.shape[3], 2, b.shape[3]))
-    if a.shape[1] >= _LAPACK_FROM // 2 and not (a[:, :, 1].any() or b[:, :, 1].any()):  # LAPACK's factors
-        out[:, :, 0] = np.ascontiguousarray(a[:, :, 0]).transpose(0, 2, 1) @ np.ascontiguousarray(b[:, :, 0])
-        return out
-    # The kernel's error follows the norms of whole columns, so the rows' units must be balanced first.
-    sizes = [np.abs(matrix[:, :, 0]).max(axis=2, initial=0)[:, :, None, None] for matrix in (a, b)]
-    balance = np.ldexp(1.0, (np.frexp(sizes[1])[1] - np.frexp(sizes[0])[1]) // 2)
-    rows, used = [], (sizes[0] > 0) & (sizes[1] > 0)
-    for matrix in (a * (used * balance), b * (used / balance)):
-        groups, length, _, count = matrix.shape
-        rows.append(np.zeros((groups, count, 2, -(-length // f.ALIGN) * f.ALIGN)))
-        rows[-1][..., :length] = matrix.transpose(0, 3, 2, 1)
-    _product(*rows, *[(matrix[:, :, 0] ** 2).sum(axis=2) for matrix in rows], out)
-    return out
 
 
 def well_conditioned(cross: np.ndarray) -> bool:

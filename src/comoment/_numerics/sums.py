@@ -1,13 +1,14 @@
 """Counts, means and co-moments of some groups of rows, as the kernels hold them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Column, Table, block_scratch
+from comoment._numerics.columns import Table, block_scratch
 from comoment._numerics.native import Kernel
+from comoment._numerics.twofold import Twofold
 
 _accumulate, _merge = Kernel("accumulate"), Kernel("merge")
 
@@ -77,6 +78,75 @@ class Sums(NamedTuple):
         total = high + low
         return np.stack([total, (high - total) + low]).transpose(2, 0, 1)[None]
 
+    def mean_gaps(self, columns: Sequence[int], about: "Sums", units: "Sums | None" = None) -> Twofold:
+        """One matrix of columns × groups: the means less those of `about`, in its units or those of `units`."""
+        return Twofold(self.gaps(columns, about.centre, None if units is None else units.exponents()))
+
+    @property
+    def kept_rows(self) -> np.ndarray:
+        return self.tally[:, f.ROWS]
+
+    @property
+    def dropped_rows(self) -> np.ndarray:
+        return self.tally[:, f.DROPPED]
+
+    @property
+    def total_weight(self) -> np.ndarray:
+        return self.tally[:, f.WEIGHT]
+
+    @property
+    def log_weight(self) -> np.ndarray:
+        """The sum of the weights' logarithms."""
+        return self.tally[:, f.LOG_WEIGHT]
+
+    @property
+    def width(self) -> int:
+        return int(self.centre.shape[1])
+
+    def add_dropped(self, rows: np.ndarray | float) -> None:
+        self.tally[:, f.DROPPED] += rows
+
+    def centres(self, columns: np.ndarray) -> np.ndarray:
+        """Each group's scales and means of some columns, as `project` takes them."""
+        return self.centre[:, columns]
+
+    def comoments(self) -> np.ndarray:
+        """Groups × columns × columns, in scaled units, rounded to doubles."""
+        return self.cross[..., 0]
+
+    def squares(self) -> np.ndarray:
+        """Each column's sum of squares about its mean, in scaled units."""
+        return np.maximum(np.diagonal(self.cross[..., 0], axis1=1, axis2=2), 0)  # type: ignore[no-any-return]
+
+    def uncentred_squares(self) -> np.ndarray:
+        return self.squares() + self.total_weight[:, None] * self.scaled_means() ** 2  # type: ignore[no-any-return]
+
+    def squares_along(self, weights: np.ndarray) -> np.ndarray:
+        """The sum of squares of one combination of the columns in each group."""
+        return np.einsum("gi,gij,gj->g", weights, self.cross[..., 0], weights)  # type: ignore[no-any-return]
+
+    def means_of(self, columns: Sequence[int]) -> np.ndarray:
+        return self._replace(centre=self.centre[:, columns]).means()
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether any column was too large or too small to be held in its own units."""
+        return bool(np.count_nonzero(self.centre[..., f.EXPONENT]))
+
+    def scaled_means(self) -> np.ndarray:
+        return self.centre[..., f.ORIGIN] + self.centre[..., f.MEAN]  # type: ignore[no-any-return]
+
+    def has_values(self) -> np.ndarray:
+        """Whether each column is anything but zero."""
+        return (self.scaled_means() != 0) | (self.squares() != 0)  # type: ignore[no-any-return]
+
+    def as_large_as(self, whole: "Sums") -> "Sums":
+        """The same co-moments, with means that make each column's uncentred norm what it is in `whole`."""
+        centre, rest = self.centre.copy(), np.maximum(whole.uncentred_squares() - self.squares(), 0)
+        centre[..., f.ORIGIN] = np.sqrt(rest / np.where(self.kept_rows > 0, self.total_weight, 1)[:, None])
+        centre[..., f.MEAN :] = 0
+        return self._replace(centre=centre)
+
     def exponents(self) -> np.ndarray:
         return self.centre[..., f.EXPONENT].astype(np.int32)
 
@@ -105,12 +175,3 @@ def accumulate(
     work = scratch, np.zeros((k + 1, k + 1, 2)), np.zeros((13, 4 * k + 8))
     _accumulate(table.description, weighting, int(shortcut), edges, *into, findings, *work)
     return findings
-
-
-def summary_of_rows(columns: Iterable[np.ndarray], counts: np.ndarray | None = None) -> Sums:
-    """The sums of some computed columns of equal length."""
-    described = list(map(Column, columns))
-    table, sums = Table(described, None if counts is None else Column(counts)), Sums.empty(1, len(described))
-    rows = len(described[0].values) if described else 0
-    accumulate(table, f.UNWEIGHTED if counts is None else f.COUNTS, np.array([0, rows]), sums)
-    return sums

@@ -1,13 +1,14 @@
 """The tables of regressions for a paper, in the APA's style."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from comoment._moments.report import row_facts
 from comoment._regression.compare import Comparison
+from comoment._regression.fit import Fit
+from comoment._regression.notes import regression_notes
 from comoment._regression.report import model_facts, title
-from comoment._regression.result import Regression
 from comoment._report.apa import (
     bounded,
     f_clause,
@@ -27,9 +28,9 @@ from comoment._report.document import (
 )
 
 
-def _coefficients(fit: Regression) -> dict[str, Iterable[str]]:
+def _coefficients(fit: Fit) -> dict[str, Iterable[str]]:
     intervals = [
-        f"[{measured(lower, se)}, {measured(upper, se)}]" if se == se else BLANK
+        f"[{measured(lower, se)}, {measured(upper, se)}]" if not math.isnan(se) else BLANK
         for (lower, upper), se in zip(fit.conf_int(), fit.se)
     ]
     return {
@@ -51,32 +52,32 @@ def _key(body: Table) -> str:
     return "; ".join(f"{name.split()[-1]} = {text}" for name, text in meanings.items() if name in body.header)
 
 
-def regression(fit: Regression) -> Document:
+def regression(fit: Fit) -> Document:
     shares = {
-        "R²" if fit._model.intercept else "Uncentred R²": fit.r2,
+        "R²" if fit.model.intercept else "Uncentred R²": fit.r2,
         "adjusted R²": fit.adj_r2,
-        "within R²": fit.r2_within if fit._fixed else math.nan,
+        "within R²": fit.r2_within if fit.model.study.effect else math.nan,
     }
-    whole = [f"{name} = {bounded(value)}" for name, value in shares.items() if value == value]
-    whole += filter(None, [f_clause(fit.f, fit.df_model, fit._df, fit.f_p)])
-    body = table(title(fit), {"Predictor": fit.terms}, _coefficients(fit))
+    whole = [f"{name} = {bounded(float(value))}" for name, value in shares.items() if not math.isnan(value)]
+    whole += filter(None, [f_clause(*map(float, (fit.f, fit.df_model, fit.df_tests, fit.f_p)))])
+    body = table(title(fit), {"Predictor": fit.model.labels}, _coefficients(fit))
     sentences = [
-        *sample_facts(row_facts(fit._model.study.summary)),
+        *sample_facts(row_facts(fit.model.summary)),
         ", ".join(whole),
         *model_facts(fit),
         _key(body),
     ]
-    return paper(title(fit), [noted(body, sentences)], fit.notes)
+    return paper(title(fit), [noted(body, sentences)], regression_notes(fit))
 
 
-def comparison(steps: Comparison) -> Document:
-    name, last = f"Hierarchical regression of {steps.response}", steps.fits[-1]
-    parts = list(map(_coefficients, steps.fits))
+def comparison(steps: Comparison, fits: Sequence[Fit]) -> Document:
+    name, last = f"Hierarchical regression of {steps.response}", fits[-1]
+    parts = list(map(_coefficients, fits))
     labels: dict[str, list[Any]] = {
         "Step": [
-            step if not at else "" for step, fit in enumerate(steps.fits, 1) for at in range(len(fit.terms))
+            step if not at else "" for step, fit in enumerate(fits, 1) for at in range(len(fit.model.labels))
         ],
-        "Predictor": [term for fit in steps.fits for term in fit.terms],
+        "Predictor": [term for fit in fits for term in fit.model.labels],
     }
     body = table(name, labels, {key: [cell for part in parts for cell in part[key]] for key in parts[0]})
     changes = {
@@ -88,7 +89,7 @@ def comparison(steps: Comparison) -> Document:
         "p": map(probability, steps.p_change),
     }
     tables = [
-        noted(body, [*sample_facts(row_facts(last._model.study.summary)), *model_facts(last), _key(body)]),
+        noted(body, [*sample_facts(row_facts(last.model.summary)), *model_facts(last), _key(body)]),
         table("Variance explained at each step", {"Step": range(1, len(steps) + 1)}, changes),
     ]
     return paper(name, tables, steps.notes)

@@ -1,60 +1,123 @@
-"""Residuals, influence and a test of constant variance."""
+"""`Diagnostics`: residuals, influence and a test of constant variance."""
 
 import dataclasses
-import math
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from comoment._design.rows import second_pass
 from comoment._hypothesis import HypothesisTest, f_test
-from comoment._numerics import fields as f
-from comoment._numerics.factor import factor
-from comoment._numerics.sums import Sums, summary_of_rows
-from comoment._regression.residuals import Residuals, on_residuals
-from comoment._regression.result import Regression
+from comoment._numerics import tails
+from comoment._regression.fit import Fit
+from comoment._regression.influence import BY_ROW, Survey, figures_by_batch, survey
+from comoment._regression.variation import ratio
 from comoment._report.document import Document
 from comoment._result import Provenance, Result, frozen
-from comoment._sources.batches import length
 
 if TYPE_CHECKING:
     from comoment._report.plots.request import Kinds, Request
 
-_BY_ROW = ("residuals", "standardized", "leverage", "cooks_distance")
-_INFLUENTIAL = 5
-_PURPOSE = "Diagnosing a fit"
+Tests = TypeVar("Tests")
+_LEVEL = 0.05
+
+
+def diagnose(fit: Fit) -> "Diagnostics[Any]":
+    fit.check_unpenalized("residual diagnostics")
+    return Diagnostics(fit, survey(fit))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnostics(Result):
-    """The arrays have an entry for every row of the data, NaN if it was dropped, and are read on first use."""
+class Diagnostics(Result, Generic[Tests]):
+    """The arrays have an entry for every row of the data, NaN if it was dropped, and are read on first use.
 
-    _fit: Regression
-    breusch_pagan: HypothesisTest
-    """Koenker's form: n R² from regressing the squared residuals on the predictors."""
-    influential: list[dict[str, float]]
-    """The rows with the largest Cook's distances, counted from 1."""
+    With several responses they are rows × responses.
+    """
+
+    _fit: Fit
+    _survey: Survey
 
     _exported = ("breusch_pagan", "influential", "notes")
 
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        fit = self._fit
-        parts = second_pass(fit._model.study, *on_residuals(fit, lambda rows: _by_row(fit, rows)), _PURPOSE)
-        return frozen(np.concatenate(list(parts), axis=1))
+    @property
+    def fitted(self) -> np.ndarray:
+        return self._by_row["fitted"]
 
-    residuals = property(lambda self: self._rows[0])
-    standardized = property(lambda self: self._rows[1], doc="Each residual over its own standard error.")
-    leverage = property(lambda self: self._rows[2])
-    cooks_distance = property(lambda self: self._rows[3])
+    @property
+    def residuals(self) -> np.ndarray:
+        return self._by_row["residuals"]
+
+    @property
+    def standardized(self) -> np.ndarray:
+        """Each residual over its own standard error."""
+        return self._by_row["standardized"]
+
+    @property
+    def leverage(self) -> np.ndarray:
+        return self._by_row["leverage"]
+
+    @property
+    def cooks_distance(self) -> np.ndarray:
+        return self._by_row["cooks_distance"]
+
+    @property
+    def influential(self) -> list[dict[str, Any]]:
+        """The rows with the largest Cook's distances, counted from 1."""
+        return self._survey.influential
+
+    @cached_property
+    def breusch_pagan(self) -> Tests:
+        """Koenker's form: n R² from regressing the squared residuals on the predictors.
+
+        For several fits, a dict by group, by response, or by (response, group).
+        """
+        model = self._fit.model
+        axes = [axis for axis in (len(model.y) > 1 and model.response_names, model.summary.keys) if axis]
+        tests = list(map(_breusch_pagan, *[figures.ravel().tolist() for figures in self._evidence]))
+        if not axes:
+            return tests[0]  # type: ignore[return-value]
+        return dict(zip(axes[0] if len(axes) == 1 else itertools.product(*axes), tests))  # type: ignore[return-value]
 
     @property
     def notes(self) -> list[str]:
-        if not self.breusch_pagan.chi2_p < 0.05 or self._fit._robust:
+        n, r2, df = self._evidence
+        # With several fits, the least p is judged as Bonferroni would.
+        if self._fit.sandwich or not (tails.chi2_p(n * r2, df) < _LEVEL / r2.size).any():
             return []
-        return ['The residual variance changes with the predictors. Consider se="HC3" (--se HC3).']
+        where = " in some of the fits" if r2.size > 1 else ""
+        return [f'The residual variance changes with the predictors{where}. Consider se="HC3" (--se HC3).']
+
+    @property
+    def _evidence(self) -> tuple[np.ndarray, ...]:
+        """n, R² and the rank, as responses × groups."""
+        fit, (_, r2, df) = self._fit, self._survey
+        is_testable = (df > 0) & np.reshape(~fit.is_perfect & (fit.df_resid > 0), r2.shape)
+        return tuple(np.broadcast_arrays(fit.model.summary.counts, np.where(is_testable, r2, np.nan), df))
+
+    @cached_property
+    def _by_row(self) -> dict[str, np.ndarray]:
+        figures = frozen(np.concatenate(list(figures_by_batch(self._fit)), axis=2))
+        return dict(zip(BY_ROW, figures.mT if len(self._fit.model.y) > 1 else figures[:, 0]))
+
+    def _table(self, figures: np.ndarray, start: int) -> dict[str, Any]:
+        """A line for each row and response, from `BY_ROW` × responses × rows."""
+        _, responses, rows = figures.shape
+        table = {name: figure.T.ravel() for name, figure in zip(BY_ROW, figures)}
+        table["row"] = np.repeat(np.arange(start + 1, start + rows + 1), responses)
+        if responses > 1:
+            table["response"] = np.tile(self._fit.model.response_names, rows)
+        return table
+
+    def _columns(self) -> dict[str, Any]:
+        return self._table(np.array([np.atleast_2d(figure.T) for figure in self._by_row.values()]), 0)
+
+    def _csv_parts(self) -> Iterator[dict[str, Any]]:
+        start = 0
+        for figures in figures_by_batch(self._fit):
+            yield self._table(figures, start)
+            start += figures.shape[2]
 
     def _document(self) -> Document:
         from comoment._regression.report import diagnostics
@@ -62,63 +125,18 @@ class Diagnostics(Result):
         return diagnostics(self)
 
     def _plots(self, request: "Request") -> "Kinds":
-        from comoment._regression.plots.panels import diagnostics
+        from comoment._regression.plots.panels import kinds
 
-        return diagnostics(self, request)
+        return {kind: draw for kind, draw in kinds(self._fit, request).items() if kind in ("residuals", "qq")}
 
     def _provenance(self) -> Provenance:
-        return self._fit._provenance()
+        from comoment._design.report import provenance
 
-    def _columns(self) -> dict[str, Any]:
-        return dict(zip(_BY_ROW, self._rows))
-
-
-def _by_row(fit: Regression, rows: Residuals) -> np.ndarray:
-    leverage, sigma = rows.leverage(), math.nan if fit._is_perfect else fit._estimates.sigma[0]
-    spare = np.where(leverage < 1 - 1e-10, 1 - leverage, np.nan)
-    standardized = rows.residuals * np.sqrt(rows.precision / spare) / sigma
-    cooks = standardized**2 * leverage / spare / (fit._parameters - 1)
-    exponent = fit._model.study.summary.sums.exponents()[0, fit._model.chosen[fit._place]]
-    figures = np.full((len(_BY_ROW), length(rows.rows.batch)), np.nan)
-    figures[:, rows.rows.kept] = np.ldexp(rows.residuals, exponent), standardized, leverage.clip(max=1), cooks
-    return figures
+        return provenance(self._fit.model.study)
 
 
-def diagnose(fit: Regression) -> Diagnostics:
-    fit._needs_classical("residual diagnostics")
-
-    def survey(rows: Residuals) -> tuple[Sums, np.ndarray, np.ndarray, int]:
-        columns = [*rows.basis[int(fit._model.has_constant_term) :], rows.residuals**2 * rows.precision]
-        sums = summary_of_rows(columns, rows.repeats if isinstance(rows.repeats, np.ndarray) else None)
-        figures = _by_row(fit, rows)
-        distances = -figures[-1]
-        worst = distances.argpartition(_INFLUENTIAL) if len(distances) > _INFLUENTIAL else distances.argsort()
-        worst = worst[:_INFLUENTIAL]
-        return sums, worst, figures[:, worst], figures.shape[1]
-
-    rank, start, influential = int(fit.df_model), 1, []
-    total = Sums.empty(1, rank + 1)
-    for sums, worst, figures, rows in second_pass(fit._model.study, *on_residuals(fit, survey), _PURPOSE):
-        total.add(sums, np.zeros(1))
-        found = [
-            dict(zip(_BY_ROW, row)) | {"row": start + at}
-            for at, row in zip(worst.tolist(), figures.T.tolist())
-        ]
-        influential += [row for row in found if row["cooks_distance"] >= 0]
-        influential = sorted(influential, key=lambda row: -row["cooks_distance"])[:_INFLUENTIAL]
-        start += rows
-    return Diagnostics(fit, _breusch_pagan(fit, total, rank), influential)
-
-
-def _breusch_pagan(fit: Regression, sums: Sums, rank: int) -> HypothesisTest:
-    found = factor(sums, np.arange(rank + 1), rank, np.full(rank + 1, 2.0**-52))
-    df, squares = int(found.kept[0, :rank].sum()), found.report[0, rank, f.NORM] ** 2
-    testable = df and squares > 0 and not fit._is_perfect
-    r2 = (found.lower[0, rank, 0, :rank] ** 2).sum() / squares if testable else np.float64(np.nan)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = r2 / (1 - r2) * (fit.n - df - 1) / df
+def _breusch_pagan(n: float, r2: float, df: int) -> HypothesisTest:
     null = "the residual variance does not depend on the predictors"
-    test = f_test(
-        "Breusch–Pagan test", null, fit.n * r2, ratio, df, fit.n - df - 1, "approximate", fit.n * r2
-    )
+    f = ratio(r2 * (n - df - 1), (1 - r2) * df)
+    test = f_test("Breusch–Pagan test", null, n * r2, f, df, n - df - 1, "approximate", n * r2)
     return dataclasses.replace(test, p=test.chi2_p)  # the χ² form is the one that is cited

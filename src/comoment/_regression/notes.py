@@ -1,45 +1,140 @@
 """What the reader of a regression must be told."""
 
-import math
+import numpy as np
 
-from comoment._design.model import data_notes, digit_notes, rank_notes
-from comoment._regression.result import Regression
+from comoment._design.groups import Status, status_notes
+from comoment._design.notes import data_notes, digit_notes, rank_notes
+from comoment._regression.fit import Fit
+from comoment._report.document import number, series
+
+_FEW_CLUSTERS = 20
+_LARGE_VIF = 1000  # a slope's error is then 32 times what it would be without the other predictors
 
 
-def regression_notes(fit: Regression) -> list[str]:
-    model = fit._model
-    summary = model.study.summary
-    notes = rank_notes(model.study, fit._factor, model.names, slice(model.p), model.intercept)
-    if fit._is_undetermined:
+def regression_notes(fit: Fit) -> list[str]:
+    model = fit.model
+    if model.summary.by:
+        first = [*status_notes(fit.status.ravel().tolist()), *_own_baselines(fit)]
+        last = []
+    else:
+        first = rank_notes(model.study, model.factor, model.predictor_names, slice(None), model.intercept)
+        first += _exact_fits(fit)
+        last = [*_collinearity(fit), *_products(fit), *digit_notes(model.factor.condition)]
+    rows = data_notes(model.study, model.terms + model.responses)
+    return [*first, *_unsupported_errors(fit), *_method(fit), *_not_stated(fit), *last, *rows]
+
+
+def _own_baselines(fit: Fit) -> list[str]:
+    if fit.model.used is None or not (fit.status == Status.ALIASED.value).any():
+        return []
+    return ["In a group that lacks a category's first level, the first level that it has is the baseline."]
+
+
+def _exact_fits(fit: Fit) -> list[str]:
+    def responses(wanted: np.ndarray) -> str:
+        names = fit.model.response_names
+        return series([names[place] for place in np.flatnonzero(wanted).tolist()])
+
+    if np.any(fit.is_undetermined):
+        return [
+            "The residual variance cannot be determined from the table: within its rounding, "
+            f"{responses(fit.is_undetermined)} may be fitted exactly. Standard errors need more decimals, or the rows."
+        ]
+    if np.all(fit.df_resid == 0):
+        return ["There are as many coefficients as rows, so the fit is exact and has no standard errors."]
+    notes, effect = [], fit.model.study.effect
+    if np.any(fit.is_constant):
+        verb = "is" if np.sum(fit.is_constant) == 1 else "are"
+        within = f" within each {effect.name}" if effect else ""
         notes.append(
-            f"The residual variance cannot be determined from the table: within its rounding, {fit.response} may "
-            "be fitted exactly. Standard errors need more decimals, or the rows."
+            f"{responses(fit.is_constant)} {verb} constant{within}, so there is nothing to explain: no R², t or p."
         )
-    elif fit.df_resid == 0:
+    if np.any(is_perfect := fit.is_perfect & ~fit.is_constant):
+        which = f" of {responses(is_perfect)}" if len(fit.model.y) > 1 else ""
         notes.append(
-            "There are as many coefficients as rows, so the fit is exact and has no standard errors."
+            f"The fit{which} is perfect: no residual is left but the input's rounding, so there is no t or p."
         )
-    elif fit._is_constant:
-        within = f" within each {fit._fixed.name}" if fit._fixed else ""
-        notes.append(f"{fit.response} is constant{within}, so there is nothing to explain: no R², t or p.")
-    elif fit._is_perfect:
+    return notes
+
+
+def _unsupported_errors(fit: Fit) -> list[str]:
+    if fit.sandwich is None:
+        return []
+
+    def terms(wanted: np.ndarray) -> str:
+        somewhere = np.any(wanted.reshape(-1, wanted.shape[-1]), axis=0)
+        names = series([name for name, is_wanted in zip(fit.model.labels, somewhere) if is_wanted])
+        return f"{names} in some groups" if fit.model.summary.by else names
+
+    notes, unit = [], "row" if fit.clusters is None else "cluster"
+    has_residuals = ~fit.is_perfect & (fit.df_resid > 0) & (fit.df_tests > 0)
+    lacks_error = ~np.isnan(fit.scaled_coef) & np.isnan(fit.scaled_se) & has_residuals[..., None]
+    rests_on_one = lacks_error & fit.rests_on_one(fit.basis)
+    if rests_on_one.any():
         notes.append(
-            "The fit is perfect: no residual is left but the input's rounding, so there is no t or p."
+            f"There is no standard error for {terms(rests_on_one)}: the estimate rests on a single {unit}, and one "
+            f"{unit} cannot show how much it would vary."
         )
-    elif fit._robust and math.isnan(fit.f) and 0 < fit.df_model < (fit.clusters or math.inf):
+    if (is_zero := lacks_error & ~rests_on_one).any():
         notes.append(
-            f"A combination of the slopes rests on a single {'cluster' if fit.clusters else 'row'}, which cannot "
-            "show its variance. There is no overall F test, and some standard errors are too small."
+            f"There is no standard error for {terms(is_zero)}: the {unit}s behind the estimate show no variation, "
+            "which would make the error 0."
         )
+    if fit.model.summary.by or not np.any(np.isnan(fit.f) & has_residuals & (fit.df_model > 0)):
+        return notes
+    if fit.clusters is not None and fit.clusters <= fit.df_model:
+        return [*notes, "There are no more clusters than slopes, so the overall F test cannot be made."]
+    return [
+        *notes,
+        f"There is no overall F test: the {unit}s do not show the variance of every slope together.",
+    ]
+
+
+def _method(fit: Fit) -> list[str]:
+    notes, model, effect = [], fit.model, fit.model.study.effect
     if not model.intercept:
         notes.append("The model has no intercept, so R², F and VIF are uncentred: they measure from zero.")
-    if stated := summary.stated:
-        if not stated.has_n:
-            notes.append("Standard errors and tests need the sample size: supply n= (--n).")
-        if not stated.has_spreads:
-            notes.append("Without SDs only the standardized slopes are determined: supply sds= (--sds).")
-        if not stated.has_means:
-            notes.append("The intercept needs the means: supply means= (--means).")
-    for part in (fit._robust, fit._fixed, fit._penalty):
-        notes += part.notes if part else ()
-    return notes + digit_notes(fit._factor) + data_notes(summary, [*model.terms, *model.responses])
+    counts = np.atleast_1d(_FEW_CLUSTERS if fit.clusters is None else fit.clusters)
+    if (few := counts[(counts > 1) & (counts < _FEW_CLUSTERS)]).size:
+        where = " in some groups" if model.summary.by else ""
+        notes.append(f"With only {few.min()} clusters{where}, these standard errors may be too small.")
+    if effect and (singletons := effect.singletons.sum()):
+        notes.append(
+            f"Levels of {effect.name} with a single row ({singletons:,}) say nothing about the slopes."
+        )
+    if fit.penalty:
+        notes.append(
+            "The slopes are shrunk on purpose, so classical standard errors and p-values do not apply."
+        )
+    return notes
+
+
+def _not_stated(fit: Fit) -> list[str]:
+    if (stated := fit.model.summary.stated) is None:
+        return []
+    needs = [
+        (stated.has_n, "Standard errors and tests need the sample size: supply n= (--n)."),
+        (stated.has_spreads, "Without SDs only the standardized slopes are determined: supply sds= (--sds)."),
+        (stated.has_means, "The intercept needs the means: supply means= (--means)."),
+    ]
+    return [note for is_stated, note in needs if not is_stated]
+
+
+def _collinearity(fit: Fit) -> list[str]:
+    vifs = np.nan_to_num(np.atleast_2d(fit.vif)[0])  # every response has the same
+    if not (vifs >= _LARGE_VIF).any():
+        return []
+    names = [name for name, vif in zip(fit.model.labels, vifs) if vif >= _LARGE_VIF]
+    return [
+        f"The other predictors nearly determine {series(names)} (VIF up to {number(vifs.max(), 3)}), so those slopes "
+        "are poorly told apart. Leave one out or, for powers and products, centre the variables first."
+    ]
+
+
+def _products(fit: Fit) -> list[str]:
+    if all(len(term) == 1 for term in fit.model.terms):
+        return []
+    return [
+        "Standardized slopes scale each product as a column of its own, so beside an interaction they cannot be "
+        "compared in size. For that, standardize the variables first, with scale()."
+    ]

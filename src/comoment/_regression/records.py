@@ -8,6 +8,52 @@ import numpy as np
 from comoment._report.document import Document
 from comoment._result import Record, Result
 
+PENALTIES_TRIED = 10 ** np.linspace(-8, 3, 56)
+
+
+class Sandwich(NamedTuple):
+    """A robust covariance, of the coefficients of the model's orthonormal basis. The first axis is the groups."""
+
+    name: str
+    root: np.ndarray
+    """Groups × responses × basis × basis: S, where S Sᵀ is the covariance."""
+    df: np.ndarray
+    blind: np.ndarray
+    """Groups × basis × directions that lie in a single row or cluster, and whose variance no residual shows."""
+    clusters: np.ndarray | None = None
+
+    def of_response(self, place: int) -> "Sandwich":
+        return self._replace(root=self.root[:, [place]])
+
+    def of_group(self, place: int, basis: np.ndarray) -> "Sandwich":
+        """`basis` has the places of the dimensions that the group's own model has."""
+        own = slice(place, place + 1)
+        root, clusters = self.root[own][:, :, basis][..., basis], self.clusters
+        return Sandwich(
+            self.name,
+            root,
+            self.df[own],
+            self.blind[own][:, basis],
+            clusters if clusters is None else clusters[own],
+        )
+
+
+class Penalty(NamedTuple):
+    """What a ridge penalty did. The arrays are groups × responses."""
+
+    size: np.ndarray
+    df: np.ndarray
+    """The effective number of slopes: the trace of the smoother."""
+    cost: np.ndarray
+    """The penalty's part of the minimized sum, in scaled units."""
+    held_out_errors: np.ndarray | None = None
+    """If the size was chosen: with a last axis of the sizes that were tried, each one's mean squared error."""
+
+    def part(self, groups: Any, responses: Any) -> "Penalty":
+        size, df, cost, errors = self
+        index = groups, responses
+        return Penalty(size[index], df[index], cost[index], None if errors is None else errors[index])
+
 
 @dataclass(frozen=True)
 class TermRow(Record):
@@ -34,17 +80,6 @@ class Anova(Record):
     total: AnovaRow
 
 
-class Robust(NamedTuple):
-    """A sandwich estimate, for the coefficients of an orthonormal basis of the model."""
-
-    name: str
-    root: np.ndarray
-    """S, where S Sᵀ is their covariance."""
-    df: float
-    clusters: int | None = None
-    notes: tuple[str, ...] = ()
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Partials(Result):
     response: str
@@ -54,10 +89,10 @@ class Partials(Result):
 
     _exported = ("response", "terms", "partial", "semipartial")
 
+    def _columns(self) -> dict[str, Any]:
+        return {"term": self.terms, "partial": self.partial, "semipartial": self.semipartial}
+
     def _document(self) -> Document:
         from comoment._regression.report import partials
 
         return partials(self)
-
-    def _columns(self) -> dict[str, Any]:
-        return {"term": self.terms, "partial": self.partial, "semipartial": self.semipartial}

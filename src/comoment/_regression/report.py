@@ -2,17 +2,21 @@
 
 import math
 import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from comoment._design.groups import OK
-from comoment._design.model import levels_present
+import numpy as np
+
+from comoment._design.coding import levels_present
+from comoment._design.groups import Status
+from comoment._hypothesis import HypothesisTest
 from comoment._moments.report import MOST_GROUPS, group_labels, more_groups, row_facts
-from comoment._regression.compare import Comparison
-from comoment._regression.diagnostics import Diagnostics
-from comoment._regression.grouped import GroupedRegression
+from comoment._regression.analysis import fit_of_response
+from comoment._regression.fit import Fit
+from comoment._regression.notes import regression_notes
 from comoment._regression.records import Partials
-from comoment._regression.result import Regression
-from comoment._regression.several import MultiRegression
 from comoment._report.document import (
+    Block,
     Document,
     Table,
     count,
@@ -27,10 +31,69 @@ from comoment._report.document import (
 )
 from comoment._stats.report import rounding_blocks
 
+if TYPE_CHECKING:
+    from comoment._regression.compare import Comparison
+    from comoment._regression.diagnostics import Diagnostics
+
 _MOST_ABREAST = 4  # terms that a group's row can hold
+_MOST_IN_FULL, _MOST_IN_DIGEST = 8, 20  # responses
 
 
-def coefficients(fit: Regression, caption: str = "") -> Table:
+def document(fit: Fit) -> Document:
+    blocks = _several(fit) if len(fit.model.y) > 1 else _blocks(fit)
+    return Document(title(fit), facts(fit), blocks, regression_notes(fit))
+
+
+def title(fit: Fit) -> str:
+    model, kind = fit.model, "Ridge" if fit.penalty else "Linear"
+    if len(model.y) > 1 or model.summary.by:
+        return f"{kind} regressions of {series(model.response_names)}"
+    # The degrees of a polynomial are one term to the reader.
+    names = [re.sub(r"(?<=\))\[\d+\]", "", ":".join(term)) for term in model.terms]
+    predictors = series(list(dict.fromkeys(names))) or "a constant"
+    return f"{kind} regression of {model.response_names[0]} on {predictors}"
+
+
+def facts(fit: Fit) -> list[str]:
+    return row_facts(fit.model.summary) + model_facts(fit)
+
+
+def model_facts(fit: Fit) -> list[str]:
+    """How the model was specified and estimated, where that is not the default."""
+    lines, effect = _baselines(fit), fit.model.study.effect
+    if effect:
+        lines.append(f"Fixed effect: {effect.name}, {effect.level_counts.sum():,} levels.")
+    if fit.sandwich:
+        clusters = "" if fit.clusters is None else f", {fit.clusters.sum():,} clusters"
+        lines.append(f"Standard errors: {fit.se_type}{clusters}.")
+    if fit.penalty:
+        sizes = np.unique(fit.ridge[np.isfinite(fit.ridge)])
+        shown = " to ".join(dict.fromkeys(number(size, 3) for size in (*sizes[:1], *sizes[-1:])))
+        lines.append(f"Ridge penalty: {shown}{', chosen by cross-validation' if fit.ridge_cv else ''}.")
+    return lines
+
+
+def _baselines(fit: Fit) -> list[str]:
+    """The level of each category that the others are measured from."""
+    summary, labels = fit.model.summary, set(fit.model.labels)
+    if summary.layout.is_plain:
+        return []
+    present = levels_present(summary)
+    firsts = [
+        f"{name}[{present[name][0]}]" for name, *rest in fit.model.terms if present.get(name) and not rest
+    ]
+    omitted = [first for first in firsts if first not in labels]
+    return [f"Baseline: {series(omitted)}."] if omitted else []
+
+
+def _blocks(fit: Fit) -> list[Block]:
+    """Of one response."""
+    if fit.model.summary.by:
+        return [*_group_tables(fit), *more_groups(fit.model.summary)]
+    return [coefficients(fit), *filter(None, [_fit_lines(fit)]), *_anova(fit), *rounding_blocks(fit.rounding)]
+
+
+def coefficients(fit: Fit, caption: str = "") -> Table:
     lower, upper = fit.conf_int().T
     figures = {
         "Estimate": map(estimate, fit.coef, fit.se),
@@ -42,114 +105,114 @@ def coefficients(fit: Regression, caption: str = "") -> Table:
         "Std. coef": map(fixed(3), fit.std_coef),
         "VIF": map(fixed(2), fit.vif) if fit.df_model > 1 else [],
     }
-    return table(caption, {"Term": fit.terms}, figures)
+    return table(caption, {"Term": fit.model.labels}, figures)
 
 
-def fit_lines(fit: Regression) -> str:
+def _fit_lines(fit: Fit) -> str:
     """The model as a whole, leaving out what the input cannot give."""
-    r2 = "R²" if fit._model.intercept else "Uncentred R²"
-    test = f"{'Wald ' if fit._robust else ''}F({count(fit.df_model)}, {count(fit._df)})"
+    r2, adjusted, sigma, f, aic = map(float, (fit.r2, fit.adj_r2, fit.sigma, fit.f, fit.aic))
+    within = float(fit.r2_within) if fit.model.study.effect else math.nan
+    test = f"{'Wald ' if fit.sandwich else ''}F({count(float(fit.df_model))}, {count(float(fit.df_tests))})"
     lines = [
         [
-            (fit.r2, f"{r2} = {share(fit.r2)}"),
-            (fit.adj_r2, f"adjusted {share(fit.adj_r2)}"),
-            (fit.r2_within if fit._fixed else math.nan, f"within {share(fit.r2_within)}"),
+            (r2, f"{'R²' if fit.model.intercept else 'Uncentred R²'} = {share(r2)}"),
+            (adjusted, f"adjusted {share(adjusted)}"),
+            (within, f"within {share(within)}"),
         ],
-        [(fit.sigma, f"Residual SD = {number(fit.sigma)} on {count(fit.df_resid)} df")],
-        [(fit.f, f"{test} = {number(fit.f)}, {p_clause(fit.f_p)}")],
-        [(fit.aic, f"AIC = {fit.aic:.2f}, BIC = {fit.bic:.2f}")],
+        [(sigma, f"Residual SD = {number(sigma)} on {count(float(fit.df_resid))} df")],
+        [(f, f"{test} = {number(f)}, {p_clause(float(fit.f_p))}")],
+        [(aic, f"AIC = {aic:.2f}, BIC = {fit.bic:.2f}")],
     ]
-    return "\n".join(
-        filter(None, [", ".join(text for value, text in line if value == value) for line in lines])
-    )
+    known = [", ".join(text for value, text in line if not math.isnan(value)) for line in lines]
+    return "\n".join(filter(None, known))
 
 
-def _anova(fit: Regression) -> list[Table]:
+def _anova(fit: Fit) -> list[Table]:
     """Only where its mean squares make the F test that is reported."""
-    rows = [fit.anova.model, fit.anova.residual, fit.anova.total]
-    if fit._robust or not math.isfinite(fit.f + rows[2].ss):
+    df, squares, means = np.array(fit.anova).T.tolist()
+    if fit.sandwich or not math.isfinite(fit.f + squares[2]):
         return []
     figures = {
-        "df": [count(row.df) for row in rows],
-        "Sum of squares": [number(row.ss, 5) for row in rows],
-        "Mean square": [number(rows[0].ms, 5), number(rows[1].ms, 5), ""],
-        "F": [number(fit.f), "", ""],
-        "p": [p_value(fit.f_p), "", ""],
+        "df": map(count, df),
+        "Sum of squares": [number(value, 5) for value in squares],
+        "Mean square": [number(means[0], 5), number(means[1], 5), ""],
+        "F": [number(float(fit.f)), "", ""],
+        "p": [p_value(float(fit.f_p)), "", ""],
     }
-    total = "Total within" if fit._fixed else "Total" if fit._model.intercept else "Total, uncentred"
-    return [table("Analysis of variance", {"Source": ["Model", "Residual", total]}, figures)]
+    total = "Total" if fit.model.intercept else "Total, uncentred"
+    sources = ["Model", "Residual", "Total within" if fit.model.study.effect else total]
+    return [table("Analysis of variance", {"Source": sources}, figures)]
 
 
-def _baselines(fit: Regression) -> list[str]:
-    """The level of each category that the others are measured from."""
-    summary, terms = fit._model.study.summary, set(fit.terms)
-    if summary.layout.is_plain:
-        return []
-    present = levels_present(summary)
-    firsts = [
-        f"{name}[{present[name][0]}]" for name, *rest in fit._model.terms if present.get(name) and not rest
-    ]
-    omitted = [first for first in firsts if first not in terms]
-    return [f"Baseline: {series(omitted)}."] * bool(omitted)
-
-
-def title(fit: Regression) -> str:
-    # The degrees of a polynomial are one term to the reader.
-    names = [re.sub(r"(?<=\))\[\d+\]", "", ":".join(term)) for term in fit._model.terms]
-    predictors = series(list(dict.fromkeys(names))) or "a constant"
-    return f"{'Ridge' if fit._penalty else 'Linear'} regression of {fit.response} on {predictors}"
-
-
-def model_facts(fit: Regression) -> list[str]:
-    """How the model was specified and estimated, where that is not the default."""
-    model, facts = fit._model, _baselines(fit)
-    if fit._fixed:
-        facts.append(f"Fixed effect: {fit._fixed.name}, {model.absorbed:,} levels.")
-    if fit._robust:
-        clusters = f", {fit.clusters:,} clusters" if fit.clusters else ""
-        facts.append(f"Standard errors: {fit.se_type}{clusters}.")
-    if fit._penalty:
-        facts.append(
-            f"Ridge penalty: {number(fit.ridge, 3)}{', chosen by cross-validation' if fit.ridge_cv else ''}."
-        )
-    return facts
-
-
-def regression(fit: Regression) -> Document:
-    blocks = [
-        coefficients(fit),
-        *filter(None, [fit_lines(fit)]),
-        *_anova(fit),
-        *rounding_blocks(fit.rounding),
-    ]
-    return Document(title(fit), row_facts(fit._model.study.summary) + model_facts(fit), blocks, fit.notes)
-
-
-def grouped(fits: GroupedRegression) -> Document:
-    summary, shown, size = fits._summary, slice(MOST_GROUPS), len(fits.terms)
-    whole = {"n": list(map(count, fits.n[shown])), "R²": list(map(share, fits.r2[shown]))}
-    whole["Status"] = fits.status[shown] if set(fits.status[shown]) != {OK} else []
-    coef, se = fits.coef[shown], fits.se[shown]
-    if size <= _MOST_ABREAST:
-        figures = {"n": whole.pop("n")}
-        for place, term in enumerate(fits.terms):
+def _group_tables(fit: Fit) -> list[Table]:
+    summary, terms, shown = fit.model.summary, fit.model.labels, slice(MOST_GROUPS)
+    coef, se, statuses = fit.coef[shown], fit.se[shown], list(fit.status[shown])
+    sizes = {"n": list(map(count, fit.n[shown]))}
+    whole = {
+        "R²": list(map(share, fit.r2[shown])),
+        "Penalty": [number(size, 3) for size in fit.ridge[shown]] if fit.ridge_cv else [],
+        "Status": statuses if set(statuses) != {Status.OK.value} else [],
+    }
+    if len(terms) <= _MOST_ABREAST:
+        figures = {}
+        for place, term in enumerate(
+            terms
+        ):  # Spaces keep the headings apart from each other and from the rest.
             figures[f"{term} "] = list(map(estimate, coef[:, place], se[:, place]))
             figures["SE" + " " * (place + 2)] = list(map(number, se[:, place]))
-        tables = [table("", group_labels(summary), figures | whole)]
-    else:
-        by_term = {
-            "Estimate": map(estimate, coef.ravel(), se.ravel()),
-            "Std. error": map(number, se.ravel()),
-            "t": map(fixed(2), fits.t[shown].ravel()),
-            "p": map(p_value, fits.p[shown].ravel()),
+        return [table("", group_labels(summary), sizes | figures | whole)]
+    labels = group_labels(summary, len(terms)) | {"Term": terms * len(coef)}
+    by_term = {
+        "Estimate": map(estimate, coef.ravel(), se.ravel()),
+        "Std. error": map(number, se.ravel()),
+        "t": map(fixed(2), fit.t[shown].ravel()),
+        "p": map(p_value, fit.p[shown].ravel()),
+    }
+    return [table("", group_labels(summary), sizes | whole), table("Coefficients", labels, by_term)]
+
+
+def _several(fit: Fit) -> list[Block]:
+    responses = len(fit.model.y)
+    if responses > _MOST_IN_FULL:
+        return _digest(fit)
+    fits = [fit_of_response(fit, place) for place in range(responses)]
+    return [block for own in fits for block in [title(own), *_blocks(own)]]
+
+
+def _digest(fit: Fit) -> list[Block]:
+    """Each term over all the fits, and the responses that are best explained."""
+    model = fit.model
+    coef, p = (figures.reshape(-1, len(model.labels)) for figures in (fit.coef, fit.p))
+    known = [column[~np.isnan(column)] for column in coef.T]
+    quartiles = np.array(
+        [np.quantile(column, [0.25, 0.5, 0.75]) if len(column) else [np.nan] * 3 for column in known]
+    )
+    by_term = {
+        name: map(number, column)
+        for name, column in zip(("Lower quartile", "Median", "Upper quartile"), quartiles.T)
+    }
+    if not np.isnan(p).all():
+        by_term |= {
+            "Fits with p < .05": map(count, (p < 0.05).sum(axis=0)),
+            "Least p": map(p_value, np.fmin.reduce(p)),
         }
-        labels = group_labels(summary, size) | {"Term": fits.terms * len(coef)}
-        tables = [table("", group_labels(summary), whole), table("Coefficients", labels, by_term)]
-    blocks = [*tables, *more_groups(summary)]
-    return Document(f"Linear regressions of {fits.response}", row_facts(fits._summary), blocks, fits.notes)
+    blocks: list[Block] = [table(f"Estimates over {len(coef):,} fits", {"Term": model.labels}, by_term)]
+    if not model.summary.by:
+        best, names = np.argsort(-fit.r2, kind="stable")[:_MOST_IN_DIGEST], model.response_names
+        figures = {
+            "R²": map(share, fit.r2[best]),
+            "F": map(number, fit.f[best]),
+            "p": map(p_value, fit.f_p[best]),
+        }
+        caption = f"The {len(best)} best explained" if len(best) < len(names) else "Each response"
+        blocks.append(table(caption, {"Response": [names[place] for place in best]}, figures))
+    return [
+        *blocks,
+        "These p-values are not adjusted for their number. Every fit is in to_frame() and -o FILE.csv.",
+    ]
 
 
-def comparison(steps: Comparison) -> Document:
+def comparison(steps: "Comparison", fits: Sequence[Fit]) -> Document:
     labels = {"Step": range(1, len(steps) + 1), "Adds": [series(names, 4) for names in steps.added]}
     figures = {
         "R²": map(share, steps.r2),
@@ -161,36 +224,52 @@ def comparison(steps: Comparison) -> Document:
         "p": map(p_value, steps.p_change),
         "AIC": map(fixed(2), steps.aic),
     }
-    tables = [coefficients(fit, f"Step {step}") for step, fit in enumerate(steps.fits, 1)]
-    last = steps.fits[-1]
-    blocks = [table("", labels, figures), *tables, *rounding_blocks(last.rounding)]
-    return Document(
-        f"Hierarchical regression of {steps.response}",
-        row_facts(last._model.study.summary) + model_facts(last),
-        blocks,
-        steps.notes,
-    )
+    tables = [coefficients(fit, f"Step {step}") for step, fit in enumerate(fits, 1)]
+    blocks = [table("", labels, figures), *tables, *rounding_blocks(fits[-1].rounding)]
+    return Document(f"Hierarchical regression of {steps.response}", facts(fits[-1]), blocks, steps.notes)
 
 
-def diagnostics(found: Diagnostics) -> Document:
-    test, rows = found.breusch_pagan, found.influential
+def diagnostics(found: "Diagnostics[Any]") -> Document:
+    blocks, rows = [_constant_variance(found.breusch_pagan)], found.influential
+    if rows:
+        labels = {"Row": [count(row["row"]) for row in rows]}
+        labels |= {
+            name.title(): [_label(row[name]) for row in rows]
+            for name in ("response", "group")
+            if name in rows[0]
+        }
+        figures = {
+            "Residual": [number(row["residuals"]) for row in rows],
+            "Standardized": [fixed(2)(row["standardized"]) for row in rows],
+            "Leverage": [number(row["leverage"], 3) for row in rows],
+            "Cook's distance": [number(row["cooks_distance"], 3) for row in rows],
+        }
+        blocks.append(table("The most influential rows", labels, figures))
+    return Document("Diagnostics", [], blocks, found.notes)
+
+
+def _constant_variance(tests: HypothesisTest | dict[Any, HypothesisTest]) -> Block:
+    if isinstance(tests, HypothesisTest):
+        result = f"χ²({count(tests.df1)}) = {number(tests.chi2)}, {p_clause(tests.p)}"
+        return f"Breusch–Pagan test of constant variance: {result}"
+    keys, caption = list(tests), "Breusch–Pagan tests of constant variance"
+    if len(keys) > MOST_GROUPS:
+        keys = [
+            keys[at] for at in np.argsort([test.p for test in tests.values()], kind="stable")[:MOST_GROUPS]
+        ]
+        caption += f": the {MOST_GROUPS} least p of {len(tests):,}"
     figures = {
-        "Residual": [number(row["residuals"]) for row in rows],
-        "Standardized": [fixed(2)(row["standardized"]) for row in rows],
-        "Leverage": [number(row["leverage"], 3) for row in rows],
-        "Cook's distance": [number(row["cooks_distance"], 3) for row in rows],
+        "χ²": [number(tests[key].chi2) for key in keys],
+        "df": [count(tests[key].df1) for key in keys],
+        "p": [p_value(tests[key].p) for key in keys],
     }
-    line = f"Breusch–Pagan test of constant variance: χ²({count(test.df1)}) = {number(test.chi2)}, {p_clause(test.p)}"
-    influential = table("The most influential rows", {"Row": [count(row["row"]) for row in rows]}, figures)
-    return Document("Diagnostics", [], [line, influential] if rows else [line], found.notes)
+    return table(caption, {"Fit": map(_label, keys)}, figures)
+
+
+def _label(key: object) -> str:
+    return ", ".join(map(_label, key)) if isinstance(key, tuple) else str(key)
 
 
 def partials(found: Partials) -> Document:
     figures = {"Partial": map(share, found.partial), "Semipartial": map(share, found.semipartial)}
     return Document(f"Correlations with {found.response}", [], [table("", {"Term": found.terms}, figures)])
-
-
-def several(fits: MultiRegression) -> Document:
-    reports = [fit._document() for fit in fits.fits]
-    blocks = [block for report in reports for block in [report.title, *report.blocks]]
-    return Document(f"Linear regressions of {series(fits.responses)}", reports[0].facts, blocks, fits.notes)

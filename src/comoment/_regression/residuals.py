@@ -1,29 +1,30 @@
-"""A fit's rows as residuals and orthonormal predictors, which is all that a second pass needs of them."""
+"""A fit's rows as residuals and orthonormal predictors, which is all that a later pass needs of them."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from comoment._design.rows import Projected, Projection
-from comoment._numerics import fields as f
-from comoment._regression.result import Regression
+from comoment._design.projecting import Projected, Projection
+from comoment._numerics.twofold import Twofold
+from comoment._regression.fit import Fit
+from comoment._regression.model import Model
+from comoment._regression.variation import ratio
 
-Part = TypeVar("Part")
+EXACT_LEVERAGE = 1 - 1e-10  # a row with more has a coefficient to itself, and no residual
 
 
 class Residuals(NamedTuple):
     """A batch of kept rows, in the summary's scaled units."""
 
     residuals: np.ndarray
+    """Responses × rows."""
     basis: np.ndarray
-    """Dimensions × rows, in the order of `Regression._basis`."""
+    """Dimensions × rows, in the order of `Fit.basis`."""
     precision: np.ndarray | float
     """Analytic weights."""
     repeats: np.ndarray | float
     """Counts."""
     level_leverage: np.ndarray | float
-    levels: np.ndarray | None
     rows: Projected
 
     def leverage(self) -> np.ndarray:
@@ -31,34 +32,58 @@ class Residuals(NamedTuple):
         return (np.einsum("ij,ij->j", self.basis, self.basis) + self.level_leverage) * self.precision  # type: ignore[no-any-return]
 
 
-def combinations(fit: Regression) -> np.ndarray:
-    """The factor's columns that make the residual, then each orthonormal predictor."""
-    return fit._factor.inverse[0, :-1][:, :, [fit._place, *np.flatnonzero(fit._kept)]]
+def residual_projection(fit: Fit, with_fitted: bool = False) -> Projection:
+    """Each response's residual; room for the constant, and the orthonormal predictors; each fitted value."""
+    model, slopes = fit.model, fit.estimates.slopes
+    groups, p, responses = slopes.shape
+    itself = Twofold.of(np.broadcast_to(np.eye(responses), (groups, responses, responses)))
+    on_predictors = [basis_weights(model), slopes] if with_fitted else [basis_weights(model)]
+    parts = [
+        Twofold.stacked([-slopes, itself]),
+        *(part.placed(slice(p), p + responses) for part in on_predictors),
+    ]
+    return Projection(model.x + model.y, Twofold.side_by_side(parts), model.intercept)
 
 
-def on_residuals(
-    fit: Regression, work: Callable[[Residuals], Part]
-) -> tuple[Projection, Callable[[Projected], Part]]:
-    """The projection and the work on each batch, for a second pass."""
-    model, fixed, weights = fit._model, fit._fixed, combinations(fit)
-    summary = model.study.summary
-    centres = fixed.centres(model, weights) if fixed else None
-    counted = summary.weighting == f.COUNTS
+def basis_weights(model: Model) -> Twofold:
+    """Predictors × dimensions. The constant's weights are zero, and `with_constant` fills it in."""
+    whitening = model.factor.whitening()
+    groups, p, _ = whitening.shape
+    return Twofold.side_by_side([Twofold.of(np.zeros((groups, p, int(model.has_constant_term)))), whitening])
 
-    def job(rows: Projected) -> Part:
-        values, levels, level_leverage = rows.values, None, 0.0
-        if fixed and centres is not None:
-            levels = fixed.places(rows.batch, rows.kept)[rows.kept]
-            for row, centre in zip(values, centres):
-                row -= centre.take(levels)
-            level_leverage = 1 / fixed.levels.sums.tally[:, f.WEIGHT].take(levels)
-        residuals = values[0].copy()
-        values[0] = (
-            summary.sums.tally[0, f.WEIGHT] ** -0.5
-        )  # the constant direction takes the residual's place
-        given = 1.0 if rows.weights is None else rows.weights
-        precision, repeats = (1.0, given) if counted else (given, 1.0)
-        basis = values if model.has_constant_term else values[1:]
-        return work(Residuals(residuals, basis, precision, repeats, level_leverage, levels, rows))
 
-    return Projection(model.chosen, weights, model.intercept), job
+def with_constant(model: Model, basis: np.ndarray, rows: Projected) -> np.ndarray:
+    if model.has_constant_term:
+        basis[0] = np.sqrt(ratio(1, rows.runs.each_row(model.summary.total_weights)))
+    return basis
+
+
+def residuals_of(fit: Fit, rows: Projected) -> Residuals:
+    model, effect = fit.model, fit.model.study.effect
+    responses, dimensions = len(model.y), len(model.x) + model.has_constant_term
+    basis = with_constant(model, rows.values[responses : responses + dimensions], rows)
+    level_leverage = 0.0
+    if effect and rows.levels is not None:
+        level_leverage = 1 / effect.levels.total_weights.take(rows.levels)
+    weights = 1.0 if rows.weights is None else rows.weights
+    precision, repeats = (1.0, weights) if model.summary.weights.are_counts else (weights, 1.0)
+    return Residuals(rows.values[:responses], basis, precision, repeats, level_leverage, rows)
+
+
+def in_response_units(model: Model, figures: np.ndarray, rows: Projected) -> np.ndarray:
+    """`figures` is responses × rows."""
+    sums = model.summary.sums
+    return (
+        np.ldexp(figures, rows.runs.each_row(sums.exponents()[:, model.y].T)) if sums.is_scaled else figures
+    )
+
+
+def fitted_values(fit: Fit, explained: np.ndarray, rows: Projected) -> np.ndarray:
+    """Responses × rows, from the slopes' part of each: the mean of the row's group or level is added to it."""
+    model, effect = fit.model, fit.model.study.effect
+    fitted = in_response_units(model, explained, rows)
+    if effect and rows.levels is not None:
+        fitted = fitted + effect.levels.sums.means_of(model.y).T[:, rows.levels]
+    elif model.intercept:
+        fitted = fitted + rows.runs.each_row(model.summary.sums.means_of(model.y).T)
+    return np.where(rows.runs.each_row(fit.has_too_few_rows), np.nan, fitted) if model.summary.by else fitted

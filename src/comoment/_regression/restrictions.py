@@ -1,54 +1,55 @@
 """Wald tests of linear restrictions on the coefficients."""
 
+import itertools
 import math
-import re
 from typing import Any
 
 import numpy as np
 
+from comoment._design.coding import levels_present
+from comoment._design.formula.hypotheses import INTERCEPT, read_hypothesis
 from comoment._errors import ComomentError, listed
-from comoment._hypothesis import HypothesisTest, f_test
-from comoment._regression.result import Regression
+from comoment._hypothesis import Basis, HypothesisTest, f_test
+from comoment._regression.fit import Fit
+from comoment._regression.wald import wald_f
 
 
-def wald(fit: Regression, combinations: np.ndarray, distances: np.ndarray) -> float:
-    """F for combinations of the coefficients of the fit's basis, which lie `distances` from their null values."""
-    sizes, root = np.hypot.reduce(combinations, axis=1, initial=0), fit._covariance_root
-    if not (np.isfinite(distances).all() and np.isfinite(root).all()):
-        return math.nan
-    orthonormal, triangle = np.linalg.qr(combinations.T / sizes)
-    directions, spreads, _ = np.linalg.svd(orthonormal.T @ root, full_matrices=False)
-    if spreads[-1] <= fit._least_error:
-        return math.nan
-    return float(((directions.T @ np.linalg.solve(triangle.T, distances / sizes) / spreads) ** 2).mean())
-
-
-def restriction_test(fit: Regression, hypothesis: Any, value: Any) -> HypothesisTest:
-    fit._needs_classical("tests")
+def restriction_test(fit: Fit, hypothesis: Any, value: Any) -> HypothesisTest:
+    fit.check_unpenalized("tests")
+    terms = fit.model.labels
     parts = list(hypothesis) if np.iterable(hypothesis) and not isinstance(hypothesis, str) else [hypothesis]
     if parts and all(isinstance(part, str) for part in parts):
         matrix, values = map(np.concatenate, zip(*(_parsed(fit, part) for part in parts)))
-        values = values + _as_matrix(matrix, value, len(fit.terms))[1]
+        values = values + _as_matrix(matrix, value, len(terms))[1]
     else:
-        matrix, values = _as_matrix(hypothesis, value, len(fit.terms))
-    used = np.flatnonzero(matrix.any(axis=0))
-    _check_testable(fit, matrix, values, used.tolist())
-    distances = matrix[:, used] @ fit._estimates.coef[0, used] - values
-    statistic = math.nan if fit._is_perfect else wald(fit, matrix @ fit._basis, distances)
-    null = "; ".join(_equation(fit.terms, row, value) for row, value in zip(matrix, values))
-    kind: Any = "approximate" if fit._robust else "exact"
-    return f_test(
-        "Wald test", null, statistic, statistic, len(matrix), fit._df, kind, statistic * len(matrix)
-    )
+        matrix, values = _as_matrix(hypothesis, value, len(terms))
+    _check_testable(fit, matrix, values)
+    f = _wald_f(fit, matrix, values)
+    null = "; ".join(_equation(terms, row, value) for row, value in zip(matrix, values))
+    kind: Basis = "approximate" if fit.sandwich else "exact"
+    return f_test("Wald test", null, f, f, len(matrix), float(fit.df_tests), kind, f * len(matrix))
 
 
-def _check_testable(fit: Regression, matrix: np.ndarray, values: np.ndarray, used: list[int]) -> None:
+def _wald_f(fit: Fit, matrix: np.ndarray, values: np.ndarray) -> float:
+    used = matrix.any(axis=0)
+    matrix = np.ldexp(matrix, fit.unit_exponents)[:, used]
+    distances, combinations = matrix @ fit.scaled_coef[used] - values, matrix @ fit.basis[used]
+    # Restrictions may be nearly alike, or in very different units, so take an orthonormal set with their span.
+    sizes = np.hypot.reduce(combinations, axis=1, initial=0)
+    orthonormal, triangle = np.linalg.qr(combinations.T / sizes)
+    if not np.isfinite(distances).all() or fit.rests_on_one(orthonormal.T).any():
+        return math.nan
+    root = orthonormal.T @ fit.covariance_root
+    return float(wald_f(root, np.linalg.solve(triangle.T, distances / sizes), fit.least_error))
+
+
+def _check_testable(fit: Fit, matrix: np.ndarray, values: np.ndarray) -> None:
     # That a slope is zero does not depend on units, so it can be tested without SDs.
-    unitless = not values.any() and (np.count_nonzero(matrix, axis=1) <= 1).all()
-    terms, known = fit.terms, ~np.isnan(fit.coef) | (unitless & ~np.isnan(fit.std_coef))
-    if unknown := [terms[place] for place in used if not known[place]]:
+    is_unitless = not values.any() and (np.count_nonzero(matrix, axis=1) <= 1).all()
+    is_known = ~np.isnan(fit.coef) | (is_unitless & ~np.isnan(fit.std_coef))
+    if unknown := [fit.model.labels[place] for place in np.flatnonzero(matrix.any(axis=0) & ~is_known)]:
         raise ComomentError(f"{listed(unknown)} has no coefficient to test; the fit's notes say why.")
-    if fit.clusters and len(matrix) >= fit.clusters:
+    if fit.clusters is not None and len(matrix) >= fit.clusters:
         raise ComomentError(
             f"{len(matrix)} restrictions cannot be tested jointly with {fit.clusters} clusters. Test fewer at once."
         )
@@ -72,43 +73,21 @@ def _as_matrix(hypothesis: Any, value: Any, size: int) -> tuple[np.ndarray, np.n
     return matrix, values
 
 
-def _parsed(fit: Regression, text: str) -> tuple[np.ndarray, np.ndarray]:
-    """Formulaic reads the equations, once each coefficient's name is swapped for a plain one."""
-    from formulaic.errors import FormulaicError
-    from formulaic.utils.constraints import LinearConstraints
-
-    model, terms = fit._model, fit.terms
-    spans = model.study.summary.layout.spans
-    names = {term: [place] for place, term in enumerate(terms)}
-    for term in model.terms:  # a category's name stands for each of its coefficients
-        own = [
-            at for at, column in enumerate(model.chosen[: model.p]) if column in spans[term] and fit._kept[at]
-        ]
-        names.setdefault(":".join(term), [at + model.has_constant_term for at in own])
-    known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    coded = re.sub(
-        rf"`?(?<![\w.])({known})(?![\w\[])`?", lambda name: "|".join(f"b_{at}" for at in names[name[1]]), text
-    )
-    coded = re.sub(
-        r"(?<![\w.])[\d.]+[eE][+-]?\d+", lambda number: np.format_float_positional(float(number[0])), coded
-    )
-
-    equations = []
-    for part in re.split("[,;]", coded):
-        sides = re.split("=+", part)
-        for left, right in zip(sides, sides[1:] or ["0"]):
-            equations += [
-                f"({one}) - ({right})"
-                for one in (left.split("|") if re.fullmatch(r"[\s\w|]+", left) else [left])
-            ]
-    try:
-        read = LinearConstraints.from_spec(", ".join(equations), [f"b_{at}" for at in range(len(terms))])
-    except (FormulaicError, KeyError, RuntimeError, ValueError, SyntaxError, ZeroDivisionError, TypeError):
-        raise ComomentError(
-            f'"{text}" is not a linear restriction on the terms {listed(terms, 20)}. '
-            'Write it as "a = b" or "2*a + b = 1".'
-        ) from None
-    return _as_matrix(read.constraint_matrix, read.constraint_values, len(terms))
+def _parsed(fit: Fit, text: str) -> tuple[np.ndarray, np.ndarray]:
+    model, summary = fit.model, fit.model.summary
+    cells = [summary.layout.cells[column] for column in model.x]
+    cells = [INTERCEPT, *cells] if model.has_constant_term else cells
+    baselines = {name: levels[0] for name, levels in levels_present(summary).items() if levels}
+    weights, values, whole_terms = read_hypothesis(text, cells, baselines, ~np.isnan(fit.scaled_coef))
+    for named, term in itertools.product(whole_terms, model.terms):
+        if named < set(term) and frozenset(term) not in whole_terms:
+            name = ":".join(part for part in term if part in named)
+            raise ComomentError(
+                f'"{name}" is also in "{":".join(term)}", so its coefficients are its effect only where the rest of '
+                f"that term is 0 or at its baseline. For its main effect use term_tests, or compare nested models "
+                f'with cm.compare. To test every effect of it at once, test "{name}, {":".join(term)}".'
+            )
+    return weights, values
 
 
 def _equation(terms: list[str], row: np.ndarray, value: float) -> str:

@@ -1,96 +1,82 @@
 """Ridge regression. The penalty is added to the diagonal of the predictors' correlation matrix."""
 
 import dataclasses
-from typing import NamedTuple
 
 import numpy as np
 
+from comoment._design.groups import group_slices
 from comoment._errors import ComomentError
-from comoment._numerics import fields as f
+from comoment._inference.folds import fold_sums, training_sums
+from comoment._numerics.derived import products_about, zeroed
 from comoment._numerics.sums import Sums
-from comoment._regression.estimates import Model, estimate
-from comoment._regression.fit import check_rows
-from comoment._regression.result import Regression
-
-GRID = 10 ** np.linspace(-8, 3, 56)
-
-
-class Penalty(NamedTuple):
-    size: float
-    df: float
-    """The effective number of slopes: the trace of the smoother."""
-    cost: float
-    """The penalty's part of the minimized sum, in scaled units."""
-    curve: dict[str, np.ndarray] | None
-    notes: tuple[str, ...] = (
-        "The slopes are shrunk on purpose, so classical standard errors and p-values do not apply.",
-    )
+from comoment._regression.fit import Fit
+from comoment._regression.least_squares import estimate, side_by_side
+from comoment._regression.model import Model
+from comoment._regression.records import PENALTIES_TRIED, Penalty
+from comoment._regression.variation import ratio
 
 
-def fit_ridge(
-    model: Model, response: int, size: float, curve: dict[str, np.ndarray] | None = None
-) -> Regression:
-    summary, columns = model.study.summary, model.chosen[: model.p]
-    check_rows(summary, 2)
-    cross = summary.sums.cross.copy()
-    squares = cross[0, columns, columns, 0]
-    extra = size * squares
-    cross[0, columns, columns, 0] = squares + extra
-    cross[0, columns, columns, 1] += (squares - (squares + extra) + extra) * (size <= 1)
-    penalized = dataclasses.replace(summary, sums=summary.sums._replace(cross=cross))
-    found = model._replace(study=dataclasses.replace(model.study, summary=penalized)).factor()
-    found.report[0, : model.p, f.NORM] = np.sqrt(squares)
-
-    estimates, inverse, kept = (
-        estimate(model, found, response),
-        found.inverse[0, : model.p, 0],
-        found.kept[0, : model.p],
-    )
-    cost = float(extra @ inverse[:, model.p + response] ** 2)
-    df = float(kept.sum() - extra @ (inverse[:, : model.p][:, kept] ** 2).sum(axis=1))
-    rss, df_resid = np.maximum(estimates.rss - cost, 0), estimates.df_resid + estimates.rank - df
-    sigma = np.sqrt(rss / np.where(df_resid > 0, df_resid, np.nan))
-    estimates = estimates._replace(df_resid=df_resid, rss=rss, sigma=sigma)
-    return Regression(model, found, estimates, response, _penalty=Penalty(size, df, cost, curve))
+def fit_ridge(model: Model, sizes: np.ndarray, held_out_errors: np.ndarray | None = None) -> Fit:
+    """`sizes` is groups × responses. Responses with the same penalties share a factor."""
+    squares = model.summary.sums.squares()[:, model.x]
+    distinct, which = np.unique(np.nan_to_num(sizes, nan=1.0), axis=1, return_inverse=True)
+    parts, df, cost = [], np.empty(sizes.shape), np.empty(sizes.shape)
+    for place, penalties in enumerate(distinct.T):
+        own = np.flatnonzero(which == place)
+        estimates = estimate(dataclasses.replace(model, y=[model.y[at] for at in own], ridge=penalties))
+        added = penalties[:, None] * squares
+        cost[:, own] = np.einsum("gi,gir->gr", added, estimates.slopes.rounded**2)
+        df[:, own] = (estimates.kept - added * estimates.unit_variances[:, 1:]).sum(axis=1, keepdims=True)
+        parts.append(estimates)
+    estimates = side_by_side(parts).of_responses(np.argsort(np.argsort(which, kind="stable")))
+    penalized = dataclasses.replace(model, ridge=distinct[:, which[0]])
+    return Fit(penalized, estimates, Penalty(sizes, df, cost, held_out_errors))
 
 
-def cross_validate(model: Model, response: int, folds: Sums) -> dict[str, np.ndarray]:
-    """The held-out mean squared error of each penalty. Each fold is scaled by its own training rows."""
-    columns = [*model.chosen[: model.p], model.chosen[model.p + response]]
-    folds = folds.of_groups(np.flatnonzero(folds.tally[:, f.ROWS])).of_columns(np.array(columns))
-    if len(folds.tally) < 2:
+def fit_tuned(model: Model) -> Fit:
+    """With the penalty of least held-out error, for each group and each response."""
+    folds = fold_sums(model.study)
+    can_validate = np.sum([fold.kept_rows > 0 for fold in folds], axis=0) >= 2
+    if not model.summary.by:
+        check_validated(can_validate)
+    runs = group_slices(len(model.summary.counts), len(model.x + model.y))
+    errors = np.concatenate([_held_out_errors(model, folds, groups) for groups in runs])
+    sizes = np.where(can_validate[:, None], PENALTIES_TRIED[np.nan_to_num(errors).argmin(axis=2)], np.nan)
+    with np.errstate(over="ignore"):
+        errors = np.ldexp(errors, 2 * model.summary.sums.exponents()[:, model.y, None])
+    return fit_ridge(model, sizes, errors)
+
+
+def check_validated(can_validate: np.ndarray) -> None:
+    if not np.all(can_validate):
         raise ComomentError(
             "Cross-validation needs rows in at least two folds. Give ridge= a number instead."
         )
-    total, errors = folds.pooled(), np.zeros(len(GRID))
 
-    def squares_about(part: Sums, centre: np.ndarray) -> np.ndarray:
-        centre = centre * [1, *[model.intercept] * 3]
-        shifts = (part.exponents() - total.exponents())[0]
-        own = np.ldexp(part.cross[0, :, :, 0], shifts[:, None] + shifts)
-        gap = part.gaps(range(len(columns)), centre, total.exponents())[0, :, 0, 0]
-        return own + part.tally[0, f.WEIGHT] * np.outer(gap, gap)  # type: ignore[no-any-return]
 
-    for fold in range(len(folds.tally)):
-        train = folds.pooled(np.arange(len(folds.tally)) != fold)
-        fitted, held_out = (
-            squares_about(part, train.centre) for part in (train, folds.of_groups(slice(fold, fold + 1)))
-        )
-        norms = np.ldexp(
-            np.sqrt(train.cross[0, :, :, 0].diagonal()), (train.exponents() - total.exponents())[0]
-        )[:-1]
+def _held_out_errors(model: Model, folds: list[Sums], groups: slice) -> np.ndarray:
+    """Groups × responses × penalties: mean squared errors. Each fold is scaled by its own training rows."""
+    p, columns = len(model.x), np.array(model.x + model.y)
+
+    def own(sums: Sums) -> Sums:
+        sums = sums.of_groups(groups).of_columns(columns)
+        return sums if model.used is None else zeroed(sums, range(p), model.used[groups])
+
+    folds, whole = list(map(own, folds)), own(model.summary.sums)
+    total = np.zeros((len(whole.kept_rows), len(model.y), len(PENALTIES_TRIED)))
+    for fold, training in zip(folds, training_sums(folds)):
+        about = training if model.intercept else None
+        fitted, held_out = products_about(training, about, whole), products_about(fold, about, whole)
+        norms = np.ldexp(np.sqrt(training.squares()), training.exponents() - whole.exponents())[:, :p, None]
         scales = 1 / np.where(norms > 0, norms, np.inf)
-        variances, directions = np.linalg.eigh(fitted[:-1, :-1] * np.outer(scales, scales))
-        along = directions.T @ (scales * fitted[:-1, -1])
-        slopes = scales[:, None] * (directions @ (along[:, None] / (variances[:, None] + GRID)))
-        residual = np.vstack([-slopes, np.ones(len(GRID))])
-        errors += (residual * (held_out @ residual)).sum(axis=0)
-    return {"ridge": GRID.copy(), "mse": np.maximum(errors, 0) / total.tally[0, f.WEIGHT]}
 
-
-def fit_tuned(model: Model, response: int, folds: Sums) -> Regression:
-    curve = cross_validate(model, response, folds)
-    size = float(GRID[curve["mse"].argmin()])
-    with np.errstate(over="ignore"):
-        exponent = model.study.summary.sums.exponents()[0, model.chosen[model.p + response]]
-        return fit_ridge(model, response, size, curve | {"mse": np.ldexp(curve["mse"], 2 * exponent)})
+        # On the principal axes of the training rows, every penalty is a division.
+        variances, axes = np.linalg.eigh(scales * fitted[:, :p, :p] * scales.mT)
+        axes = scales * axes
+        slopes = (fitted[:, p:, :p] @ axes)[:, :, None] / (
+            variances[:, None, None] + PENALTIES_TRIED[:, None]
+        )
+        xx, xy = axes.mT @ held_out[:, :p, :p] @ axes, held_out[:, p:, :p] @ axes
+        yy = np.diagonal(held_out, axis1=1, axis2=2)[:, p:, None]
+        total += yy + (slopes * (slopes @ xx[:, None] - 2 * xy[:, :, None])).sum(axis=3)
+    return ratio(np.maximum(total, 0), whole.total_weight[:, None, None])  # type: ignore[no-any-return]

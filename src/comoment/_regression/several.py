@@ -1,28 +1,27 @@
-"""Several responses on the same predictors and rows."""
+"""The result of several responses on the same predictors."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import numpy as np
-
+from comoment._hypothesis import HypothesisTest
 from comoment._names import resolve
-from comoment._report.document import Document
-from comoment._result import Provenance, Result, frozen
+from comoment._regression.analysis import fit_of_response
+from comoment._regression.fit import Fit
+from comoment._regression.grouped import GroupedRegression
+from comoment._regression.result import Fitted, FromFit, Regression
+from comoment._result import frozen
 
 if TYPE_CHECKING:
-    from comoment._report.plots.request import Kinds, Request
+    from comoment._regression.diagnostics import Diagnostics
 
-
-def _stacked(name: str) -> Any:
-    return property(lambda self: frozen(np.array([getattr(fit, name) for fit in self.fits])))
+One = TypeVar("One", Regression, GroupedRegression)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MultiRegression(Result):
+class MultiRegression(Fitted, Generic[One]):
     """Arrays have a leading axis of responses. `fits["y1"]` is one response's whole result."""
-
-    fits: list[Any]
 
     _exported = (
         "responses",
@@ -39,45 +38,47 @@ class MultiRegression(Result):
         "notes",
     )
 
-    coef, se, t, p, r2, sigma = map(_stacked, ("coef", "se", "t", "p", "r2", "sigma"))
-    terms = property(lambda self: self.fits[0].terms)
-    n = property(lambda self: self.fits[0].n)
-    n_dropped = property(lambda self: self.fits[0].n_dropped)
+    r2 = FromFit(frozen)
+    sigma = FromFit(frozen)
+    ridge = FromFit(frozen)
 
     @property
     def responses(self) -> list[str]:
-        return [fit.response for fit in self.fits]
+        return self._fit.model.response_names
 
     @property
-    def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for fit in self.fits for note in fit.notes))
+    def n(self) -> Any:
+        return self._fit.model.summary.n
 
-    def __getitem__(self, response: str) -> Any:
-        return self.fits[self.responses.index(resolve(response, self.responses, "the responses"))]
+    @cached_property
+    def fits(self) -> list[One]:
+        return [self._of_response(place) for place in range(len(self))]
+
+    def diagnostics(self) -> "Diagnostics[dict[Hashable, HypothesisTest]]":
+        """Residuals and influence as rows × responses, and a Breusch–Pagan test for each response."""
+        from comoment._regression.diagnostics import diagnose
+
+        return diagnose(self._fit)
+
+    def __getitem__(self, response: str) -> One:
+        return self._of_response(self._places[resolve(response, self._places, "the responses")])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.responses)
 
     def __len__(self) -> int:
-        return len(self.fits)
+        return len(self._fit.model.y)
 
-    def _document(self) -> Document:
-        from comoment._regression.report import several
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.responses)}
 
-        return several(self)
+    def _of_response(self, place: int) -> One:
+        return result_of(fit_of_response(self._fit, place))  # type: ignore[no-any-return]
 
-    def _plots(self, request: "Request") -> "Kinds":
-        from comoment._regression.plots.panels import several
 
-        return several(self, request)
-
-    def _provenance(self) -> Provenance:
-        first: Result = self.fits[0]
-        return first._provenance()
-
-    def _columns(self) -> dict[str, Any]:
-        tables = [fit._columns() for fit in self.fits]
-        stacked = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-        return {"response": np.repeat(self.responses, len(tables[0]["term"]))} | {
-            "by_response" if name == "response" else name: column for name, column in stacked.items()
-        }
+def result_of(fit: Fit) -> Any:
+    """The kind of result that has the fit's axes."""
+    if len(fit.model.y) > 1:
+        return MultiRegression(fit)
+    return GroupedRegression(fit) if fit.model.summary.by else Regression(fit)

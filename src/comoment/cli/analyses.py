@@ -15,7 +15,7 @@ Number = int | None
 
 @dataclass(frozen=True)
 class Cases:
-    heading = "Weights and groups"
+    heading = "Rows, weights and groups"
 
     weights: Annotated[Text, Option(metavar="COLUMN", help="Analytic weights: how precise each row is.")] = (
         None
@@ -24,10 +24,13 @@ class Cases:
         None
     )
     by: Annotated[Texts, Option(metavar="COLUMNS", help="Treat each group of rows separately.")] = None
+    where: Annotated[
+        Text, Option(metavar="CONDITION", help="""Keep only some rows: 'price > 0 & g == "web"'.""")
+    ] = None
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelOptions:
     heading = "The model"
 
     y: Annotated[Texts, Option("-y", metavar="COLUMNS", help="The response, or several.")] = None
@@ -68,7 +71,7 @@ class Afterwards:
 
 
 def regress(
-    model: Model,
+    model: ModelOptions,
     cases: Cases,
     after: Afterwards,
     output: Output,
@@ -93,13 +96,12 @@ def regress(
         return explain(cm.worked.regress, teaching, output, (rows, reading, figures), options)
     data, intercept = open_input(rows, reading, figures), not options.pop("no_intercept", False)
     if steps := options.pop("step", None):
-        allow(options | given(after), ("y", "weights", "counts"), "--step")
-        return show(
-            cm.compare(data, steps=steps, intercept=intercept, **{"y": model.y or []} | options), output
-        )
+        allow(options | given(after), ("y", "weights", "counts", "where"), "--step")
+        options.setdefault("y", [])
+        return show(cm.compare(data, steps=steps, intercept=intercept, **options), output)
     fit = cm.regress(data, intercept=intercept, **options)
     if not isinstance(fit, cm.Regression):
-        allow(given(after), (), "several fits at once")
+        allow(given(after), ("diagnostics", "residuals"), "several fits at once")
     show(fit, output, _extras(fit, after, output.overwrite))
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from comoment._design.encoding import category, labels_of
 from comoment._design.formula.nodes import (
     Apply,
     Constant,
@@ -20,7 +21,7 @@ from comoment._design.formula.nodes import (
     rewritten,
 )
 from comoment._design.formula.values import BadValues, Categories, as_categories, as_quantities, except_where
-from comoment._design.plan import Values, category, labels_of
+from comoment._design.spec import Values
 from comoment._moments.layout import Level, Variable
 from comoment._numerics.columns import Column
 from comoment._sources import series

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from comoment._design.encoding import group_codes
 from comoment._design.formula import values
 from comoment._design.formula.functions import FUNCTIONS, in_doubles
 from comoment._design.formula.tokens import shortened
 from comoment._design.formula.transforms import Binning, Constants, Transform
 from comoment._design.formula.values import BadValues, Scalar, Value
-from comoment._design.plan import group_codes
 from comoment._errors import ComomentError
 from comoment._sources.memory import Batch
 

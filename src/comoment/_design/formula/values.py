@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from comoment._cells.numbers import is_number
+from comoment._design.encoding import labels_of, numeric
 from comoment._design.formula.tokens import shortened
-from comoment._design.plan import labels_of, numeric
 from comoment._errors import ComomentError
 from comoment._moments.layout import Level
 from comoment._numerics.columns import Column

@@ -1,88 +1,87 @@
 """The figures behind a regression's plots."""
 
-import dataclasses
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from comoment._design.rows import Projected, Projection, project_new
+from comoment._design.new_rows import project_table
 from comoment._design.sample import Sample
 from comoment._errors import ComomentError
-from comoment._numerics import fields as f
 from comoment._numerics import tails
-from comoment._regression.grouped import GroupedRegression
-from comoment._regression.residuals import Residuals, on_residuals
-from comoment._regression.result import Regression
+from comoment._regression.fit import Fit
+from comoment._regression.predict import predict
+from comoment._regression.residuals import (
+    Residuals,
+    fitted_values,
+    in_response_units,
+    residual_projection,
+    residuals_of,
+)
 from comoment._report.plots.chart import Chart, Line, diagonal, ellipse
 
 _MOST_LINES, _MOST_MEANS, _STEPS = 8, 24, 200
 
 
-class Rows(NamedTuple):
-    """A sample, as a fit sees it."""
+class SeenRows(NamedTuple):
+    """A sample, as a single fit sees it."""
 
     sample: Sample
-    scaled: Residuals
-    observed: np.ndarray
+    fitted: np.ndarray
     residuals: np.ndarray
+    scaled: Residuals
+
+    @property
+    def observed(self) -> np.ndarray:
+        return self.fitted + self.residuals  # type: ignore[no-any-return]
 
 
-def seen_by(fit: Regression, sample: Sample) -> Rows:
-    model, terms = fit._model, fit._model.terms + fit._model.responses
-    projection, job = on_residuals(fit, lambda rows: rows)
-    values = project_new(model.study, projection, terms, sample.columns)
-    scaled = job(Projected(values, sample.weights, slice(None), sample.columns))
-    itself = Projection([model.chosen[fit._place]], np.array([[[1.0], [0.0]]]), centred=False)
-    observed = project_new(model.study, itself, terms, sample.columns)[0]
-    return Rows(sample, scaled, _real(fit, observed), _real(fit, scaled.residuals))
+def seen_by(fit: Fit, sample: Sample) -> SeenRows:
+    model = fit.model
+    rows = project_table(model.study, residual_projection(fit, with_fitted=True), sample.columns)
+    scaled = residuals_of(fit, rows)
+    (fitted,) = fitted_values(fit, rows.values[-1:], rows)
+    (residuals,) = in_response_units(model, scaled.residuals, rows)
+    return SeenRows(sample, fitted, residuals, scaled)
 
 
-def _real(fit: Regression, values: Any, place: int | None = None) -> Any:
-    """From the scaled units of the response, or of another of the model's columns."""
-    column = fit._model.chosen[fit._place if place is None else place]
-    return np.ldexp(values, fit._model.study.summary.sums.exponents()[0, column])
+def _has_band(fit: Fit) -> bool:
+    return not (fit.penalty or fit.is_perfect) and bool(np.isfinite(fit.t).any())
 
 
-def _has_band(fit: Regression) -> bool:
-    return not (fit._penalty or fit._is_perfect) and bool(np.isfinite(fit.t).any())
+def _columns_used(fit: Fit) -> list[str]:
+    return fit.model.study.spec.with_terms(*fit.model.terms).inputs
 
 
-def _columns_used(fit: Regression) -> list[str]:
-    return dataclasses.replace(
-        fit._model.study.plan, terms=fit._model.terms, weights=None, by=(), extra=()
-    ).columns
-
-
-def _predicted(fit: Regression, x: np.ndarray, at: dict[str, np.ndarray], level: float) -> Line:
+def _predicted(fit: Fit, x: np.ndarray, at: dict[str, np.ndarray], level: float) -> Line:
     if not _has_band(fit):
-        return Line(x, fit.predict(at))
-    y, *band = fit.predict(at, interval="confidence", level=level).T
-    weighted = fit._model.study.summary.weighting == f.ANALYTIC
-    if fit._robust or weighted or any(column.dtype == object for column in at.values()):
+        return Line(x, predict(fit, at))
+    y, *band = predict(fit, at, "confidence", level).T
+    has_labels = any(column.dtype == object for column in at.values())
+    if fit.sandwich or fit.model.summary.weights.are_analytic or has_labels:
         return Line(x, y, np.array(band))
-    return Line(x, y, np.array(band), fit.predict(at, interval="prediction", level=level).T[1:])
+    return Line(x, y, np.array(band), predict(fit, at, "prediction", level).T[1:])
 
 
-def curve_from_moments(fit: Regression, level: float) -> Chart | None:
+def curve_from_moments(fit: Fit, level: float) -> Chart | None:
     """A formula in one column, over the range that the column would have if it were spread evenly."""
-    used, summary = _columns_used(fit), fit._model.study.summary
-    if len(used) != 1 or fit._model.p < 2 or fit._fixed or used[0] not in summary.names:
+    used, summary = _columns_used(fit), fit.model.summary
+    if len(used) != 1 or len(fit.model.x) < 2 or fit.model.study.effect or used[0] not in summary.names:
         return None
     at = summary.names.index(used[0])
     x = summary.mean[at] + math.sqrt(3) * summary.sd[at] * np.linspace(-1, 1, _STEPS)
     try:
-        return Chart("Fit", used[0], fit.response, [_predicted(fit, x, {used[0]: x}, level)])
+        return Chart("Fit", used[0], fit.model.response_names[0], [_predicted(fit, x, {used[0]: x}, level)])
     except ComomentError:  # that range leaves the formula's domain, as it can for a logarithm
         return None
 
 
-def curves(fit: Regression, rows: Rows, level: float) -> Chart | None:
+def curves(fit: Fit, rows: SeenRows, level: float) -> Chart | None:
     """The whole model, where one picture can hold it: at most one numeric column, and a few categories."""
     columns, used = rows.sample.columns, _columns_used(fit)
     labels = [name for name in used if columns[name].dtype == object]
     numbers = [name for name in used if name not in labels]
-    if not used or len(numbers) > 1 or fit._fixed:
+    if not used or len(numbers) > 1 or fit.model.study.effect:
         return None
     keys = list(zip(*[columns[name] for name in labels])) if labels else [()] * rows.sample.size
     cells = sorted(set(keys), key=lambda key: [_rank(fit, name, value) for name, value in zip(labels, key)])
@@ -92,8 +91,8 @@ def curves(fit: Regression, rows: Rows, level: float) -> Chart | None:
 
     def along(place: int) -> Line:
         def at(x: np.ndarray) -> Line:
-            held = {name: np.full(len(x), value, object) for name, value in zip(labels, cells[place])}
-            return _predicted(fit, _drawable(x), held | {numbers[0]: x}, level)._replace(label=names[place])
+            fixed = {name: np.full(len(x), value, object) for name, value in zip(labels, cells[place])}
+            return _predicted(fit, _drawable(x), fixed | {numbers[0]: x}, level)._replace(label=names[place])
 
         own = columns[numbers[0]][members == place]
         try:
@@ -101,7 +100,7 @@ def curves(fit: Regression, rows: Rows, level: float) -> Chart | None:
         except ComomentError:  # a term such as C(round(x)) is not defined between the values that occur
             return at(np.unique(own))
 
-    chart = Chart("Data and fit", "", fit.response, weights=rows.sample.weights)
+    chart = Chart("Data and fit", "", fit.model.response_names[0], weights=rows.sample.weights)
     if numbers:
         return chart._replace(
             title=chart.title + f", by {' and '.join(labels)}" * bool(labels),
@@ -121,9 +120,9 @@ def curves(fit: Regression, rows: Rows, level: float) -> Chart | None:
     return chart._replace(x_label=", ".join(labels), lines=[means], points=points, ticks=names)
 
 
-def _rank(fit: Regression, name: str, value: Any) -> tuple[int, bool, Any]:
+def _rank(fit: Fit, name: str, value: Any) -> tuple[int, bool, Any]:
     """The model's own order of levels, where it has one for the column."""
-    variable = fit._model.study.summary.layout.variables.get(name)
+    variable = fit.model.summary.layout.variables.get(name)
     levels = list(map(str, variable.levels or ())) if variable else []
     return levels.index(str(value)) if str(value) in levels else 0, isinstance(value, str), value
 
@@ -140,27 +139,32 @@ def _drawable(values: np.ndarray) -> np.ndarray:
     return values if values.dtype.kind == "M" else values.astype(float)
 
 
-def strongest(fit: Regression, most: int) -> list[int]:
+def strongest(fit: Fit, most: int) -> list[int]:
     """The predictors that add most, by their places among the predictors, in the model's order."""
-    sizes = np.abs(fit.std_coef if fit._penalty else fit._unique)[-fit._model.p :]
-    kept = np.flatnonzero(fit._kept)
+    sizes = np.abs(fit.std_coef if fit.penalty else fit.unique)[fit.model.slopes]
+    kept = np.flatnonzero(fit.kept)
     return sorted(kept[np.argsort(-np.nan_to_num(sizes[kept]), kind="stable")[:most]].tolist())
 
 
-def _whitening(fit: Regression, place: int) -> np.ndarray:
-    """In the orthonormal basis, what the others leave of a predictor, over its sum of squares."""
-    return fit._factor.inverse[0, place, 0, : fit._model.p][fit._kept]  # type: ignore[no-any-return]
+def _own_part(fit: Fit, place: int) -> np.ndarray:
+    """In the orthonormal basis of the predictors, what the others leave of one, over its sum of squares."""
+    slopes = fit.model.slopes
+    return fit.basis[slopes, slopes][place]  # type: ignore[no-any-return]
 
 
-def _added(fit: Regression, place: int, x_unit: str = "", y_unit: str = "") -> Chart:
-    name, given = fit._model.names[place], fit._fixed.name if fit._fixed and fit._model.p == 1 else "others"
-    return Chart(f"Added variable: {name}", f"{name} | {given}{x_unit}", f"{fit.response} | {given}{y_unit}")
+def _added(fit: Fit, place: int, unit: str = "") -> Chart:
+    model, effect = fit.model, fit.model.study.effect
+    name, removed = model.predictor_names[place], effect.name if effect and len(model.x) == 1 else "others"
+    return Chart(
+        f"Added variable: {name}", f"{name} | {removed}{unit}", f"{model.response_names[0]} | {removed}{unit}"
+    )
 
 
-def added_variable(fit: Regression, rows: Rows, place: int, level: float) -> Chart:
+def added_variable(fit: Fit, rows: SeenRows, place: int, level: float) -> Chart:
     """The response against a predictor, once the others are removed from both. The slope is its coefficient."""
-    own, term = _whitening(fit, place), place + fit._model.has_constant_term
-    x = _real(fit, own @ rows.scaled.basis[-len(own) :] / (own @ own), place)
+    own, term = _own_part(fit, place), place + fit.model.has_constant_term
+    exponent = fit.exponents - fit.unit_exponents[term]
+    x = np.ldexp(own @ rows.scaled.basis[fit.model.slopes] / (own @ own), exponent)
     grid = np.linspace(x.min(), x.max(), _STEPS)
     band = np.outer(fit.conf_int(level)[term], grid) if _has_band(fit) else None
     points = (x, fit.coef[term] * x + rows.residuals)
@@ -168,18 +172,16 @@ def added_variable(fit: Regression, rows: Rows, place: int, level: float) -> Cha
     return _added(fit, place)._replace(lines=[line], points=points, weights=rows.sample.weights)
 
 
-def from_moments(fit: Regression, place: int, level: float) -> Chart | None:
+def from_moments(fit: Fit, place: int, level: float) -> Chart | None:
     """A predictor's line and covariance ellipse; with others in the model, its added-variable ones."""
-    model, summary = fit._model, fit._model.study.summary
-    alone = model.p == 1 and not fit._fixed
-    norms, at = (
-        fit._factor.report[0, [place, fit._place], f.NORM],
-        [model.chosen[place], model.chosen[fit._place]],
-    )
-    if not norms.all() or (not alone and (fit._penalty or not model.intercept)):
+    model, summary = fit.model, fit.model.summary
+    alone = len(model.x) == 1 and not model.study.effect
+    x_norms, y_norm = fit.norms
+    if not (x_norms[place] and y_norm) or (not alone and (fit.penalty or not model.intercept)):
         return None
     # Work in SDs, which is all that a table of correlations gives, and change to real units at the end.
-    term, own = place + model.has_constant_term, _whitening(fit, place) * norms[0]
+    term, own = place + model.has_constant_term, _own_part(fit, place) * x_norms[place]
+    at = [model.x[place], *model.y]
     sds, means = summary.sd[at], summary.mean[at]
     has_units, located = bool(np.isfinite(sds).all()), alone and bool(np.isfinite(sds + means).all())
     units, centre = sds if has_units else np.ones(2), means if located else np.zeros(2)
@@ -187,7 +189,7 @@ def from_moments(fit: Regression, place: int, level: float) -> Chart | None:
         r = summary.corr()[at[0], at[1]]
         outline = ellipse(1, r, math.sqrt(max(1 - r * r, 0)), level)
     else:
-        outline = ellipse(1 / math.sqrt(own @ own), fit.std_coef[term], math.sqrt(fit._rss) / norms[1], level)
+        outline = ellipse(1 / math.sqrt(own @ own), fit.std_coef[term], math.sqrt(fit.rss) / y_norm, level)
     grid = np.linspace(-1.1, 1.1, _STEPS + 1) * outline[0].max()
     pivot = np.zeros(2) if model.intercept else -centre / units
     y, band = pivot[1] + fit.std_coef[term] * (grid - pivot[0]), None
@@ -195,28 +197,39 @@ def from_moments(fit: Regression, place: int, level: float) -> Chart | None:
         basis = np.outer(own, grid - pivot[0])
         if model.has_constant_term:
             basis = np.vstack([np.full(len(grid), alone * math.sqrt(1 - 1 / fit.n)), basis])
-        errors = np.hypot.reduce(fit._covariance_root.T @ basis, axis=0, initial=0) / norms[1]
-        margin = tails.t_critical(level, fit._df) * errors
+        errors = np.hypot.reduce(fit.covariance_root.T @ basis, axis=0, initial=0) / y_norm
+        margin = tails.t_critical(level, fit.df_tests) * errors
         band = centre[1] + units[1] * np.array([y - margin, y + margin])
-    suffix = ", in SDs" if not has_units else ", less its mean" if alone and not located else ""
-    chart = Chart("Fit and covariance ellipse", model.names[place] + suffix, fit.response + suffix)
-    return (chart if alone else _added(fit, place, suffix, suffix))._replace(
+    suffix = "" if has_units else ", in SDs"
+    if has_units and alone and not located:
+        suffix = ", less its mean"
+    chart = Chart(
+        "Fit and covariance ellipse",
+        model.predictor_names[place] + suffix,
+        fit.model.response_names[0] + suffix,
+    )
+    return (chart if alone else _added(fit, place, suffix))._replace(
         lines=[Line(centre[0] + units[0] * grid, centre[1] + units[1] * y, band)],
         outline=centre[:, None] + units[:, None] * outline,
     )
 
 
-def observed_by_fitted(fit: Regression, rows: Rows) -> Chart:
-    fitted = rows.observed - rows.residuals
+def observed_by_fitted(fit: Fit, rows: SeenRows) -> Chart:
+    fitted = rows.fitted
     points = (fitted, rows.observed)
     return Chart(
-        "Observed and fitted", "Fitted value", fit.response, [diagonal(fitted)], points, rows.sample.weights
+        "Observed and fitted",
+        "Fitted value",
+        fit.model.response_names[0],
+        [diagonal(fitted)],
+        points,
+        rows.sample.weights,
     )
 
 
-def residuals(rows: Rows) -> Chart:
+def residuals(rows: SeenRows) -> Chart:
     """With analytic weights, each residual is multiplied by the root of its weight, to even out the variance."""
-    x, y = rows.observed - rows.residuals, rows.residuals * np.sqrt(rows.scaled.precision)
+    x, y = rows.fitted, rows.residuals * np.sqrt(rows.scaled.precision)
     repeats = np.broadcast_to(rows.scaled.repeats, len(x))
     label = "Weighted residual" if np.ndim(rows.scaled.precision) else "Residual"
     lines = [diagonal(x, 0.0), *_trend(x, y, repeats)]
@@ -238,18 +251,14 @@ def _trend(x: np.ndarray, y: np.ndarray, repeats: np.ndarray) -> list[Line]:
     return [Line(x.min() + grid * np.ptp(x), (fits * roots) @ y, label="Trend")]
 
 
-def quantiles(fit: Regression, rows: Rows, level: float) -> Chart:
+def quantiles(fit: Fit, rows: SeenRows, level: float) -> Chart:
     """Standardized residuals against the normal's quantiles, with the band that each would keep to by chance."""
     from scipy.special import betaincinv, ndtri
 
     scaled, size = rows.scaled, rows.sample.size
-    free = np.ones(size) if fit._penalty else 1 - scaled.leverage()
+    free = np.ones(size) if fit.penalty else 1 - scaled.leverage()
     usable = free > 1e-10  # a row that is fitted exactly by a coefficient of its own has no residual
-    y = (
-        (scaled.residuals * np.sqrt(scaled.precision))[usable]
-        / np.sqrt(free[usable])
-        / fit._estimates.sigma[0]
-    )
+    y = (scaled.residuals[0] * np.sqrt(scaled.precision))[usable] / np.sqrt(free[usable]) / fit.residual_sd
     order = np.argsort(y)
     repeats = np.broadcast_to(scaled.repeats, size)[usable][order]
     n, ranks = repeats.sum(), np.cumsum(repeats) - (repeats - 1) / 2
@@ -261,7 +270,7 @@ def quantiles(fit: Regression, rows: Rows, level: float) -> Chart:
     )
 
 
-def tuning(fit: Regression) -> Chart | None:
+def tuning(fit: Fit) -> Chart | None:
     if (curve := fit.ridge_cv) is None:
         return None
     x, chosen = np.log10(curve["ridge"]), curve["ridge"] == fit.ridge
@@ -271,21 +280,13 @@ def tuning(fit: Regression) -> Chart | None:
     )
 
 
-def intervals(fit: Regression, level: float, standardized: bool) -> np.ndarray:
-    """(estimate, lower, upper) × terms. Standardized limits treat the SDs as known."""
-    if not standardized:
-        return np.vstack([fit.coef, fit.conf_int(level).T])
-    model, norms = fit._model, fit._factor.report[0, :, f.NORM]
-    spreads = np.ldexp(norms, model.study.summary.sums.exponents()[0, model.chosen])
-    errors = fit._se[model.has_constant_term :] * spreads[: model.p] / (spreads[fit._place] or np.nan)
-    margin = tails.t_critical(level, fit._df) * fit._of_predictors(errors)
-    return np.array([fit.std_coef, fit.std_coef - margin, fit.std_coef + margin])
-
-
-def group_intervals(fits: GroupedRegression, term: int, level: float) -> np.ndarray:
-    """(estimate, lower, upper) × groups."""
-    coef, margin = fits.coef[:, term], tails.t_critical(level, fits.df_resid) * fits.se[:, term]
-    return np.array([coef, coef - margin, coef + margin])
+def intervals(fit: Fit, level: float, standardized: bool = False) -> np.ndarray:
+    """(estimate, lower, upper) × the fit's axes. Standardized limits treat the SDs as known."""
+    estimates, errors = (
+        (fit.std_coef, fit.standardized(fit.scaled_se)) if standardized else (fit.coef, fit.se)
+    )
+    margin = tails.t_critical(level, fit.df_tests)[..., None] * errors
+    return np.array([estimates, estimates - margin, estimates + margin])
 
 
 def share_an_axis(figures: np.ndarray) -> bool:

@@ -9,12 +9,9 @@ from comoment._design.plots import rows_to_draw
 from comoment._errors import ComomentError
 from comoment._moments.plots import across
 from comoment._names import expand
-from comoment._regression.compare import Comparison
-from comoment._regression.diagnostics import Diagnostics
-from comoment._regression.grouped import GroupedRegression
-from comoment._regression.plots import charts as views
-from comoment._regression.result import Regression
-from comoment._regression.several import MultiRegression
+from comoment._regression.analysis import fit_of_response
+from comoment._regression.fit import Fit
+from comoment._regression.plots import charts
 from comoment._report.plots.chart import Chart
 from comoment._report.plots.figure import Panel
 from comoment._report.plots.marks import COLOURS, MOST_LABELS, bars, dots, scatter
@@ -33,33 +30,33 @@ def _asked(terms: Sequence[str], request: Request, most: int) -> list[int] | Non
     return places
 
 
-def _predictors(fit: Regression, request: Request, most: int, most_asked: int, what: str) -> list[int]:
+def _predictors(fit: Fit, request: Request, most: int, most_asked: int, what: str) -> list[int]:
     """Places among the predictors: those that were named, or the strongest."""
-    if (places := _asked(fit._model.names[: fit._model.p], request, most_asked)) is not None:
-        return [place for place in places if fit._kept[place]]
-    if (kept := int(fit._kept.sum())) > most:
+    if (places := _asked(fit.model.predictor_names, request, most_asked)) is not None:
+        return [place for place in places if fit.kept[place]]
+    if (kept := int(fit.kept.sum())) > most:
         request.say(f"{what} are of the {most} strongest of the {kept:,} predictors; terms= chooses others.")
-    return views.strongest(fit, most)
+    return charts.strongest(fit, most)
 
 
-def _data(fit: Regression, rows: views.Rows | None, request: Request) -> list[Panel]:
+def _data(fit: Fit, rows: charts.SeenRows | None, request: Request) -> list[Panel]:
     whole = None
     if request.terms is None:
         whole = (
-            views.curves(fit, rows, request.level) if rows else views.curve_from_moments(fit, request.level)
+            charts.curves(fit, rows, request.level) if rows else charts.curve_from_moments(fit, request.level)
         )
-    charts: list[Chart | None] = [whole]
-    if rows and not whole and fit._penalty:
-        charts = [views.observed_by_fitted(fit, rows)]
+    wanted: list[Chart | None] = [whole]
+    if rows and not whole and fit.penalty:
+        wanted = [charts.observed_by_fitted(fit, rows)]
     elif not whole:
         places = _predictors(fit, request, _MOST_PANELS, _MOST_ASKED, "The added-variable plots")
-        charts = [
-            views.added_variable(fit, rows, at, request.level)
+        wanted = [
+            charts.added_variable(fit, rows, at, request.level)
             if rows
-            else views.from_moments(fit, at, request.level)
+            else charts.from_moments(fit, at, request.level)
             for at in places
         ]
-    drawn = list(filter(None, charts))
+    drawn = list(filter(None, wanted))
     for chart in drawn:
         if chart.title.startswith("Added"):
             request.say(
@@ -74,45 +71,46 @@ def _data(fit: Regression, rows: views.Rows | None, request: Request) -> list[Pa
     return list(map(scatter, drawn))
 
 
-def _coefficients(fits: dict[str, Regression], request: Request) -> list[Panel]:
+def _coefficients(fits: dict[str, Fit], request: Request) -> list[Panel]:
     """The slopes of the last fit, as each fit estimates them."""
     last = list(fits.values())[-1]
     places = _predictors(last, request, _MOST_SLOPES, MOST_LABELS, "The coefficients")
-    names = [last._model.names[place] for place in places] or last.terms[: last._model.has_constant_term]
+    names = [last.model.predictor_names[place] for place in places]
+    if not names and last.model.has_constant_term:
+        names = last.model.labels[:1]
 
-    def figures(fit: Regression, standardized: bool) -> np.ndarray:
+    def figures(fit: Fit, standardized: bool) -> np.ndarray:
         known = np.pad(
-            views.intervals(fit, request.level, standardized), [(0, 0), (0, 1)], constant_values=np.nan
+            charts.intervals(fit, request.level, standardized), [(0, 0), (0, 1)], constant_values=np.nan
         )
-        return known[:, [fit.terms.index(name) if name in fit.terms else -1 for name in names]]
+        return known[:, [fit.model.labels.index(name) if name in fit.model.labels else -1 for name in names]]
 
     standardized = request.standardized
     if standardized is None:
         raw = np.hstack([figures(fit, False) for fit in fits.values()])
-        standardized = not views.share_an_axis(raw) and bool(np.isfinite(figures(last, True)).any())
+        standardized = not charts.share_an_axis(raw) and bool(np.isfinite(figures(last, True)).any())
     sets = {label: figures(fit, standardized) for label, fit in fits.items()}
     if not any(np.isfinite(found[0]).any() for found in sets.values()):
         return []
     x_label = "Standardized estimate" if standardized else "Estimate"
-    x_label += f" and {request.percent} interval" * any(
-        np.isfinite(found[1]).any() for found in sets.values()
-    )
+    if any(np.isfinite(found[1]).any() for found in sets.values()):
+        x_label += f" and {request.percent} interval"
     return [dots("Coefficients", x_label, names, sets)]
 
 
-def regression(fit: Regression, request: Request) -> Kinds:
+def _single(fit: Fit, request: Request) -> Kinds:
     @functools.cache
-    def rows() -> views.Rows | None:
-        sample = rows_to_draw(request, fit._model.study)
-        return sample and views.seen_by(fit, sample)
+    def rows() -> charts.SeenRows | None:
+        sample = rows_to_draw(request, fit.model.study)
+        return sample and charts.seen_by(fit, sample)
 
     def of_residuals(quantiles: bool) -> list[Panel]:
         if (seen := rows()) is None:
             return []
-        if fit._is_perfect or not fit.df_resid > 0:
+        if fit.is_perfect or not fit.df_resid > 0:
             request.say("The fit is exact, so there are no residuals to draw.")
             return []
-        return [scatter(views.quantiles(fit, seen, request.level) if quantiles else views.residuals(seen))]
+        return [scatter(charts.quantiles(fit, seen, request.level) if quantiles else charts.residuals(seen))]
 
     offered: Kinds = {
         "data": lambda: _data(fit, rows(), request),
@@ -120,19 +118,20 @@ def regression(fit: Regression, request: Request) -> Kinds:
         "residuals": lambda: of_residuals(False),
         "qq": lambda: of_residuals(True),
     }
-    tuning = views.tuning(fit)
+    tuning = charts.tuning(fit)
     return offered | ({"ridge": lambda: [scatter(tuning)]} if tuning else {})
 
 
-def diagnostics(found: Diagnostics, request: Request) -> Kinds:
-    return {
-        kind: draw for kind, draw in regression(found._fit, request).items() if kind in ("residuals", "qq")
-    }
+def kinds(fit: Fit, request: Request) -> Kinds:
+    if len(fit.model.y) > 1:
+        return _several(fit, request)
+    return _grouped(fit, request) if fit.model.summary.by else _single(fit, request)
 
 
-def comparison(steps: Comparison, request: Request) -> Kinds:
-    fits = dict([(f"Step {step}", fit) for step, fit in enumerate(steps.fits, 1)][-len(COLOURS) :])
-    last = regression(steps.fits[-1], request)
+def comparison(steps: Sequence[Fit], request: Request) -> Kinds:
+    fits = dict([(f"Step {step}", fit) for step, fit in enumerate(steps, 1)][-len(COLOURS) :])
+    r2, adjusted = np.array([(fit.r2, fit.adj_r2) for fit in steps]).T
+    last = _single(steps[-1], request)
 
     def of_last(kind: str) -> list[Panel]:
         if panels := last[kind]():
@@ -140,37 +139,42 @@ def comparison(steps: Comparison, request: Request) -> Kinds:
         return panels
 
     return {
-        "r2": lambda: [bars("Variance explained", "Step", "R²", steps.r2, {"Adjusted": steps.adj_r2})],
+        "r2": lambda: [bars("Variance explained", "Step", "R²", r2, {"Adjusted": adjusted})],
         "coefficients": lambda: _coefficients(fits, request),
     } | {kind: functools.partial(of_last, kind) for kind in ("residuals", "qq")}
 
 
-def several(fits: MultiRegression, request: Request) -> Kinds:
+def _several(fit: Fit, request: Request) -> Kinds:
+    names = fit.model.response_names
+    shown = {
+        name: kinds(fit_of_response(fit, place), request) for place, name in enumerate(names[:_MOST_PANELS])
+    }
+
     def each(kind: str) -> list[Panel]:
-        if len(fits) > _MOST_PANELS:
+        if len(names) > _MOST_PANELS:
             request.say(
-                f"These are the first {_MOST_PANELS} of {len(fits):,} responses; fits[name].plot() draws any."
+                f"These are the first {_MOST_PANELS} of {len(names):,} responses; fits[name].plot() draws any."
             )
-        shown = fits.fits[:_MOST_PANELS]
-        return [panel._replace(about=fit.response) for fit in shown for panel in fit._plots(request)[kind]()]
+        return [panel._replace(about=name) for name, offered in shown.items() for panel in offered[kind]()]
 
-    shared = [kind for kind in fits.fits[0]._plots(request) if kind in ("coefficients", "residuals")]
-    return {kind: functools.partial(each, kind) for kind in shared}
+    return {
+        kind: functools.partial(each, kind)
+        for kind in ("coefficients", "residuals")
+        if kind in shown[names[0]]
+    }
 
 
-def grouped(fits: GroupedRegression, request: Request) -> Kinds:
+def _grouped(fit: Fit, request: Request) -> Kinds:
     def coefficients() -> list[Panel]:
-        places = _asked(fits.terms, request, _MOST_ASKED) or range(min(len(fits.terms), _MOST_PANELS))
-        if request.terms is None and len(fits.terms) > _MOST_PANELS:
-            request.say(
-                f"These are the first {_MOST_PANELS} of {len(fits.terms):,} terms; terms= chooses others."
-            )
-        x_label = f"Estimate and {request.percent} interval"
-        figures = {fits.terms[at]: views.group_intervals(fits, at, request.level) for at in places}
+        terms, figures = fit.model.labels, charts.intervals(fit, request.level)
+        places = _asked(terms, request, _MOST_ASKED) or range(min(len(terms), _MOST_PANELS))
+        if request.terms is None and len(terms) > _MOST_PANELS:
+            request.say(f"These are the first {_MOST_PANELS} of {len(terms):,} terms; terms= chooses others.")
+        x_label = "Estimate" if fit.penalty else f"Estimate and {request.percent} interval"
         return [
             panel
-            for term, own in figures.items()
-            for panel in across(fits._summary, term, x_label, own, request)
+            for at in places
+            for panel in across(fit.model.summary, terms[at], x_label, figures[..., at], request)
         ]
 
     return {"coefficients": coefficients}

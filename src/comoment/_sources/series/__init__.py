@@ -14,6 +14,7 @@ from comoment._sources.series.forms import (
     is_from,
     is_polars,
     python_values,
+    rows_at,
     rows_where,
 )
 from comoment._sources.series.kinds import kind_of, kind_of_type
@@ -38,5 +39,6 @@ __all__ = [
     "labels",
     "numbers",
     "python_values",
+    "rows_at",
     "rows_where",
 ]

@@ -82,6 +82,13 @@ def rows_where(series: Any, wanted: np.ndarray) -> Any:
     return series.filter(wanted) if is_polars(series) else series[wanted]
 
 
+def rows_at(series: Any, positions: np.ndarray) -> Any:
+    """The rows at some positions, in their order."""
+    if type(series) is Dual:
+        return Dual(rows_at(series.labels, positions), series.kind, series.read)
+    return series.take(positions, axis=0) if type(series) is np.ndarray else series[positions]
+
+
 def absent(series: Any) -> np.ndarray:
     """Which rows have no value."""
     if type(series) is np.ndarray:

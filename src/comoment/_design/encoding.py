@@ -1,16 +1,15 @@
-"""Which terms to summarize, and how a batch of named columns becomes them."""
+"""How a batch of named columns becomes a spec's terms."""
 
-import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
+from comoment._cells.numbers import is_number
+from comoment._design.spec import Spec, Values
 from comoment._errors import ComomentError, listed
 from comoment._moments.accumulate import Encoded, Groups
 from comoment._moments.layout import MOST_LEVELS, NUMBER, Layout, Term, Variable, ordered, too_many_levels
-from comoment._numerics import fields as f
 from comoment._numerics.columns import Column, Gated, Table
 from comoment._sources import series
 from comoment._sources.base import Kind
@@ -18,86 +17,30 @@ from comoment._sources.batches import length
 from comoment._sources.memory import Batch
 from comoment._sources.series import Labels
 
-Values = tuple[Variable, Column | np.ndarray]  # numbers, or codes into the variable's levels
+
+def encode(spec: Spec, batch: Batch, fixed: Layout | None = None, strict: bool = True) -> Encoded:
+    """With `fixed`, categories get that layout's levels. Another level is refused, or missing if not `strict`."""
+    variables, values = {}, {}
+    for name in spec.variables:
+        variable, value = values_of(spec, batch, name)
+        if fixed:
+            variable, value = _recoded(name, variable, value, fixed.variables[name], strict)
+        variables[name], values[name] = variable, value
+    layout = Layout(variables, spec.terms)
+    # The limits guard a summary's memory, and a fixed layout is only projected.
+    if not fixed and (spec.categories or spec.recipes or len(spec.terms) > MOST_LEVELS):
+        layout.checked()
+    columns = [_term_columns(term, variables, values) for term in spec.terms]
+    weights = numeric(batch, spec.weights.column)[1] if spec.weights.column else None
+    return Encoded(layout, Table(columns, weights), length(batch), spec.weights)
 
 
-class Recipe(Protocol):
-    """How to compute a variable that is not simply a column."""
-
-    @property
-    def columns(self) -> tuple[str, ...]: ...
-
-    @property
-    def labels(self) -> tuple[str, ...]: ...
-
-    def __call__(self, batch: Batch) -> Values: ...
-
-
-@dataclass(frozen=True)
-class Plan:
-    terms: tuple[Term, ...]
-    recipes: Mapping[str, Recipe]
-    """By variable. Any other variable is the column of that name."""
-    categories: frozenset[str]
-    """The columns that are categories."""
-    weights: str | None = None
-    weighting: int = f.UNWEIGHTED
-    by: tuple[str, ...] = ()
-    extra: tuple[str, ...] = ()
-    """Label columns that a row must have, for a second pass to use."""
-
-    @property
-    def variables(self) -> list[str]:
-        return list(dict.fromkeys(itertools.chain.from_iterable(self.terms)))
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns of the source that it reads."""
-        names = self.variables
-        if self.recipes:
-            names = [
-                used
-                for name in names
-                for used in (self.recipes[name].columns if name in self.recipes else [name])
-            ]
-        return list(dict.fromkeys([*names, *filter(None, [self.weights]), *self.by, *self.extra]))
-
-    @property
-    def labels(self) -> set[str]:
-        """The columns that the user asked to treat as labels, whatever they hold."""
-        recipes = (
-            [self.recipes[name] for name in self.variables if name in self.recipes] if self.recipes else []
-        )
-        return {*self.by, *self.extra, *[name for recipe in recipes for name in recipe.labels]}
-
-    def unlabelled(self, batch: Batch) -> np.ndarray | None:
-        """The rows that lack one of the `extra` columns; None if there are none."""
-        if not self.extra:
-            return None
-        masks = [mask for name in self.extra if (mask := series.absent(batch[name])).any()]
-        return np.logical_or.reduce(masks) if masks else None
-
-    def encode(self, batch: Batch, fixed: Layout | None = None, strict: bool = True) -> Encoded:
-        """With `fixed`, categories get that layout's levels. Another level is refused, or missing if not `strict`."""
-        variables, values = {}, {}
-        for name in self.variables:
-            if name in self.recipes:
-                variable, value = self.recipes[name](batch)
-            elif name in self.categories:
-                variable, value = category(name, labels_of(batch, name, Kind.NUMBER))
-            else:
-                variable, value = numeric(batch, name)
-            if fixed:
-                variable, value = _recoded(name, variable, value, fixed.variables[name], strict)
-            variables[name], values[name] = variable, value
-        layout = Layout(variables, self.terms)
-        # The limits guard a summary's memory, and a fixed layout is only projected.
-        if not fixed and (self.categories or self.recipes or len(self.terms) > MOST_LEVELS):
-            layout.checked()
-        columns = [_term_columns(term, variables, values) for term in self.terms]
-        weights = numeric(batch, self.weights)[1] if self.weights else None
-        groups = group_codes(batch, self.by) if self.by else None
-        return Encoded(layout, Table(columns, weights), length(batch), self.weighting, self.weights, groups)
+def values_of(spec: Spec, batch: Batch, name: str) -> Values:
+    if name in spec.recipes:
+        return spec.recipes[name](batch)
+    if name in spec.categories:
+        return category(name, labels_of(batch, name, Kind.NUMBER))
+    return numeric(batch, name)
 
 
 def numeric(batch: Batch, name: str) -> tuple[Variable, Column]:
@@ -124,14 +67,6 @@ def not_numbers(name: str, kind: Kind, values: Any = None) -> ComomentError:
     return ComomentError(
         f'Column "{name}" holds text{example} where numbers are needed. Correct it, or convert it.'
     )
-
-
-def is_number(level: object) -> bool:
-    try:
-        float(str(level).replace(",", "").strip("$€£¥% "))
-    except ValueError:
-        return False
-    return any(map(str.isdigit, str(level)))
 
 
 def labels_of(batch: Batch, name: str, refused: Kind = Kind.OTHER) -> Labels:

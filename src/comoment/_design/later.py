@@ -1,0 +1,146 @@
+"""A later pass over a study's own rows, which checks that they are still the rows that were summarized."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar, cast
+
+import numpy as np
+
+from comoment._design.batching import batch_size
+from comoment._design.folds import scrambled
+from comoment._design.projecting import Projected, Projection, Projector
+from comoment._design.scan import Selection, scan
+from comoment._design.study import Study
+from comoment._errors import ComomentError, counted
+from comoment._numerics.twofold import Twofold
+from comoment._sources.base import Distributed, Source
+
+Part = TypeVar("Part")
+_CELLS = 1 << 19  # of a batch's projections: few enough to stay in the cache for what follows
+_TOLERANCE = 1e-11
+
+
+class _Checksum:
+    """One more combination, of all the columns, whose sum and sum of squares the summary foretells.
+
+    A changed value moves the sum. Values that were only shuffled, or moved between groups, move the squares.
+    """
+
+    def __init__(self, study: Study, centred: bool) -> None:
+        summary = study.summary
+        sums, whole = summary.sums, study.effect.total.sums if study.effect else summary.sums
+        squares = whole.squares() if centred else whole.uncentred_squares()
+        arbitrary = 1 + scrambled(np.arange(squares.shape[1]), 0) / 2.0**64
+        self.weights = arbitrary / np.sqrt(np.where(squares > 0, squares, 1))
+
+        means = 0 if centred else (self.weights * sums.scaled_means()).sum(axis=1)
+        totals, width = sums.total_weight, squares.shape[1]
+        squared = sums.squares_along(self.weights) + totals * means**2
+        self._expected = np.array([sums.kept_rows.sum(), totals.sum(), (totals * means).sum(), squared.sum()])
+        sizes = [0, totals.sum(), np.sqrt(totals * width).sum(), squared.sum() + width * len(totals)]
+        self._allowed = _TOLERANCE * np.array(sizes)
+
+    @staticmethod
+    def of(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        weighted = values if weights is None else values * weights
+        total_weight = len(values) if weights is None else weights.sum()
+        return np.array([len(values), total_weight, weighted.sum(), (weighted * values).sum()])
+
+    def check(self, found: np.ndarray) -> None:
+        if found[0] != self._expected[0]:
+            raise ComomentError(
+                f"The rows have changed since they were fitted: the data had "
+                f"{counted(self._expected[0], 'complete row')}, and now has {found[0]:,.0f}. Fit it again."
+            )
+        if (np.abs(found - self._expected) > self._allowed).any() or not np.isfinite(found).all():
+            raise ComomentError(
+                "The rows have changed since they were fitted: there are as many, but their values differ. Fit "
+                "them again. If the data is a query whose rows vary from run to run, save its result first."
+            )
+
+
+class _Revisit:
+    """The work on each batch. It is sent to the workers of a cluster, so it must not hold the source."""
+
+    def __init__(self, study: Study, projection: Projection, most: int | None) -> None:
+        self.checksum = _Checksum(study, projection.centred)
+        width = len(study.summary.layout.names)
+        weights = Twofold.side_by_side(
+            [
+                Twofold.of(self.checksum.weights[:, :, None]),
+                projection.weights.placed(projection.columns, width),
+            ]
+        )
+        self._spec = study.spec.without_folds()
+        self._project = Projector(study, Projection(range(width), weights, projection.centred), self._spec)
+        self._most = most or max(_CELLS // weights.shape[2], 4096, 4 * len(study.summary.counts))
+
+    def over(self, source: Source, work: Callable[[Projected], Part]) -> Iterator[tuple[np.ndarray, Part]]:
+        def job(selection: Selection) -> tuple[np.ndarray, Part]:
+            rows = self._project(selection)
+            kept = ~np.isnan(rows.values[0])
+            if rows.weights is not None:
+                kept &= rows.weights > 0
+            if not kept.all():
+                rows = rows.keeping(np.flatnonzero(kept))
+            return _Checksum.of(rows.values[0], rows.weights), work(rows._replace(values=rows.values[1:]))
+
+        return scan(source, self._spec, job, batch_size(source, self._spec)._replace(most=self._most))
+
+
+def later_pass(
+    study: Study,
+    projection: Projection,
+    work: Callable[[Projected], Part],
+    purpose: str,
+    most: int | None = None,
+) -> Iterator[Part]:
+    """`work` on the kept rows of each batch of at most `most` rows, in order. The check comes after the last."""
+    source, revisit = study.rows(purpose), _Revisit(study, projection, most)
+    found = np.zeros(4)
+    for sums, part in revisit.over(source, work):
+        found += sums
+        yield part
+    revisit.checksum.check(found)
+
+
+def reduced(
+    study: Study,
+    projection: Projection,
+    work: Callable[[Projected], Part],
+    combine: Callable[[Iterable[Part]], Part],
+    purpose: str,
+) -> Part:
+    """`combine` of what `work` gives for each batch. On a cluster, the workers do both."""
+    if not isinstance(study.source, Distributed):
+        return combine(later_pass(study, projection, work, purpose))
+    revisit = _Revisit(study, projection, None)
+    total = functools.partial(_total, combine)
+    found, result = study.source.reduce(
+        study.spec.columns, lambda part: total(revisit.over(part, work)), total
+    )
+    revisit.checksum.check(found)
+    return cast(Part, result)
+
+
+def _total(
+    combine: Callable[[Iterable[Part]], Part], parts: Iterable[tuple[np.ndarray, Part]]
+) -> tuple[np.ndarray, Part]:
+    found = np.zeros(4)
+
+    def results() -> Iterator[Part]:
+        for sums, part in parts:
+            np.add(found, sums, out=found)
+            yield part
+
+    return found, combine(results())
+
+
+def nothing(study: Study) -> Projection:
+    """For a pass that needs only to know which rows are kept."""
+    return Projection([], Twofold.of(np.zeros((len(study.summary.counts), 0, 0))))
+
+
+def check_unchanged(study: Study, purpose: str) -> None:
+    for _ in later_pass(study, nothing(study), lambda rows: None, purpose):
+        pass

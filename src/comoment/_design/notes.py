@@ -1,0 +1,104 @@
+"""What the reader of any analysis must be told of its rows, its rank and its digits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from comoment._design.coding import levels_present
+from comoment._design.study import Study
+from comoment._errors import counted
+from comoment._moments.layout import Term
+from comoment._moments.summary import Moments
+from comoment._numerics.factor import Factor
+
+_DIGITS_WORTH_A_NOTE = 8
+_NEARLY_ALIASED = 1000  # times the input's rounding
+_MOST_NAMED, _MOST_PARTS = 10, 5
+
+
+def data_notes(study: Study, terms: Sequence[Term]) -> list[str]:
+    """What a reader must know of the rows and units behind an analysis of some terms."""
+    summary, used = study.summary, {name for term in terms for name in term}
+    notes = [*study.notes, *summary.notes, *_missing_elsewhere(summary, terms, study.spec.keys)]
+    variables = {name: variable for name, variable in summary.layout.variables.items() if name in used}
+    notes += [
+        f"{name} is measured in {variable.unit}." for name, variable in variables.items() if variable.unit
+    ]
+    if any(variable.levels is not None for variable in variables.values()):
+        notes += [
+            f"{name} has only one level in these rows, so it can explain nothing."
+            for name, levels in levels_present(summary).items()
+            if len(levels) == 1 and name in used
+        ]
+    return notes
+
+
+def _missing_elsewhere(summary: Moments, terms: Sequence[Term], keys: Sequence[str]) -> list[str]:
+    inside = {*map(":".join, terms), *summary.weights.columns, *keys, ", ".join(keys)}
+    outside = [f"{name} ({count:,})" for name, count in summary.missing.items() if name not in inside]
+    if not outside:
+        return []
+    return [
+        "The summary holds only rows that are complete on all its columns, so it leaves out rows with "
+        f"missing values outside this model: {', '.join(outside)}. Summarize fewer columns to keep them."
+    ]
+
+
+def rank_notes(
+    study: Study, found: Factor, names: Sequence[str], among: slice, centred: bool = True
+) -> list[str]:
+    """Say which pivots of one group's factor were set aside and why, and which very nearly were."""
+    (kept,), (rounding,), (squares,) = found.kept, found.rounding, found.residual_squares
+    places = np.arange(len(names))[among]
+    aliased = places[~kept[places]].tolist()
+    is_printed = study.stats is not None and study.stats.rounding is not None
+    notes, reasons = [], []
+    for place, parts in zip(aliased, _determining(found, names, aliased, centred)):
+        if is_printed and parts:
+            notes.append(
+                f"{names[place]} cannot be determined from the table: within its rounding, it may be an exact "
+                f"combination of {parts}. It is left out; more decimals, or the rows, would settle it."
+            )
+        elif parts:
+            reasons.append(f"{names[place]} (determined by {parts})")
+        else:
+            reasons.append(f"{names[place]} ({'constant' if centred else 'zero'})")
+    residuals = np.sqrt(squares)
+    for place in places[(kept & (residuals < _NEARLY_ALIASED * rounding))[places]].tolist():
+        notes.append(
+            f"{names[place]} is nearly aliased: what sets it apart from the columns before it is only "
+            f"{residuals[place] / rounding[place]:.0f} times the rounding error of the input."
+        )
+    if reasons:
+        more = f", and {counted(len(reasons) - _MOST_NAMED, 'other')}" if len(reasons) > _MOST_NAMED else ""
+        notes.insert(0, f"Aliased, and so left out: {'; '.join(reasons[:_MOST_NAMED])}{more}.")
+    return notes
+
+
+def _determining(found: Factor, names: Sequence[str], aliased: list[int], centred: bool) -> list[str]:
+    """For each aliased column, the names of those that it is a combination of."""
+    if not aliased:
+        return []
+    (dependencies,), (norms,) = (
+        found.dependencies().rounded,
+        found.norms if centred else found.uncentred_norms,
+    )
+    sentences = []
+    for place in aliased:
+        sizes = np.abs(dependencies[:place, place]) * norms[:place]
+        parts = [names[other] for other in np.flatnonzero(sizes > 1e-6 * sizes.max(initial=0)).tolist()]
+        more = f" and {len(parts) - _MOST_PARTS} more" if len(parts) > _MOST_PARTS else ""
+        sentences.append(", ".join(parts[:_MOST_PARTS]) + more)
+    return sentences
+
+
+def digit_notes(*conditions: np.ndarray) -> list[str]:
+    """The promise is 27 − 2 log₁₀ κ digits."""
+    kappa = max(condition.max(initial=1) for condition in conditions)
+    digits = int(27 - 2 * np.log10(kappa))
+    if digits >= _DIGITS_WORTH_A_NOTE:
+        return []
+    return [
+        f"A column is explained by the others to 1 part in {kappa:.0e}, so only about {counted(digits, 'digit')} "
+        "of the results can be promised. Centring a variable before taking its powers or products avoids this."
+    ]

@@ -1,0 +1,174 @@
+"""Rows as linear combinations of a study's columns: residuals, fitted values, variates."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._design.coding import levels_present
+from comoment._design.encoding import encode, group_codes, numeric, unseen_levels, values_of
+from comoment._design.scan import Selection, infinite
+from comoment._design.spec import Spec
+from comoment._design.study import Study
+from comoment._moments.layout import Layout
+from comoment._moments.summary import Moments
+from comoment._numerics.columns import Column
+from comoment._numerics.project import about_zero, project
+from comoment._numerics.twofold import Twofold
+from comoment._sources.batches import length
+from comoment._sources.memory import Batch
+
+_ONLY_GROUP = np.zeros(1, np.int64)
+
+
+class Projection(NamedTuple):
+    """Linear combinations of some of a summary's columns, in its scaled units.
+
+    Unless `centred` is false, a column is measured from its mean in the row's group, or in the row's level of
+    a fixed effect.
+    """
+
+    columns: Sequence[int]
+    weights: Twofold
+    """Groups × columns × combinations."""
+    centred: bool = True
+
+
+class Runs(NamedTuple):
+    """Rows that are sorted by group: those from edges[i] to edges[i + 1] are in groups[i]."""
+
+    groups: np.ndarray
+    edges: np.ndarray
+
+    @staticmethod
+    def whole(rows: int) -> "Runs":
+        return Runs(_ONLY_GROUP, np.array([0, rows]))
+
+    @staticmethod
+    def of(sorted_groups: np.ndarray) -> "Runs":
+        starts = np.flatnonzero(np.diff(sorted_groups, prepend=-1))
+        return Runs(sorted_groups[starts], np.append(starts, len(sorted_groups)))
+
+    def each_row(self, by_group: np.ndarray) -> np.ndarray:
+        """Figures whose last axis is the groups, with that axis as the rows, or as one that broadcasts to them."""
+        own = by_group[..., self.groups]
+        return own if len(self.groups) == 1 else np.repeat(own, np.diff(self.edges), axis=-1)
+
+    def group_of(self, rows: np.ndarray) -> np.ndarray:
+        return self.groups[np.searchsorted(self.edges, rows, side="right") - 1]
+
+    def times(self, matrices: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Each row's group's matrix times its values. Like them, the result has the rows as its last axis."""
+        if len(self.groups) == 1:
+            return matrices[self.groups[0]] @ values  # type: ignore[no-any-return]
+        products = [(self.each_row(row.T) * values).sum(axis=0) for row in matrices.swapaxes(0, 1)]
+        return np.reshape(products, (matrices.shape[1], values.shape[1]))
+
+    def keeping(self, kept: np.ndarray) -> "Runs":
+        """The runs of the rows at some positions, which are in order."""
+        return Runs(self.groups, np.searchsorted(kept, self.edges))
+
+
+class Projected(NamedTuple):
+    """A batch of rows, sorted by group."""
+
+    values: np.ndarray
+    """Combinations × rows."""
+    weights: np.ndarray | None
+    runs: Runs
+    levels: np.ndarray | None
+    """Each row's place among the levels of the fixed effect."""
+    selection: Selection
+    kept: np.ndarray | slice = slice(None)
+    """Where the rows are in the selection."""
+
+    def keeping(self, kept: np.ndarray) -> "Projected":
+        weights, levels = (None if own is None else own[kept] for own in (self.weights, self.levels))
+        return Projected(self.values[:, kept], weights, self.runs.keeping(kept), levels, self.selection, kept)
+
+    @property
+    def places(self) -> np.ndarray:
+        """Each row's position in the source."""
+        selection = self.selection
+        in_batch = np.arange(selection.size) if selection.places is None else selection.places
+        return selection.start + in_batch[self.kept]
+
+    def in_place(self, figures: np.ndarray) -> np.ndarray:
+        """Figures whose last axis is these rows, with that axis as all the batch's rows, and NaN for the others."""
+        selection = self.selection
+        if selection.places is None and isinstance(self.kept, slice):
+            return figures
+        whole = np.full((*figures.shape[:-1], selection.size), np.nan)
+        whole[..., self.kept if selection.places is None else selection.places[self.kept]] = figures
+        return whole
+
+
+class Projector:
+    """Applies a projection to batches that hold `spec`'s terms. The others of the study's count as their means.
+
+    A row with a missing value gives NaN. So does one with a level or a group that the study lacks, unless the
+    rows are `new`: then it is refused.
+    """
+
+    def __init__(self, study: Study, projection: Projection, spec: Spec, new: bool = False) -> None:
+        summary = study.summary
+        self._study, self._spec, self._new = study, spec, new
+        self._layout = _layout_of_present_levels(summary, spec)
+        places = self._layout.places_in(summary.layout)
+        centres = summary.sums.centres(places)
+        self._centres = centres if projection.centred else about_zero(centres)
+        self._weights = projection.weights.placed(projection.columns, len(summary.layout.names)).of_rows(
+            places
+        )
+        effect = study.effect
+        self._level_centres = effect.centres(projection.columns, projection.weights) if effect else None
+
+    def __call__(self, rows: Selection) -> Projected:
+        spec, effect = self._spec, self._study.effect
+        rows, runs = self._sorted_by_group(rows)
+        table = encode(spec, rows.batch, self._layout, strict=self._new).table
+        values = project(table, runs.edges, self._centres[runs.groups], self._weights.of_groups(runs.groups))
+        if self._new and not np.isfinite(values[0]).all():
+            _check_finite(spec, rows.batch)
+        levels = None
+        if effect and self._level_centres is not None:
+            levels = self._places(effect.levels, rows.batch)
+            for combination, centres in zip(values, self._level_centres):
+                combination -= centres.take(levels)
+            values[:, levels < 0] = np.nan
+        weights = numeric(rows.batch, spec.weights.column)[1].floats() if spec.weights.column else None
+        return Projected(values, weights, runs, levels, rows)
+
+    def _sorted_by_group(self, rows: Selection) -> tuple[Selection, Runs]:
+        summary = self._study.summary
+        if not summary.by:
+            return rows, Runs.whole(length(rows.batch))
+        groups = self._places(summary, rows.batch)
+        # NumPy sorts 16-bit keys by radix, which is ten times as fast.
+        order = np.argsort(groups.astype(np.int16 if len(summary.keys) < 2**15 else np.int64), kind="stable")
+        order = order[np.count_nonzero(groups < 0) :]
+        return rows.taking(order), Runs.of(groups[order])
+
+    def _places(self, summary: Moments, batch: Batch) -> np.ndarray:
+        """Each row's place among a summary's keys, or −1."""
+        _, codes, keys = group_codes(batch, summary.by)
+        places = summary.places_of(keys)
+        if self._new and (places < 0).any():
+            unseen = [keys[at] for at in np.flatnonzero(places < 0).tolist()]
+            raise unseen_levels(", ".join(summary.by), unseen, summary.keys)
+        return places[codes]  # type: ignore[no-any-return]
+
+
+def _layout_of_present_levels(summary: Moments, spec: Spec) -> Layout:
+    present = {} if summary.layout.is_plain else levels_present(summary)
+    variables = {name: summary.layout.variables[name] for name in spec.variables}
+    for name in present.keys() & variables:
+        variables[name] = variables[name]._replace(levels=tuple(present[name]))
+    return Layout(variables, spec.terms)
+
+
+def _check_finite(spec: Spec, batch: Batch) -> None:
+    for name in spec.variables:
+        _, values = values_of(spec, batch, name)
+        if isinstance(values, Column) and np.isinf(values.floats()).any():
+            raise infinite("The new data", name)

@@ -1,0 +1,136 @@
+"""The one scan, which decides for every pass which rows are kept.
+
+A row is kept if the filter wants it, it has every key, its weight is above zero, and it has every value. The
+first two are settled here, by `select`. The kernels find the last two as they read, which costs clean data nothing.
+"""
+
+import contextlib
+import dataclasses
+import functools
+from collections.abc import Callable, Generator, Mapping
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from comoment._design.batching import BatchSize, batch_size, over_batches
+from comoment._design.encoding import encode, group_codes, numeric
+from comoment._design.spec import Spec
+from comoment._errors import ComomentError
+from comoment._moments.accumulate import SHORTCUT_FROM, BadValue, summarize
+from comoment._moments.merging import merged
+from comoment._moments.summary import Moments
+from comoment._numerics.threads import one_blas_thread
+from comoment._sources import series
+from comoment._sources.base import Distributed, Source
+from comoment._sources.batches import length
+from comoment._sources.memory import Batch
+
+Part = TypeVar("Part")
+_LEAST_WEIGHT, _MOST_WEIGHT, _MOST_COUNT = 1e-150, 1e150, 2.0**62
+
+
+class Selection(NamedTuple):
+    """Some rows of a batch."""
+
+    batch: Batch
+    """Their columns."""
+    start: int
+    """How many rows the source has before the whole batch."""
+    size: int
+    """How many rows the whole batch has."""
+    places: np.ndarray | None = None
+    """Where they are in the whole batch; None if they are all of it, in order."""
+    lacking: Mapping[str, int] = {}
+    """How many rows were dropped for want of each key."""
+    keyless: int = 0
+    """How many were dropped for want of any."""
+
+    def taking(self, rows: np.ndarray) -> "Selection":
+        """The rows at some of its positions."""
+        batch = {name: series.rows_at(column, rows) for name, column in self.batch.items()}
+        return self._replace(batch=batch, places=rows if self.places is None else self.places[rows])
+
+    def place_of(self, row: int, label: str) -> str:
+        """Where one of its rows is in the source, for a message."""
+        number = self.start + 1 + (row if self.places is None else int(self.places[row]))
+        return f"Row {number:,} of {label}" if label.startswith("the ") else f"{label}, data row {number:,}"
+
+
+def select(spec: Spec, batch: Batch, start: int) -> Selection:
+    """The rows that the filter wants, and that have every key."""
+    rows = Selection(batch, start, length(batch))
+    if spec.where and not (wanted := spec.where(batch)).all():
+        rows = rows.taking(np.flatnonzero(wanted))
+    absences = {name: series.absent(rows.batch[name]) for name in spec.keys}
+    if lacking := {name: int(absent.sum()) for name, absent in absences.items() if absent.any()}:
+        keyless = np.logical_or.reduce(list(absences.values()))
+        rows = rows.taking(np.flatnonzero(~keyless))._replace(lacking=lacking, keyless=int(keyless.sum()))
+    return rows
+
+
+def scan(
+    source: Source, spec: Spec, work: Callable[[Selection], Part], size: BatchSize | None = None
+) -> Generator[Part, None, None]:
+    """`work` on the selected rows of each batch, in order."""
+    size = size or batch_size(source, spec)
+    return over_batches(source, spec, lambda batch, start: work(select(spec, batch, start)), size)
+
+
+def first_pass(source: Source, spec: Spec, by: tuple[str, ...] = ()) -> Moments:
+    """The summary of the kept rows, for each combination of the keys in `by`."""
+    if isinstance(source, Distributed):
+        summary = source.reduce(spec.columns, functools.partial(_summarize_source, spec, by), merged)
+    else:
+        summary = _summarize_source(spec, by, source)
+    if spec.weights:
+        _check_total_weight(summary)
+    notes = source.notes()
+    if notes or spec.where:
+        return dataclasses.replace(summary, notes=tuple(notes), where=spec.where.text if spec.where else None)
+    return summary
+
+
+def _summarize_source(spec: Spec, by: tuple[str, ...], source: Source) -> Moments:
+    work = functools.partial(summarize_rows, spec, by, source.label)
+    parts = scan(source, spec, work, batch_size(source, spec, grouped=bool(by)))
+    with one_blas_thread(len(spec.terms) >= SHORTCUT_FROM), contextlib.closing(parts):
+        return merged(parts)
+
+
+def summarize_rows(spec: Spec, by: tuple[str, ...], label: str, rows: Selection) -> Moments:
+    encoded = encode(spec, rows.batch)
+    try:
+        summary = summarize(encoded._replace(groups=group_codes(rows.batch, by)) if by else encoded)
+    except BadValue as bad:
+        place = rows.place_of(bad.row, label)
+        for term, span in encoded.layout.spans.items():
+            if bad.column in span:
+                raise infinite(place, ":".join(term)) from None
+        raise _bad_weight(place, spec, rows.batch, bad.row) from None
+    if not rows.keyless:
+        return summary
+    missing = {**summary.missing, **rows.lacking}
+    return dataclasses.replace(summary, missing=missing, keyless=rows.keyless)
+
+
+def infinite(place: str, name: str) -> ComomentError:
+    return ComomentError(
+        f'{place}: "{name}" is infinite, or undefined there. Correct the value, or make it missing to drop the row.'
+    )
+
+
+def _bad_weight(place: str, spec: Spec, batch: Batch, row: int) -> ComomentError:
+    (name,) = spec.weights.columns
+    rule = "A weight must be finite, and 0 or more"
+    if spec.weights.are_counts:
+        rule = "A count must be a whole number, 0 or more; for fractions, use weights= (--weights)"
+    return ComomentError(f'{place}: "{name}" is {numeric(batch, name)[1].floats()[row]:g}. {rule}.')
+
+
+def _check_total_weight(summary: Moments) -> None:
+    totals = summary.total_weights[summary.complete_rows > 0]
+    most = _MOST_COUNT if summary.weights.are_counts else _MOST_WEIGHT
+    if not ((totals >= _LEAST_WEIGHT) & (totals <= most)).all():
+        raise ComomentError(
+            f'The sum of "{summary.weights.column}" must lie between {_LEAST_WEIGHT:.0e} and {most:.0e}. Rescale it.'
+        )

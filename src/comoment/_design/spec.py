@@ -1,0 +1,112 @@
+"""`Spec`: what a call asks of the rows. Every pass over them follows it."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from comoment._moments.layout import Term, Variable
+from comoment._moments.weights import UNWEIGHTED, Weights
+from comoment._numerics.columns import Column
+from comoment._sources.memory import Batch
+
+Values = tuple[Variable, Column | np.ndarray]  # numbers, or codes into the variable's levels
+
+
+class Recipe(Protocol):
+    """How to compute a variable that is not simply a column."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The columns that it reads as labels."""
+
+    def __call__(self, batch: Batch) -> Values: ...
+
+
+class Filter(Protocol):
+    """Which rows to keep."""
+
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    @property
+    def labels(self) -> tuple[str, ...]: ...
+
+    def __call__(self, batch: Batch) -> np.ndarray: ...
+
+
+class Folding(NamedTuple):
+    """How rows are dealt into folds, for cross-validation."""
+
+    folds: int
+    seed: int
+
+
+@dataclass(frozen=True)
+class Spec:
+    terms: tuple[Term, ...]
+    recipes: Mapping[str, Recipe] = field(default_factory=dict)
+    """By variable. Any other variable is the column of that name."""
+    categories: frozenset[str] = frozenset()
+    """The columns that are categories."""
+    weights: Weights = UNWEIGHTED
+    groups: tuple[str, ...] = ()
+    """The columns whose groups are each analysed apart."""
+    effects: tuple[str, ...] = ()
+    """The columns whose levels are absorbed."""
+    clusters: tuple[str, ...] = ()
+    folding: Folding | None = None
+    where: Filter | None = None
+
+    @property
+    def variables(self) -> list[str]:
+        return list(dict.fromkeys(itertools.chain.from_iterable(self.terms)))
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that place a row among the others. A row that lacks one is dropped."""
+        return tuple(dict.fromkeys(self.groups + self.effects + self.clusters))
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that the terms are made from."""
+        if not self.recipes:
+            return self.variables
+        sources = [self.recipes[name].columns if name in self.recipes else [name] for name in self.variables]
+        return list(dict.fromkeys(itertools.chain.from_iterable(sources)))
+
+    @property
+    def columns(self) -> list[str]:
+        """Every column of the source that a pass reads."""
+        filtered_by = self.where.columns if self.where else ()
+        return list(dict.fromkeys([*self.inputs, *self.weights.columns, *self.keys, *filtered_by]))
+
+    @property
+    def labels(self) -> set[str]:
+        """The columns that the user asked to treat as labels, whatever they hold."""
+        labels = {*self.keys, *(self.where.labels if self.where else ())}
+        for name in self.recipes.keys() & self.variables if self.recipes else ():
+            labels.update(self.recipes[name].labels)
+        return labels
+
+    @property
+    def fold_key(self) -> str:
+        """The name under which a batch holds each row's fold."""
+        name, columns = "fold", self.columns
+        while name in columns:
+            name += "_"
+        return name
+
+    def with_terms(self, *terms: Term) -> "Spec":
+        return replace(self, terms=terms)
+
+    def without_folds(self) -> "Spec":
+        return replace(self, folding=None)

@@ -1,0 +1,167 @@
+"""`Study`: the moments that a `Spec` asks for, with the rows or figures that they came from."""
+
+import dataclasses
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from comoment._design.effects import FixedEffect, absorb
+from comoment._design.encoding import group_codes
+from comoment._design.scan import first_pass
+from comoment._design.spec import Filter, Spec
+from comoment._errors import ComomentError
+from comoment._moments.keys import spelled
+from comoment._moments.merging import regrouped
+from comoment._moments.summary import Moments
+from comoment._numerics.factor import Factor, factor
+from comoment._numerics.sums import Sums
+from comoment._reading import Reading
+from comoment._sources.base import Distributed, Source
+from comoment._sources.memory import Batch
+from comoment._stats.summary import SummaryStats
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is remembered of a source that has been left behind."""
+
+    label: str
+    details: dict[str, str]
+    reading: Reading
+
+
+@dataclass(frozen=True)
+class Study:
+    summary: Moments
+    """For each of the spec's groups. With a fixed effect, of what varies within its levels."""
+    spec: Spec
+    """How rows become the summary's terms: the original rows, or new ones to predict for."""
+    source: Source | None = None
+    stats: SummaryStats | None = None
+    effect: FixedEffect | None = None
+    cells: Moments | None = None
+    """The same rows, kept by more keys: by fold, by cluster if no later pass can be made, or as they were saved."""
+    notes: tuple[str, ...] = ()
+    """What a reader must know of how the call was understood."""
+    former_source: Origin | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled result leaves the rows behind."""
+        return {**self.__dict__, "source": None, "former_source": self.origin}
+
+    def __deepcopy__(self, memo: Any) -> "Study":
+        """A copied result shares them, since nothing changes a study."""
+        return self
+
+    @property
+    def origin(self) -> Origin | None:
+        """How the rows were read; None for a summary or stated figures."""
+        if self.source is None:
+            return self.former_source
+        return Origin(self.source.label, self.source.details(), self.source.reading(self.spec.columns))
+
+    def sums_of(self, groups: slice) -> Sums:
+        """What `factor` works on."""
+        sums = self.summary.sums.of_groups(groups) if self.summary.by else self.summary.sums
+        if (
+            self.effect
+        ):  # The input's rounding scales with the values' whole size, which levels partly explain.
+            return sums.as_large_as(self.effect.total.sums.of_groups(groups))
+        return sums
+
+    def factor(
+        self, columns: Sequence[int], pivots: int, centred: bool = True, sums: Sums | None = None
+    ) -> Factor:
+        """Of all the groups, unless `sums` has been made from some."""
+        summary, sums = self.summary, sums or self.sums_of(slice(None))
+        return factor(sums, np.array(columns, np.int64), pivots, summary.precision, summary.slack, centred)
+
+    def of_group(self, place: int) -> "Study":
+        """One group, as if a filter had kept only its rows."""
+        in_group = _InGroup(self.spec.groups, self.summary.keys[place], self.spec.where)
+        spec = dataclasses.replace(self.spec, groups=(), where=in_group)
+        effect = self.effect and self.effect.of_group(place)
+        summary = self.summary.of_group(place)
+        return dataclasses.replace(self, summary=summary, spec=spec, effect=effect, cells=None)
+
+    def changed(self, spec: Spec, change: Callable[[Moments], Moments]) -> "Study":
+        """The study of other terms, whose moments `change` derives from these, group by group."""
+        effect, cells = self.effect, self.cells and change(self.cells)
+        if effect is None:
+            return dataclasses.replace(self, summary=change(self.summary), spec=spec, cells=cells)
+        within, effect = absorb(change(effect.levels), spec.groups)
+        return dataclasses.replace(self, summary=within, spec=spec, effect=effect, cells=cells)
+
+    def rows(self, purpose: str) -> Source:
+        """The source, for a later pass."""
+        if self.source is None:
+            raise ComomentError(
+                f"{purpose} needs the rows, and this result has none: it comes from a summary or a printed "
+                "table, or it was pickled. Pass the rows."
+            )
+        check_rereadable(self.source, purpose)
+        return self.source
+
+
+@dataclass(frozen=True)
+class _InGroup:
+    groups: tuple[str, ...]
+    key: Hashable
+    where: Filter | None
+
+    @property
+    def text(self) -> str:
+        return self.where.text if self.where else ""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.groups + (self.where.columns if self.where else ())
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.groups + (self.where.labels if self.where else ())
+
+    def __call__(self, batch: Batch) -> np.ndarray:
+        _, codes, keys = group_codes(batch, self.groups)
+        matches = np.array([*(spelled(key) == spelled(self.key) for key in keys), False])
+        return matches[codes] & (self.where(batch) if self.where else True)  # type: ignore[no-any-return]
+
+
+def study_rows(source: Source, spec: Spec, notes: tuple[str, ...] = ()) -> Study:
+    """Make the first pass, and keep only the moments that the spec needs."""
+    # A later pass for clusters takes less memory than a summary of each, but not every source allows one.
+    by = spec.groups + spec.effects + (() if source.rereadable else spec.clusters)
+    by += (spec.fold_key,) if spec.folding else ()
+    kept = first_pass(source, spec, tuple(dict.fromkeys(by)))
+    if not kept.by:
+        return Study(kept, spec, source, notes=notes)
+    return dataclasses.replace(study_summary(kept, spec), source=source, notes=notes)
+
+
+def study_summary(kept: Moments, spec: Spec) -> Study:
+    """Pool a summary over the keys that are not the spec's groups."""
+    has_clusters = spec.clusters and set(spec.clusters) <= set(kept.by)
+    cells = kept if spec.folding or has_clusters else None
+    if not spec.effects:
+        return Study(regrouped(kept, spec.groups), spec, cells=cells)
+    within, effect = absorb(regrouped(kept, tuple(dict.fromkeys(spec.groups + spec.effects))), spec.groups)
+    return Study(within, spec, effect=effect, cells=cells)
+
+
+def check_rereadable(source: Source | None, purpose: str, rows_needed: bool = True) -> None:
+    if source is None:
+        raise ComomentError(
+            f"{purpose} needs the rows, and a summary or a printed table has none. Pass the rows."
+        )
+    if isinstance(source, Distributed):
+        if rows_needed:
+            raise ComomentError(
+                f"{purpose} would bring every row of {source.label} to this process. Collect a sample."
+            )
+    elif not source.rereadable:
+        raise ComomentError(
+            f"{purpose} needs to read the rows twice, and {source.label} can be read only once. "
+            "Save it to a file, or pass a list of tables."
+        )

@@ -1,0 +1,1 @@
+"""What analyses share: options, folds, penalties and resampling."""

@@ -1,0 +1,33 @@
+"""Options that mean the same in every analysis, checked before any row is read."""
+
+import contextlib
+from numbers import Integral, Real
+from typing import Literal
+
+from comoment._errors import ComomentError
+
+CROSS_VALIDATED: Literal["cv"] = "cv"
+_MOST_PENALTY = 1e50
+
+
+def whole_number(name: str, given: object, least: int, most: int) -> int:
+    if isinstance(given, bool) or not isinstance(given, Integral) or not least <= int(given) <= most:
+        raise ComomentError(f"{name} is {given!r}. Give a whole number from {least} to {most:,}.")
+    return int(given)
+
+
+def read_seed(given: object) -> int:
+    return 0 if given is None else whole_number("seed", given, 0, 2**64 - 1)
+
+
+def read_penalty(name: str, given: object) -> float | Literal["cv"]:
+    """A size, which the command gives as text, or "cv" to choose one. None is no penalty."""
+    if given is None:
+        return 0.0
+    if isinstance(given, str) and given.strip().lower() == CROSS_VALIDATED:
+        return CROSS_VALIDATED
+    if isinstance(given, str | Real) and not isinstance(given, bool):
+        with contextlib.suppress(ValueError, OverflowError):
+            if 0 <= float(given) <= _MOST_PENALTY:
+                return float(given)
+    raise ComomentError(f'{name} is {given!r}. Give a number that is 0 or more, up to 1e50, or "cv".')

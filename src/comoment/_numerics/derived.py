@@ -1,0 +1,72 @@
+"""Sums that are made from other sums, or from computed rows."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.columns import Column, Table
+from comoment._numerics.factor import factor
+from comoment._numerics.project import about_zero
+from comoment._numerics.sums import Sums, accumulate
+from comoment._numerics.twofold import Twofold
+
+_EPS = 2.0**-52
+
+
+def zeroed(sums: Sums, columns: Sequence[int], wanted: np.ndarray) -> Sums:
+    """With some columns set to zero, in the groups where `wanted` (groups × those columns) is false."""
+    kept = np.ones(sums.centre.shape[:2])
+    kept[:, columns] = wanted
+    cross = sums.cross * (kept[:, :, None] * kept[:, None, :])[..., None]
+    return Sums(sums.tally, sums.centre * kept[..., None], cross)
+
+
+def ridged(sums: Sums, columns: Sequence[int], penalties: np.ndarray) -> Sums:
+    """With some columns' sums of squares raised by a share of themselves: one penalty for each group."""
+    cross = sums.cross.copy()
+    squares = cross[:, columns, columns, 0]
+    extra = penalties[:, None] * squares
+    cross[:, columns, columns, 0] = squares + extra
+    cross[:, columns, columns, 1] += np.where(extra <= squares, squares - (squares + extra) + extra, 0)
+    return sums._replace(cross=cross)
+
+
+def products_about(sums: Sums, about: Sums | None, units: Sums) -> np.ndarray:
+    """Each group's sums of products about the means of `about`, or about zero, in the scaled units of `units`."""
+    about = about or sums._replace(centre=about_zero(sums.centre))
+    shifts = sums.exponents() - units.exponents()
+    (gaps,) = sums.mean_gaps(range(sums.width), about, units).T.rounded
+    own = np.ldexp(sums.comoments(), shifts[:, :, None] + shifts[:, None, :])
+    return own + sums.total_weight[:, None, None] * gaps[:, :, None] * gaps[:, None, :]  # type: ignore[no-any-return]
+
+
+def sums_of_rows(columns: Iterable[np.ndarray], edges: np.ndarray, counts: np.ndarray | None = None) -> Sums:
+    """Of some computed columns. Group g has rows edges[g] to edges[g + 1]."""
+    table = Table(list(map(Column, columns)), None if counts is None else Column(counts))
+    sums = Sums.empty(len(edges) - 1, table.width)
+    accumulate(table, f.UNWEIGHTED if counts is None else f.COUNTS, edges, sums)
+    return sums
+
+
+def uncentred_root(sums: Sums) -> np.ndarray:
+    """For each group, a lower triangle S for which S Sᵀ is the sums of products about zero, in real units."""
+    width = sums.width
+    found = factor(sums, np.arange(width), width, np.full(width, _EPS), centred=False)
+    return np.ldexp(found.coordinates().rounded, sums.exponents()[:, :, None])  # type: ignore[no-any-return]
+
+
+def stand_in_rows(sums: Sums, about: Sums | None, units: Sums) -> tuple[Twofold, np.ndarray]:
+    """A few rows for each group that have its sums of products about the means of `about`, or about zero.
+
+    Gives one matrix of columns × rows, in the scaled units of `units`, and each row's weight. A group's first
+    row is its means. The others, the columns of its Cholesky factor, have no part in the constant.
+    """
+    groups, width = len(sums.tally), sums.width
+    about = about or sums._replace(centre=about_zero(sums.centre))
+    rows, weights = np.empty((1, width, 2, groups, width + 1)), np.ones((groups, width + 1))
+    rows[..., 0], weights[:, 0] = sums.mean_gaps(range(width), about, units).words, sums.total_weight
+    lower = factor(sums, np.arange(width), width, np.zeros(width)).coordinates().words
+    shifts = sums.exponents() - units.exponents()
+    rows[0, ..., 1:] = np.ldexp(lower, shifts[:, :, None, None]).transpose(1, 2, 0, 3)
+    return Twofold(rows.reshape(1, width, 2, -1)), weights.ravel()

@@ -1,0 +1,126 @@
+"""From a model and its options to a fit."""
+
+import dataclasses
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from comoment._design.spec import Folding
+from comoment._errors import ComomentError, counted
+from comoment._inference.options import CROSS_VALIDATED, read_penalty, read_seed, whole_number
+from comoment._moments.summary import Moments
+from comoment._regression.fit import Fit
+from comoment._regression.least_squares import estimate
+from comoment._regression.model import Model
+
+_HC_TYPES = ("HC0", "HC1", "HC2", "HC3")
+_DEFAULT_FOLDS, _MOST_FOLDS = 10, 1000
+
+
+class Method(NamedTuple):
+    """How to estimate a model."""
+
+    se: str = "classical"
+    ridge: float | Literal["cv"] = 0.0
+    folding: Folding | None = None
+
+    @property
+    def is_heteroskedastic(self) -> bool:
+        return self.se in _HC_TYPES
+
+
+def read_method(
+    se: object, ridge: object, folds: object, seed: object, clustered: bool, absorbed: bool
+) -> Method:
+    """Refuse what cannot be done before any row is read."""
+    offered = ("CR1",) if clustered else ("classical", *_HC_TYPES)
+    errors = offered[0] if se is None else {name.lower(): name for name in offered}.get(str(se).lower())
+    if errors is None:
+        choices = '"CR1", the default, with cluster=' if clustered else '"HC0" to "HC3", or give cluster='
+        raise ComomentError(f"se is {se!r}. Choose {choices}.")
+    penalty, seed = read_penalty("ridge", ridge), read_seed(seed)
+    count = _DEFAULT_FOLDS if folds is None else whole_number("folds", folds, 2, _MOST_FOLDS)
+    if penalty and errors != "classical":
+        raise ComomentError("A penalized fit has no standard errors. Leave out ridge, or se and cluster.")
+    if penalty != CROSS_VALIDATED:
+        if folds is not None:
+            raise ComomentError(
+                'folds= (--folds) is for choosing a penalty. Add ridge="cv", or leave it out.'
+            )
+        return Method(errors, penalty)
+    if absorbed:
+        raise ComomentError('ridge="cv" does not combine with absorb. Give ridge a number.')
+    return Method(errors, penalty, Folding(count, seed))
+
+
+def analyse(model: Model, method: Method = Method()) -> Fit:  # noqa: B008  (it is immutable)
+    _check_rows(model, penalized=bool(method.ridge))
+    if method.ridge:
+        from comoment._regression.ridge import fit_ridge, fit_tuned
+
+        if method.ridge == CROSS_VALIDATED:
+            return fit_tuned(model)
+        return fit_ridge(model, np.full((len(model.summary.counts), len(model.y)), method.ridge))
+
+    fit = Fit(model, estimate(model))
+    if method.se == "CR1":
+        from comoment._regression.clustered import clustered
+
+        return dataclasses.replace(fit, sandwich=clustered(fit))
+    if method.is_heteroskedastic:
+        from comoment._regression.heteroskedastic import heteroskedastic
+
+        return dataclasses.replace(fit, sandwich=heteroskedastic(fit, method.se))
+    return fit
+
+
+def fit_of_response(fit: Fit, place: int) -> Fit:
+    model, penalty = fit.model.of_response(place), fit.penalty
+    if penalty:
+        penalty = penalty.part(slice(None), slice(place, place + 1))
+        model = dataclasses.replace(model, ridge=np.nan_to_num(penalty.size[:, 0], nan=1.0))
+    return Fit(
+        model, fit.estimates.of_responses([place]), penalty, fit.sandwich and fit.sandwich.of_response(place)
+    )
+
+
+def fit_of_group(fit: Fit, place: int) -> Fit:
+    """As if the group's rows were all the data: it has its own levels and baselines, and may be refused."""
+    model, sandwich = fit.model.of_group(place), fit.sandwich
+    _check_rows(model, penalized=fit.penalty is not None)
+    if fit.penalty:
+        from comoment._regression.ridge import check_validated, fit_ridge
+
+        penalty = fit.penalty.part(slice(place, place + 1), slice(None))
+        check_validated(~np.isnan(penalty.size))
+        return fit_ridge(model, penalty.size, penalty.held_out_errors)
+    if sandwich:
+        places = {label: at for at, label in enumerate(fit.model.labels)}
+        sandwich = sandwich.of_group(place, np.array([places[label] for label in model.labels], np.int64))
+    own = Fit(model, estimate(model), sandwich=sandwich)
+    if own.clusters is not None:
+        from comoment._regression.clustered import check_clusters
+
+        check_clusters(model, int(own.clusters))
+    return own
+
+
+def _check_rows(model: Model, penalized: bool) -> None:
+    """A group with too few rows gets a status instead, and stops no other."""
+    summary = model.summary
+    if summary.by:
+        return
+    coefficients = 2 if penalized else len(model.x) + int(np.sum(model.means_fitted))
+    if (n := summary.n) < max(coefficients, 1):
+        needed, rows = counted(coefficients, "coefficient"), counted(n, "complete row")
+        problem = f"The model has {needed} and the data has only {rows}"
+        condition = f" where {summary.where}" if summary.where else ""
+        raise ComomentError(
+            " ".join(filter(None, [f"{problem}{condition}.", summary.why_dropped(), _remedy(summary)]))
+        )
+
+
+def _remedy(summary: Moments) -> str:
+    if summary.n:
+        return "Add rows, use fewer predictors, or penalize the fit with ridge= (--ridge)."
+    return "Rows with a weight of zero do not count." if summary.weights else ""

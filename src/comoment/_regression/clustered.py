@@ -1,0 +1,168 @@
+"""Standard errors that allow for any correlation within clusters: CR1."""
+
+import dataclasses
+import functools
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._design.folds import scrambled
+from comoment._design.projecting import Projection
+from comoment._errors import ComomentError
+from comoment._moments.keys import KeyIndex
+from comoment._numerics.derived import products_about, sums_of_rows, uncentred_root
+from comoment._numerics.sums import Sums
+from comoment._regression.cluster_rows import ClusterRows, over_clusters
+from comoment._regression.fit import Fit
+from comoment._regression.model import Model
+from comoment._regression.records import Sandwich
+from comoment._regression.residuals import basis_weights, residual_projection
+from comoment._regression.variation import ratio
+
+_SINGULAR = 1e-6  # of sigma: an error this small in some direction calls for a look at why
+_HEAVY = 0.1  # the leverage of a cluster from which it may hold a direction that crosses the fixed effect
+_SAME = 1e-11
+
+
+class _Scores(NamedTuple):
+    """The last axis of each array is the clusters."""
+
+    clusters: Sequence[Hashable]
+    groups: np.ndarray
+    totals: np.ndarray
+    """Their rows that bear on the slopes; their leverage; then each response's score in each dimension."""
+    levels: np.ndarray | None
+    codes: np.ndarray
+
+
+class _Totals:
+    """Each cluster's scores so far, and whether each level of the fixed effect has kept to one cluster."""
+
+    def __init__(self, model: Model) -> None:
+        effect = model.study.effect
+        self.index = KeyIndex()
+        self.groups = np.zeros(0, np.int64)
+        self.totals = np.zeros((2 + len(model.y) * len(model.labels), 0))
+        self._homes = np.full(len(effect.levels.keys) if effect else 0, -1)
+        self.has_strayed = np.zeros(len(self._homes), bool)
+
+    def add(self, part: _Scores) -> None:
+        numbers = self.index.numbered(part.clusters)
+        if (more := len(self.index) - len(self.groups)) > 0:
+            more = max(more, len(self.groups) // 2)
+            self.groups, self.totals = (
+                np.pad(self.groups, (0, more)),
+                np.pad(self.totals, [(0, 0), (0, more)]),
+            )
+        self.totals[:, numbers] += part.totals
+        self.groups[numbers] = np.maximum(self.groups[numbers], part.groups)
+        if part.levels is not None:
+            clusters, before = numbers[part.codes], self._homes[part.levels]
+            self._homes[part.levels] = clusters
+            strayed = (self._homes[part.levels] != clusters) | ((before >= 0) & (before != clusters))
+            self.has_strayed[part.levels[strayed]] = True
+
+
+def clustered(fit: Fit) -> Sandwich:
+    model, effect, groups = fit.model, fit.model.study.effect, len(fit.model.summary.counts)
+    found = _Totals(model)
+    for part in over_clusters(model, residual_projection(fit), functools.partial(_scores, model)):
+        found.add(part)
+    # As in fixest, a level with a single row counts in no correction for sample size.
+    counted = np.flatnonzero(found.totals[0] > 0)
+    counted = counted[np.argsort(found.groups[counted], kind="stable")]
+    edges = np.searchsorted(found.groups[counted], np.arange(groups + 1))
+    clusters = np.diff(edges)
+    if not model.summary.by:
+        check_clusters(model, int(clusters[0]))
+
+    df, rows, crosses = np.reshape(fit.df_resid, groups), model.summary.counts, np.zeros(groups, bool)
+    if (
+        effect
+    ):  # One whose levels lie within clusters costs a single degree of freedom, as in fixest and Stata.
+        rows, crosses[effect.group_of_level[found.has_strayed]] = rows - effect.singletons, True
+        df = np.where(crosses | ~(df > 0), df, rows - fit.estimates.kept.sum(axis=1) - 1)
+    scale = ratio(clusters, clusters - 1) * ratio(np.maximum(rows - 1, 0), df)
+    scores = found.totals[2:, counted].reshape(len(model.y), len(model.labels), len(counted))
+    root = np.stack([uncentred_root(sums_of_rows(own, edges)) for own in scores], axis=1)
+
+    blind = [np.zeros((groups, len(model.labels), 0))]
+    if _is_singular(fit, root):
+        blind.append(_directions_in_one_cluster(model, found))
+    if (crosses[found.groups] & (found.totals[1] >= _HEAVY)).any():
+        blind.append(_directions_across_levels(model, found))
+    df_tests = np.where(clusters > 1, clusters - 1, np.nan)
+    root *= np.sqrt(scale)[:, None, None, None]
+    return Sandwich("CR1", root, df_tests, np.concatenate(blind, axis=2), clusters)
+
+
+def check_clusters(model: Model, count: int) -> None:
+    if count < 2:
+        (column,) = model.study.spec.clusters
+        raise ComomentError(f'Clustered errors need at least two clusters, and "{column}" has {count}.')
+
+
+def _scores(model: Model, rows: ClusterRows) -> _Scores:
+    def total(values: np.ndarray | None) -> np.ndarray:
+        return np.bincount(rows.codes, values, len(rows.clusters))
+
+    effect, weights = model.study.effect, 1.0 if rows.weights is None else rows.weights
+    totals = [total(None), np.zeros(len(rows.clusters))]
+    if effect and rows.levels is not None:
+        leverage = np.einsum("ij,ij->j", rows.basis, rows.basis) * weights
+        totals = [total((effect.levels.counts > 1).take(rows.levels)), total(leverage)]
+    for residuals in rows.residuals if rows.weights is None else rows.residuals * weights:
+        totals += [total(dimension * residuals) for dimension in rows.basis]
+    groups = np.zeros(len(rows.clusters), np.int64)
+    if model.summary.by:
+        groups[rows.codes] = np.repeat(rows.runs.groups, np.diff(rows.runs.edges))
+    return _Scores(rows.clusters, groups, np.array(totals), rows.levels, rows.codes)
+
+
+def _is_singular(fit: Fit, root: np.ndarray) -> bool:
+    """Residuals are orthogonal to a direction that lies in one cluster, so its score is zero in all of them."""
+    sds = np.sqrt(ratio(fit.estimates.rss, fit.model.summary.counts[:, None]))
+    is_flat = np.abs(np.diagonal(root, axis1=2, axis2=3)) <= _SINGULAR * sds[..., None]
+    is_flat[..., fit.model.slopes] &= fit.estimates.kept[:, None]
+    return bool(is_flat.any())
+
+
+def _directions_in_one_cluster(model: Model, found: _Totals) -> np.ndarray:
+    """Groups × basis × directions: the combinations of the predictors that are zero outside some one cluster.
+
+    Multiply each cluster's weights by a number of its own. The basis's sums of products, which were the
+    identity, then have that number as an eigenvalue exactly where the cluster holds a direction alone.
+    """
+    groups, size = len(model.summary.counts), len(model.labels)
+    multipliers = 1 + scrambled(np.arange(len(found.index)), 0) / 2.0**64
+
+    def products(rows: ClusterRows) -> tuple[np.ndarray, Sums]:
+        weights = multipliers[found.index.found(rows.clusters)][rows.codes]
+        weights = weights if rows.weights is None else weights * rows.weights
+        return rows.runs.groups, sums_of_rows(rows.basis * np.sqrt(weights), rows.runs.edges)
+
+    total = Sums.empty(groups, size)
+    for own, sums in over_clusters(
+        model, Projection(model.x, basis_weights(model), model.intercept), products
+    ):
+        total.add(sums, own)
+    values, vectors = np.linalg.eigh(products_about(total, None, Sums.empty(groups, size)))
+
+    order = np.argsort(multipliers)
+    nearest = order[np.searchsorted(multipliers[order], values - _SAME).clip(max=len(order) - 1)]
+    is_held = (np.abs(multipliers[nearest] - values) <= _SAME) & (
+        found.groups[nearest] == np.arange(groups)[:, None]
+    )
+    return (vectors * is_held[:, None])[..., is_held.any(axis=0)]  # type: ignore[no-any-return]
+
+
+def _directions_across_levels(model: Model, found: _Totals) -> np.ndarray:
+    """Taking off a level's mean spreads one cluster's column over the others, so look before it is taken off."""
+    effect = model.study.effect
+    assert effect is not None
+    pooled = dataclasses.replace(
+        model, study=dataclasses.replace(model.study, summary=effect.total, effect=None)
+    )
+    slopes = pooled.factor.whitening().rounded @ _directions_in_one_cluster(pooled, found)[:, pooled.slopes]
+    return model.factor.coordinates(slice(len(model.x))).T.rounded @ slopes  # type: ignore[no-any-return]

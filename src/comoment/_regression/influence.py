@@ -1,0 +1,107 @@
+"""Each row's residual and influence, and whether the residuals' variance changes with the predictors."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from comoment._design.later import later_pass
+from comoment._design.projecting import Projected
+from comoment._numerics.derived import sums_of_rows
+from comoment._numerics.factor import factor
+from comoment._numerics.sums import Sums
+from comoment._regression.fit import Fit
+from comoment._regression.residuals import (
+    EXACT_LEVERAGE,
+    Residuals,
+    fitted_values,
+    in_response_units,
+    residual_projection,
+    residuals_of,
+)
+from comoment._regression.variation import ratio
+
+BY_ROW = ("residuals", "standardized", "leverage", "cooks_distance", "fitted")
+_MOST_INFLUENTIAL = 5
+_PURPOSE = "Diagnosing a fit"
+
+
+class Survey(NamedTuple):
+    influential: list[dict[str, Any]]
+    r2: np.ndarray
+    """Responses × groups: of the squared residuals on the predictors."""
+    df: np.ndarray
+
+
+def row_figures(fit: Fit, rows: Residuals) -> np.ndarray:
+    """`BY_ROW` × responses × rows."""
+    model, projected = fit.model, rows.rows
+
+    def each_row(figures: np.ndarray) -> np.ndarray:
+        return projected.runs.each_row(np.reshape(figures, (-1, len(model.summary.counts))))
+
+    fitted = fitted_values(fit, projected.values[-len(model.y) :], projected)
+    leverage = rows.leverage()
+    spare = np.where(leverage < EXACT_LEVERAGE, 1 - leverage, np.nan)
+    sds = each_row(np.where(fit.is_perfect, np.nan, fit.residual_sd))
+    standardized = rows.residuals * np.sqrt(rows.precision / spare) / sds
+    cooks = standardized**2 * leverage / spare / each_row(fit.coefficients_fitted)
+    residuals = in_response_units(model, rows.residuals, projected)
+    figures = np.stack(np.broadcast_arrays(residuals, standardized, leverage.clip(max=1), cooks, fitted))
+    return np.where(np.isnan(fitted), np.nan, figures) if model.summary.by else figures
+
+
+def figures_by_batch(fit: Fit) -> Iterator[np.ndarray]:
+    """`row_figures` for every row of the data, in its order, with NaN for one that was not kept."""
+
+    def work(rows: Projected) -> np.ndarray:
+        return rows.in_place(row_figures(fit, residuals_of(fit, rows)))
+
+    return later_pass(fit.model.study, residual_projection(fit, with_fitted=True), work, _PURPOSE)
+
+
+def survey(fit: Fit) -> Survey:
+    model, width = fit.model, len(fit.model.x) + 1
+    totals = [Sums.empty(len(model.summary.counts), width) for _ in model.y]
+    influential: list[dict[str, Any]] = []
+    projection, work = residual_projection(fit, with_fitted=True), functools.partial(_survey_batch, fit)
+    for groups, parts, found in later_pass(model.study, projection, work, _PURPOSE):
+        for total, part in zip(totals, parts):
+            total.add(part, groups)
+        influential = sorted(influential + found, key=lambda row: -row["cooks_distance"])[:_MOST_INFLUENTIAL]
+    r2, df = zip(*map(_share_explained, totals))
+    return Survey(influential, np.array(r2), np.array(df))
+
+
+def _survey_batch(fit: Fit, projected: Projected) -> tuple[np.ndarray, list[Sums], list[dict[str, Any]]]:
+    rows = residuals_of(fit, projected)
+    counts = rows.repeats if isinstance(rows.repeats, np.ndarray) else None
+    predictors, squares = rows.basis[fit.model.slopes], rows.residuals**2 * rows.precision
+    sums = [sums_of_rows([*predictors, own], projected.runs.edges, counts) for own in squares]
+    return projected.runs.groups, sums, _most_influential(fit, row_figures(fit, rows), projected)
+
+
+def _most_influential(fit: Fit, figures: np.ndarray, rows: Projected) -> list[dict[str, Any]]:
+    model, distances = fit.model, -figures[BY_ROW.index("cooks_distance")].ravel()
+    worst = np.arange(len(distances))
+    if len(worst) > _MOST_INFLUENTIAL:
+        worst = np.sort(distances.argpartition(_MOST_INFLUENTIAL)[:_MOST_INFLUENTIAL])
+    found, places = [], rows.places
+    for response, row in zip(*np.unravel_index(worst[distances[worst] <= 0], figures.shape[1:])):
+        record: dict[str, Any] = dict(zip(BY_ROW, figures[:, response, row].tolist()))
+        record["row"] = int(places[row]) + 1
+        if len(model.y) > 1:
+            record["response"] = model.summary.layout.names[model.y[response]]
+        if model.summary.by:
+            record["group"] = model.summary.keys[int(rows.runs.group_of(row))]
+        found.append(record)
+    return found
+
+
+def _share_explained(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's R² of the last column on the others, and their rank."""
+    p = sums.width - 1
+    found = factor(sums, np.arange(p + 1), p, np.full(p + 1, 2.0**-52))
+    explained = (found.coordinates(slice(p, None)).rounded ** 2).sum(axis=(1, 2))
+    return ratio(explained, found.norms[:, p] ** 2), found.kept[:, :p].sum(axis=1)

@@ -1,0 +1,85 @@
+"""Least squares from means and co-moments, for every group and every response at once.
+
+a = Cov[X, Z] / V[X]        in matrices, a = Σxx⁻¹ Σxz
+c = E[Z] − a E[X]
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._design.groups import group_slices
+from comoment._numerics.factor import Factor
+from comoment._numerics.threads import in_order
+from comoment._numerics.twofold import Twofold
+from comoment._regression.model import Model
+
+
+def least_squares(factor: Factor) -> "Estimates":
+    """`factor` is Σxx = L Lᵀ, with the responses carried along, so nothing is ever inverted in plain doubles."""
+    slopes = factor.slopes()  # a = Σxx⁻¹ Σxz
+    intercepts = factor.intercepts()  # c = E[Z] − a E[X]
+
+    x, z = slice(factor.pivots), slice(factor.pivots, None)
+    kept = factor.kept
+    return Estimates(
+        slopes,
+        intercepts,
+        coordinates=factor.coordinates(z).rounded,  # L⁻¹ Σxz, whose squares add up to what is explained
+        rss=factor.residual_squares[:, z],  # Σzz − Σzx Σxx⁻¹ Σxz
+        has_residual=kept[:, z],
+        rounding=factor.rounding[:, z],
+        spreads=factor.spreads[:, z],
+        kept=kept[:, x],
+        unit_variances=factor.inverse_diagonal(),  # of Σxx⁻¹
+    )
+
+
+class Estimates(NamedTuple):
+    """In the summary's scaled units. The first axis is the groups; the second is the responses, unless noted."""
+
+    slopes: Twofold
+    """Predictors × responses."""
+    intercepts: np.ndarray
+    coordinates: np.ndarray
+    """Its last axis is the orthonormal basis of the predictors."""
+    rss: np.ndarray
+    has_residual: np.ndarray
+    """Whether more is left than the input's rounding could explain. If not, the fit is perfect."""
+    rounding: np.ndarray
+    """The residual norm that it could explain."""
+    spreads: np.ndarray
+    """The size of what cancels in the residual."""
+    kept: np.ndarray
+    """Groups × predictors: those that are not aliased."""
+    unit_variances: np.ndarray
+    """Groups × (E[X] Σxx⁻¹ E[X], then the diagonal of Σxx⁻¹)."""
+
+    def of_responses(self, places: Sequence[int] | np.ndarray) -> "Estimates":
+        own = {name: getattr(self, name)[:, places] for name in _BY_RESPONSE}
+        return self._replace(slopes=self.slopes.of_columns(places), **own)
+
+
+_BY_RESPONSE = ("intercepts", "coordinates", "rss", "has_residual", "rounding", "spreads")
+
+
+def estimate(model: Model) -> Estimates:
+    """Many groups are factored a few at a time, since their factors would take more memory than their moments."""
+    if not model.summary.by:
+        return least_squares(model.factor)
+    runs = group_slices(len(model.summary.counts), len(model.x + model.y))
+    slopes, *others = zip(*in_order(functools.partial(_estimate_groups, model, groups) for groups in runs))
+    return Estimates(Twofold.of_all_groups(slopes), *map(np.concatenate, others))
+
+
+def _estimate_groups(model: Model, groups: slice) -> Estimates:
+    slopes, *others = least_squares(model.factor_of(groups))
+    return Estimates(slopes, *[figures.copy() for figures in others])  # views would keep the factor alive
+
+
+def side_by_side(parts: Sequence[Estimates]) -> Estimates:
+    """The estimates of different responses on the same predictors."""
+    joined = {name: np.concatenate([getattr(part, name) for part in parts], axis=1) for name in _BY_RESPONSE}
+    return parts[0]._replace(slopes=Twofold.side_by_side([part.slopes for part in parts]), **joined)

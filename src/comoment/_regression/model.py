@@ -1,0 +1,123 @@
+"""`Model`: which of a study's columns explain which."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from comoment._design.coding import coded, model_columns, used_by_group
+from comoment._design.study import Study
+from comoment._errors import ComomentError, listed
+from comoment._moments.layout import Term
+from comoment._moments.summary import Moments
+from comoment._numerics.derived import ridged, zeroed
+from comoment._numerics.factor import Factor
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One regression for each group and each response. A single fit has one of each."""
+
+    study: Study
+    terms: tuple[Term, ...]
+    responses: tuple[Term, ...]
+    intercept: bool
+    """Whether columns are measured from their means: their group's, or their level's of a fixed effect."""
+    x: list[int]
+    """The summary's columns that code the terms."""
+    y: list[int]
+    ridge: np.ndarray | None = None
+    """Each group's penalty."""
+
+    @property
+    def summary(self) -> Moments:
+        return self.study.summary
+
+    @property
+    def predictor_names(self) -> list[str]:
+        names = self.summary.layout.names
+        return [names[column] for column in self.x]
+
+    @property
+    def response_names(self) -> list[str]:
+        names = self.summary.layout.names
+        return [names[column] for column in self.y]
+
+    @property
+    def has_constant_term(self) -> bool:
+        """The levels of a fixed effect take the intercept's place."""
+        return self.intercept and self.study.effect is None
+
+    @property
+    def slopes(self) -> slice:
+        """Where the slopes are among the coefficients."""
+        return slice(int(self.has_constant_term), None)
+
+    @property
+    def labels(self) -> list[str]:
+        """The name of each coefficient."""
+        return ["Intercept", *self.predictor_names] if self.has_constant_term else self.predictor_names
+
+    @property
+    def means_fitted(self) -> np.ndarray | int:
+        """The degrees of freedom that each group spends on its intercept, or on its levels."""
+        return self.study.effect.level_counts if self.study.effect else int(self.intercept)
+
+    @cached_property
+    def used(self) -> np.ndarray | None:
+        """Groups × predictors: those that each group's rows alone would give. None if that is all of them."""
+        if not self.summary.by or self.summary.layout.is_plain:
+            return None
+        used = used_by_group(self.summary, self.terms, self.intercept, self.x)
+        return None if used.all() else used
+
+    @cached_property
+    def factor(self) -> Factor:
+        """The predictors are its pivots, and the responses follow."""
+        return self.factor_of(slice(None))
+
+    def factor_of(self, groups: slice) -> Factor:
+        sums = self.study.sums_of(groups)
+        if self.used is not None:
+            sums = zeroed(sums, self.x, self.used[groups])
+        if self.ridge is not None:
+            sums = ridged(sums, self.x, self.ridge[groups])
+        return self.study.factor(self.x + self.y, len(self.x), self.intercept, sums)
+
+    def of_response(self, place: int) -> "Model":
+        return dataclasses.replace(self, responses=(self.responses[place],), y=[self.y[place]])
+
+    def of_group(self, place: int) -> "Model":
+        study = self.study.of_group(place)
+        x = model_columns(study.summary, self.terms, self.intercept) if self.used is not None else self.x
+        ridge = None if self.ridge is None else self.ridge[[place]]
+        return dataclasses.replace(self, study=study, x=x, ridge=ridge)
+
+    def by_group(self, figures: np.ndarray) -> Any:
+        """Figures with a leading axis of groups, without it if the model is not grouped."""
+        return figures if self.summary.by else figures[0]
+
+    def by_fit(self, figures: np.ndarray) -> Any:
+        """Figures with leading axes of groups and responses, as results show them: responses, then groups.
+
+        An axis that the model lacks is left out, so these broadcast against `by_group` figures.
+        """
+        if len(self.y) > 1:
+            return figures.swapaxes(0, 1) if self.summary.by else figures[0]
+        return figures[:, 0] if self.summary.by else figures[0, 0]
+
+
+def specify(study: Study, terms: Sequence[Term], responses: Sequence[Term], intercept: bool) -> Model:
+    stated = study.summary.stated
+    if both := [":".join(term) for term in set(responses).intersection(terms)]:
+        raise ComomentError(f"{listed(sorted(both))} is both the response and a predictor. Take it out of x.")
+    intercept = intercept or study.effect is not None
+    if not terms and not intercept:
+        raise ComomentError("The model has no predictors and no intercept. Give it at least one.")
+    if not intercept and stated and not (stated.has_n and stated.has_means and stated.has_spreads):
+        raise ComomentError("A model without an intercept needs n, the means and the SDs. Supply them.")
+    columns = coded(study, terms, responses, intercept)
+    return Model(columns.study, columns.terms, columns.responses, intercept, columns.x, columns.y)
