@@ -44,9 +44,9 @@ class PandasMetadata:
             if column["pandas_type"] == "categorical":
                 self.categories.add(column.get("field_name", column["name"]))
 
-    def fit_to(self, rows: int | None) -> None:
+    def fit_to(self, rows: Callable[[], int] | None) -> None:
         """Tools that filter a table keep its metadata, so a range of another length describes other rows."""
-        self.ranges = {name: values for name, values in self.ranges.items() if len(values) == rows}
+        self.ranges = {name: values for name, values in self.ranges.items() if rows and len(values) == rows()}
 
     def range_values(self, name: str, start: int, rows: int) -> np.ndarray:
         values = self.ranges[name][start : start + rows]
@@ -54,20 +54,19 @@ class PandasMetadata:
 
 
 def as_category(values: Any) -> series.Coded:
-    """Parquet keeps a category of numbers only as its values, so its levels are sorted."""
+    """Any column as a category."""
     if type(values) is series.Coded:
         return values
-    codes, levels, _ = series.labels(values)
-    return series.Coded(codes, levels, is_ordered=False)
+    return series.Coded(*series.labels(values))
 
 
 class ArrowColumns:
     """The columns of an Arrow schema, as they were in the pandas or R frame that it may have come from.
 
-    A named RangeIndex is among them if `rows` is the length of the table that it numbered.
+    A named RangeIndex is among them if `rows()` is the length of the table that it numbered.
     """
 
-    def __init__(self, schema: Any, rows: int | None = None) -> None:
+    def __init__(self, schema: Any, rows: Callable[[], int] | None = None) -> None:
         metadata = schema.metadata or {}
         self._schema, self._pandas = schema, PandasMetadata(metadata.get(b"pandas"), schema.names)
         self._pandas.fit_to(rows)
@@ -105,6 +104,7 @@ class ArrowColumns:
     def _converted(self, values: Any, field: Any) -> Any:
         is_category = field.name in self._pandas.categories
         converted = from_arrow(values, field.metadata, is_category or self._are_factors)
+        # Parquet keeps a category of numbers only as its values.
         return as_category(converted) if is_category else converted
 
 

@@ -199,7 +199,7 @@ def as_table(data: Any, prefix: str = "x") -> TableSource | None:
     if is_from(data, "pyarrow", "Table", "RecordBatch"):
         from comoment._sources.arrow import ArrowColumns
 
-        columns = ArrowColumns(data.schema, data.num_rows)
+        columns = ArrowColumns(data.schema, data.__len__)
         table = TableSource(columns.names, functools.partial(columns.series, data))
         table.index_columns = columns.index_columns
         return table

@@ -82,7 +82,7 @@ def reading_of(series: Any) -> ColumnReading:
     dtype = getattr(series, "dtype", None)
     if storage := _STORAGES.get(type(dtype).__name__):
         return ColumnReading(Kind.NUMBER, storage)
-    levels = series.levels if type(series) is Coded and series.is_ordered else ()
+    levels = series.declared if type(series) is Coded else ()
     if type(dtype).__name__ == "Enum":
         levels = series.dtype.categories
     if 0 < len(levels) <= MOST_LEVELS:

@@ -1,6 +1,8 @@
 import pytest
 
+from comoment._sources.batches import tables
 from comoment._sources.files import blocks, file
+from comoment._sources.series import python_values
 
 
 @pytest.fixture
@@ -22,9 +24,8 @@ def columns():
     def columns(source, names=None, labels=(), **options):
         source = source if hasattr(source, "tables") else file(source, **options)
         names = list(names or source.schema)
-        tables = list(source.tables(names, labels))
-        assert all(table.columns == names for table in tables)
-        return {name: [value for table in tables for value in table[name]] for name in names}
+        batches = [batch for _, batch in tables(source, names, labels)]
+        return {name: [value for batch in batches for value in python_values(batch[name])] for name in names}
 
     return columns
 

@@ -70,7 +70,7 @@ def test_a_file_cut_short_is_refused(extension, tmp_path, columns):
         columns(path)
 
 
-def test_parquet_keeps_its_types_and_its_text(tmp_path):
+def test_parquet_keeps_its_types_and_its_text(tmp_path, columns):
     frame = pl.DataFrame(
         {
             "^f$": pl.Series([0.1], dtype=pl.Float32),
@@ -81,9 +81,11 @@ def test_parquet_keeps_its_types_and_its_text(tmp_path):
         }
     )
     frame.write_parquet(tmp_path / "data.parquet")
-    (found,) = file(tmp_path / "data.parquet").tables(frame.columns)
-    assert found.schema == frame.schema
-    assert found.rows() == frame.rows()
+    source = file(tmp_path / "data.parquet")
+    assert list(source.schema.values()) == [Kind.NUMBER, Kind.TIME, Kind.CATEGORY, Kind.TEXT, Kind.TEXT]
+    assert columns(source) == frame.to_dict(as_series=False)
+    reading = source.reading(["^f$", "e"]).columns
+    assert (reading["^f$"].storage, reading["e"].levels) == ("float32", ("b", "a"))
 
 
 def test_a_lazy_frame_streams_in_order():

@@ -109,13 +109,15 @@ def _open(path: str, options: Options) -> "Table":
 
         table = Sheet(file, options)
     elif format in ("parquet", "arrow"):
-        from comoment._sources.files.columnar import Columnar
+        from comoment._sources.files.columnar import ColumnarFile
+        from comoment._sources.files.table import TypedTable
 
-        table = Columnar(file, options, format)
+        table = TypedTable(file, options, ColumnarFile(file, options, format))
     else:
-        from comoment._sources.files.statistical import Statistical
+        from comoment._sources.files.statistical import StatisticalFile
+        from comoment._sources.files.table import TypedTable
 
-        table = Statistical(file, options, format)
+        table = TypedTable(file, options, StatisticalFile(file, options, format))
     table.details = {
         "format": format + (f" ({file.compression})" if file.compression else ""),
         **table.details,
@@ -138,11 +140,17 @@ class FileSource(Source):
         others = f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
         self.label = self._first.label + others
         self.schema = _Schema(self)
+        self.index_columns = self._first.typed.index_columns if self._first.typed else ()
+
+    def stated_kind(self, name: str) -> Kind:
+        return self._first.typed.stated_kind(name) if self._first.typed else self.schema[name]
 
     def __repr__(self) -> str:
         return f"comoment.file({self.paths[0] if len(self.paths) == 1 else self.paths!r})"
 
-    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator["pl.DataFrame"]:
+    def tables(
+        self, names: Sequence[str], labels: Collection[str] = ()
+    ) -> Iterator["pl.DataFrame | dict[str, object]"]:
         from comoment._sources.files.remarks import remarks
         from comoment._sources.files.values import as_labels
 
@@ -150,12 +158,18 @@ class FileSource(Source):
             raise ComomentError(f"{self.label} can be read only once. Save it to a file first.")
         self._spent = not self.rereadable
         self._notes.clear()
-        models = {name: as_labels(self.style(name)) if name in labels else self.style(name) for name in names}
+        models: dict[str, Style] = {}
         for table in self._tables():
             if not table.names:
                 self._notes[f"{table.label} is empty."] = None
                 continue
-            own = self._own_names(table, models)
+            own = self._own_names(table, names)
+            if table.typed:
+                for batch in table.typed.tables(list(own.values()), [own[n] for n in own if n in labels]):
+                    yield {name: batch[own[name]] for name in names}
+                self._notes |= dict.fromkeys(table.typed.notes())
+                continue
+            models = models or {n: as_labels(self.style(n)) if n in labels else self.style(n) for n in names}
             styles = {own[name]: _adapted(model, table, own[name]) for name, model in models.items()}
             for frame in table.read(styles, partial(self._witnesses, table)):
                 frame.columns = list(models)
@@ -181,6 +195,10 @@ class FileSource(Source):
         return VERBATIM if has_rows and seen else Style(Kind.NUMBER)
 
     def reading(self, names: Sequence[str]) -> Reading:
+        if self._first.typed:
+            return Reading(
+                tuple(self.paths), self._stated_options(), self._first.typed.reading(names).columns
+            )
         columns = {}
         for name in names:
             style = self._read.get(name) or self.style(name)

@@ -1,84 +1,137 @@
 """SPSS, Stata and SAS files, which pyreadstat reads."""
 
+import dataclasses
+import functools
 import io
-from collections.abc import Iterator
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-import polars as pl
+import numpy as np
 
 from comoment._errors import import_extra
-from comoment._sources.base import Kind
+from comoment._moments.labels import as_level
+from comoment._numerics.columns import Column
+from comoment._reading import Reading
+from comoment._sources import series
+from comoment._sources.base import Batch, Kind
+from comoment._sources.dates import first_cells
+from comoment._sources.files import calendars
 from comoment._sources.files.options import Options, option
 from comoment._sources.files.paths import Input, damaged
-from comoment._sources.files.table import Cells, Styles, Table
-from comoment._sources.files.values import Style
+from comoment._sources.files.typed import TypedFile, without_codes
 
 _BATCH_CELLS = 2_000_000
 _SAMPLE_ROWS = 1_000
+_SHOW_MISSING_CODES = {"sav": {"user_missing": True}}
 
 
-class Statistical(Table):
+class StatisticalFile(TypedFile):
     """A statistics package's file. Coded columns are numbers, and have their value labels as labels."""
 
-    declared = True
-
     def __init__(self, file: Input, options: Options, format: str) -> None:
-        super().__init__(file, options)
         self._library = import_extra("pyreadstat", "stat-files", f"Reading a .{format} file")
-        self._format, self._source = format, file.whole()
-        self._head, meta = self._read(row_limit=_SAMPLE_ROWS)
-        self.names = self._head.columns
-        # A read with a limit reports that limit as the number of rows.
-        self._rows = self._read(metadataonly=True)[1].number_rows
-        self._labels: dict[str, dict[Any, str]] = meta.variable_value_labels
-        self._numeric = {name for name, type in meta.readstat_variable_types.items() if type != "string"}
+        self.label, self._format, self._encoding = file.label, format, options.encoding
+        self._source = file.whole()
+        _, self._metadata = self._read(metadataonly=True, **_SHOW_MISSING_CODES.get(format, {}))
+        super().__init__(file, options, self._metadata.column_names)
+        self._used_as_codes: dict[str, None] = {}
 
-    def sample(self, name: str) -> pl.Series:
-        return self._typed(self._head[name])
+    def stored_kind(self, name: str) -> Kind:
+        if self._metadata.readstat_variable_types[name] == "string":
+            return Kind.TEXT
+        return Kind.TIME if self._time_conversion(name) else Kind.NUMBER
 
-    def cells(self, styles: Styles, *, peek: bool = False) -> Iterator[Cells]:
-        size, start = max(1, _BATCH_CELLS // len(styles)), 0
-        while self._rows is None or start < self._rows:
-            frame = self._read(usecols=list(styles), row_offset=start, row_limit=size)[0]
-            columns = [self._values(frame[name], style) for name, style in styles.items()]
-            yield Cells(pl.DataFrame(columns), (start + 1).__add__)
-            if frame.height < size:
+    def stored_batches(self, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
+        size = max(1, _BATCH_CELLS // len(names))
+        for start in itertools.count(0, size):
+            cells, _ = self._read(usecols=list(names), row_offset=start, row_limit=size)
+            rows = len(cells[names[0]])
+            if rows or start == 0:
+                yield {name: self._series(name, cells.pop(name), name in labels) for name in names}
+            if rows < size or start + size == self.expected_rows():
                 return
-            start += size
+
+    def first_texts(self, name: str) -> list[Any]:
+        cells, _ = self._read(usecols=[name], row_limit=_SAMPLE_ROWS)
+        head = without_codes(self._series(name, cells[name], is_label=False), self._na)
+        return first_cells(head) or super().first_texts(name)
 
     def expected_rows(self) -> int | None:
-        return self._rows  # type: ignore[no-any-return]
+        """Some SPSS files do not say."""
+        return self._metadata.number_rows  # type: ignore[no-any-return]
 
-    def _typed(self, column: pl.Series) -> pl.Series:
-        if column.dtype == pl.Null:
-            return column.cast(pl.Float64 if column.name in self._numeric else pl.String)
-        return column.replace("", None) if column.dtype == pl.String else column
+    def notes(self) -> list[str]:
+        return [
+            f'"{name}" has value labels, and its codes are used as numbers. '
+            f"To use it as categories, give {option('text', name)}."
+            for name in self._used_as_codes
+        ]
 
-    def _values(self, column: pl.Series, style: Style | None) -> pl.Series:
-        column, labels = self._typed(column), self._labels.get(column.name, {})
-        if style and style.kind is Kind.NUMBER and len(labels) > 2:
-            self.notes[column.name] = (
-                f'"{column.name}" has value labels, and its codes are used as numbers. '
-                f"To use it as categories, give {option('text', column.name)}."
-            )
-        distinct = len(set(labels.values())) == len(labels)  # two codes with one label must stay apart
-        if not (style and style.kind is Kind.TEXT and labels and distinct):
-            return column
-        codes = [*labels, *(code for code in column.drop_nulls().unique() if code not in labels)]
-        named = [labels.get(code, str(code).removesuffix(".0")) for code in codes]
-        keys = pl.Series(codes, strict=False).cast(column.dtype, strict=False)
-        known = keys.is_not_null()
-        return column.replace_strict(
-            keys.filter(known),
-            pl.Series(named).filter(known),
-            default=None,
-            return_dtype=pl.Enum(list(dict.fromkeys(named))),
-        )
+    def reading(self, names: Sequence[str]) -> Reading:
+        reading = super().reading(names)
+        ranges = self._metadata.missing_ranges
+        columns = {
+            name: dataclasses.replace(column, missing=tuple(map(_range_text, ranges.get(name, ()))))
+            for name, column in reading.columns.items()
+        }
+        return dataclasses.replace(reading, columns=columns)
 
-    def _read(self, **how: Any) -> tuple[pl.DataFrame, Any]:
+    def _series(self, name: str, cells: list[Any], is_label: bool) -> Any:
+        kind = self.stored_kind(name)
+        if kind is Kind.TEXT:  # These formats have no missing text but the empty one.
+            values = np.fromiter((cell or None for cell in cells), object, len(cells))
+        else:
+            is_single = self._metadata.readstat_variable_types[name] == "float" and kind is Kind.NUMBER
+            values = np.array(cells, np.float32 if is_single else np.float64)
+        if kind is Kind.TIME and (as_times := self._time_conversion(name)):
+            return as_times(values)
+        if value_labels := self._value_labels(name, kind):
+            return self._labelled(name, values, value_labels, is_label)
+        stored_bytes = self._metadata.variable_storage_width.get(name, 8)
+        if self._format == "sas7bdat" and kind is Kind.NUMBER and stored_bytes < 8:
+            # SAS shortens a number by dropping its last bytes. The sign and the exponent take 12 bits.
+            return series.Dual(values, kind, functools.partial(Column, eps=2.0 ** (12 - 8 * stored_bytes)))
+        return values
+
+    def _value_labels(self, name: str, kind: Kind) -> dict[Any, str]:
+        """Without those of Stata's missing values .a to .z, which are keyed by their letters."""
+        labels = self._metadata.variable_value_labels.get(name, {})
+        return {code: label for code, label in labels.items() if isinstance(code, str) == (kind is Kind.TEXT)}
+
+    def _labelled(self, name: str, values: np.ndarray, value_labels: dict[Any, str], is_label: bool) -> Any:
+        if self._na:  # A code may be named by its label too.
+            named = [str(code) for code, label in value_labels.items() if label in self._na]
+            values = without_codes(values, [*self._na, *named])
+        is_text = values.dtype.kind == "O"
+        if not (is_text or is_label):
+            if len(value_labels) > 2:
+                self._used_as_codes[name] = None
+            return values
+        if len(set(value_labels.values())) < len(value_labels):  # Two codes with one label must stay apart.
+            return values
+        places, codes, _ = series.labels(values)
+        levels = [value_labels.get(code, str(code)) for code in codes]
+        category = series.Coded(places, levels, tuple(value_labels.values()))
+        if is_text:
+            return category
+        numbers = np.array([*codes, np.nan], values.dtype)
+        return series.Dual(category, Kind.NUMBER, lambda part: numbers[part.codes])
+
+    def _time_conversion(self, name: str) -> calendars.Conversion | None:
+        return calendars.conversion(self._format, self._metadata.original_variable_types[name])
+
+    def _read(self, **how: Any) -> tuple[dict[str, list[Any]], Any]:
         source = io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source
         read = getattr(self._library, f"read_{self._format}")
+        # The library knows only some formats of dates, and wraps durations at 24 hours.
+        how |= {"output_format": "dict", "disable_datetime_conversion": True, "encoding": self._encoding}
         try:
-            return read(source, output_format="polars", encoding=self.options.encoding, **how)  # type: ignore[no-any-return]
+            return read(source, **how)  # type: ignore[no-any-return]
         except (self._library.ReadstatError, self._library.PyreadstatError, UnicodeError) as error:
             raise damaged(self.label, f".{self._format}", error) from None
+
+
+def _range_text(codes: dict[str, Any]) -> str:
+    low, high = as_level(codes["lo"]), as_level(codes["hi"])
+    return str(low) if low == high else f"{low} to {high}"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from comoment._errors import ComomentError
-from comoment._sources.base import Kind
+from comoment._sources.base import Kind, Source
 from comoment._sources.files.options import Options, option
 from comoment._sources.files.paths import Input
 from comoment._sources.files.values import Style, Unreadable, convert, infer
@@ -32,6 +32,8 @@ class Table(ABC):
     names: Sequence[str]
     declared = False
     """Whether the file states its types, so that its text is only ever text."""
+    typed: Source | None = None
+    """The file as a source of its own, if it states its types."""
     complete = False
     """Whether `sample` is the whole column."""
     presumes_point = True
@@ -141,6 +143,29 @@ class Table(ABC):
                 if len(self._later) == len(empty):
                     break
         return self._later
+
+
+class TypedTable(Table):
+    """A file that reads itself, among the files of a glob."""
+
+    declared = complete = True
+    typed: Source
+
+    def __init__(self, file: Input, options: Options, typed: Source) -> None:
+        super().__init__(file, options)
+        self.typed, self.names, self.details = typed, list(typed.schema), typed.details()
+
+    def style(self, name: str, kind: Kind | None = None) -> Style:
+        return Style(self.typed.schema[name])
+
+    def sample(self, name: str) -> pl.Series:
+        return pl.Series(name, [])
+
+    def cells(self, styles: Styles, *, peek: bool = False) -> Iterator[Cells]:
+        return iter(())
+
+    def expected_rows(self) -> int | None:
+        return self.typed.expected_rows()
 
 
 def shown(cell: str, most: int = 60) -> str:

@@ -50,7 +50,8 @@ def _from_pandas(array: Any) -> Any:
     dtype = array.dtype
     match type(dtype).__name__:
         case "CategoricalDtype":
-            return Coded(array.codes, as_levels(dtype.categories.tolist()))
+            levels = as_levels(dtype.categories.tolist())
+            return Coded(array.codes, levels, levels)
         case "ArrowDtype":
             return from_arrow(array.__arrow_array__())
         case "StringDtype" if len(array) > _FEW_ROWS and dtype.storage != "python":
@@ -138,4 +139,5 @@ def _from_dictionary(values: Any, metadata: dict[bytes, bytes], is_ordered: bool
             new_codes = np.array([*own, -1], np.int32)
         codes = chunk.indices.cast(pa.int32()).fill_null(-1) if chunk.null_count else chunk.indices
         parts.append(new_codes[codes.to_numpy()])
-    return Coded(np.concatenate(parts), as_levels(list(places)), is_ordered)
+    levels = as_levels(list(places))
+    return Coded(np.concatenate(parts), levels, levels if is_ordered else ())

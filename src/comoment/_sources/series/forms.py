@@ -26,14 +26,14 @@ class Coded:
 
     codes: np.ndarray
     levels: Sequence[Level]
-    is_ordered: bool = True
-    """Whether the source chose the order of the levels."""
+    declared: Sequence[Level] = ()
+    """Those whose order the source chose. The others follow them, sorted."""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Coded":
-        return Coded(self.codes[rows], self.levels, self.is_ordered)
+        return Coded(self.codes[rows], self.levels, self.declared)
 
 
 @dataclass(slots=True, eq=False)
@@ -46,7 +46,7 @@ class Dual:
     labels: Any
     kind: Kind
     read: Callable[[Any], Any]
-    """Makes a series of that kind from some of the labels."""
+    """Makes a series of that kind, or a kernel's Column, from some of the labels."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -87,6 +87,21 @@ def rows_at(series: Any, positions: np.ndarray) -> Any:
     if type(series) is Dual:
         return Dual(rows_at(series.labels, positions), series.kind, series.read)
     return series.take(positions, axis=0) if type(series) is np.ndarray else series[positions]
+
+
+def blanked(series: Any, rows: np.ndarray) -> Any:
+    """A copy in which these rows have no value."""
+    if type(series) is Dual:
+        return Dual(blanked(series.labels, rows), series.kind, series.read)
+    if type(series) is Coded:
+        return Coded(np.where(rows, -1, series.codes), series.levels, series.declared)
+    if is_polars(series):
+        return series.clone().scatter(np.flatnonzero(rows), None)
+    if isinstance(series, np.ndarray) and series.dtype.kind in "iub":
+        return np.ma.array(series, mask=rows)
+    copy = series.copy()
+    copy[rows] = None
+    return copy
 
 
 def absent(series: Any) -> np.ndarray:

@@ -34,7 +34,7 @@ def labels(series: Any) -> Labels:
         return Labels(np.empty(0, np.int32), ())
     if type(series) is Coded:
         found = _in_order(*dense(series.codes, series.levels)[:2])
-        return Labels(found.codes, found.levels, tuple(series.levels)) if series.is_ordered else found
+        return Labels(found.codes, found.levels, tuple(series.declared))
     if isinstance(series, np.ndarray):
         letter = series.dtype.kind
         if letter in "Mm" or (letter in "fiub" and len(series) > _FEW_NUMBERS):
@@ -148,7 +148,8 @@ def _of_polars(series: Any) -> Labels:
     dtype = series.dtype
     if isinstance(dtype, pl.Enum):
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
-        return labels(Coded(codes, dtype.categories.to_list()))
+        levels = dtype.categories.to_list()
+        return labels(Coded(codes, levels, levels))
     if isinstance(dtype, pl.String | pl.Categorical) and forks.polars_works():
         return _of_polars_text(series)
     if (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean) and not (

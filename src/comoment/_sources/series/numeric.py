@@ -22,7 +22,8 @@ def numbers(series: Any) -> tuple[Column, str | None]:
     if type(series) is np.ndarray and series.dtype.kind in "fiub":
         return Column(series), None
     if type(series) is Dual:
-        return numbers(series.read(series.labels))
+        values = series.read(series.labels)
+        return (values, None) if type(values) is Column else numbers(values)
     values, missing = stored(series)
     if values.dtype.kind not in "Mm":
         return Column(values, missing), None
