@@ -1,0 +1,179 @@
+"""What every option must obey. The data is synthetic."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import comoment as cm
+
+
+def stores(rows=420, seed=0):
+    """Region "north" lacks the baseline channel, and "tiny" has too few rows for anything."""
+    rng = np.random.default_rng(seed)
+    a, b, noise = rng.standard_normal((3, rows))
+    region = rng.choice(["east", "north", "west"], rows)
+    channel = np.where(region == "north", rng.choice(list("qrs"), rows), rng.choice(list("pqrs"), rows))
+    frame = pd.DataFrame({"a": a + 1e6 * (region == "west"), "b": b, "channel": channel, "region": region})
+    frame["firm"], frame["year"] = rng.integers(0, 30, rows), rng.integers(2000, 2012, rows)
+    frame["state"] = frame.firm // 2
+    frame["w"], frame["k"] = rng.uniform(0.2, 3, rows), rng.integers(0, 4, rows)
+    frame["y"] = 2 * a + noise * np.exp(b / 2) + frame.firm / 10
+    frame["z"] = 1e-120 * (b - a + rng.standard_normal(rows))
+    frame.loc[::23, "b"] = np.nan
+    frame.loc[7::50, "region"] = None
+    frame.loc[[2], "region"] = "tiny"
+    return frame
+
+
+DATA = stores()
+MODEL = {"y": "y", "x": ["a", "b", "channel"]}
+ESTIMATORS = [
+    {},
+    {"intercept": False},
+    *({"se": name} for name in ("HC0", "HC1", "HC2", "HC3")),
+    {"cluster": "firm"},
+    {"absorb": "firm"},
+    {"absorb": "firm", "se": "HC3"},
+    {"absorb": "firm", "cluster": "firm"},
+    {"absorb": "firm", "cluster": "state"},
+    {"absorb": "firm", "cluster": "year"},
+    {"absorb": "firm", "ridge": 0.2},
+    {"ridge": 0.2},
+    {"ridge": "cv", "folds": 4, "seed": 3},
+]
+WEIGHTINGS = [{}, {"weights": "w"}, {"counts": "k"}]
+FIGURES = (
+    "coef",
+    "se",
+    "t",
+    "p",
+    "std_coef",
+    "vif",
+    "vcov",
+    "n",
+    "df_resid",
+    "r2",
+    "sigma",
+    "f",
+    "aic",
+    "ridge",
+)
+
+
+def named(options):
+    return ",".join(f"{name}={value}" for name, value in options.items()) or "plain"
+
+
+def close(found, expected):
+    scale = np.nanmax(np.abs(np.append(expected, 0)))
+    np.testing.assert_allclose(found, expected, rtol=1e-8, atol=1e-13 * scale)
+
+
+def assert_same(found, expected):
+    assert found.terms == expected.terms
+    for name in FIGURES:
+        close(getattr(found, name), getattr(expected, name))
+
+
+def has_intervals(options):
+    return not options.keys() & {"ridge", "absorb"}
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS, ids=named)
+@pytest.mark.parametrize("options", ESTIMATORS, ids=named)
+def test_by_equals_separate_fits(options, weighting):
+    fits = cm.regress(DATA, **MODEL, **options, **weighting, by="region")
+    interval = "prediction" if has_intervals(options) else None
+    predicted = fits.predict(interval=interval)
+    found = None if "ridge" in options else fits.diagnostics()
+    assert dict(zip(fits.keys, fits.status))["tiny"] == "too few rows"
+    assert np.isnan(predicted[~DATA.region.isin(["east", "north", "west"])]).all()
+
+    for key in ("east", "north", "west"):
+        rows, group = (DATA.region == key).to_numpy(), fits.keys.index(key)
+        alone = cm.regress(DATA[rows], **MODEL, **options, **weighting)
+        assert_same(fits[key], alone)
+        assert fits[key].notes == alone.notes
+        terms = [fits.terms.index(term) for term in alone.terms]
+        for name in ("coef", "se", "p"):
+            close(getattr(fits, name)[group, terms], getattr(alone, name))
+        close(fits.conf_int(0.9)[group, terms], alone.conf_int(0.9))
+        close(
+            [fits.r2[group], fits.sigma[group], fits.df_resid[group]], [alone.r2, alone.sigma, alone.df_resid]
+        )
+        close(predicted[rows], alone.predict(interval=interval))
+        close(fits[key].predict()[rows], alone.predict())
+        if found:
+            own = alone.diagnostics()
+            for name in ("residuals", "standardized", "leverage", "cooks_distance", "fitted"):
+                close(getattr(found, name)[rows], getattr(own, name))
+            close(found.breusch_pagan[key].p, own.breusch_pagan.p)
+
+
+@pytest.mark.parametrize("by", [None, "region"])
+@pytest.mark.parametrize("options", ESTIMATORS, ids=named)
+def test_several_responses_equal_single_fits(options, by):
+    fits = cm.regress(DATA, **MODEL | {"y": ["y", "z"]}, **options, weights="w", by=by)
+    interval = "confidence" if has_intervals(options) else None
+    for place, response in enumerate(fits):
+        alone = cm.regress(DATA, **MODEL | {"y": response}, **options, weights="w", by=by)
+        for name in ("coef", "se", "p", "r2", "sigma", "ridge"):
+            close(getattr(fits, name)[place], getattr(alone, name))
+            close(getattr(fits[response], name), getattr(alone, name))
+        close(fits.conf_int()[place], alone.conf_int())
+        close(fits.predict(interval=interval)[:, place], alone.predict(interval=interval))
+        if "ridge" not in options:
+            close(fits.diagnostics().cooks_distance[:, place], alone.diagnostics().cooks_distance)
+    assert "z" in str(fits)
+    assert len(fits.to_frame()) == fits.coef.size
+
+
+@pytest.mark.parametrize("by", [None, "region"])
+@pytest.mark.parametrize("options", ESTIMATORS, ids=named)
+def test_where_equals_filtering_first(options, by):
+    rows = ((DATA.year > 2001) & (DATA.channel != "s")).to_numpy()
+    expected = cm.regress(DATA[rows], **MODEL, **options, by=by)
+    pieces = [pl.from_pandas(DATA[start : start + 97]) for start in range(0, len(DATA), 97)]
+    for data in (DATA, pieces):
+        found = cm.regress(data, **MODEL, **options, by=by, where='year > 2001 & channel != "s"')
+        assert (found.terms, found.n_dropped) == (expected.terms, expected.n_dropped)
+        close(found.coef, expected.coef)
+        close(found.se, expected.se)
+        close(found.predict()[rows], expected.predict())
+        assert np.isnan(found.predict()[~rows]).all()
+    assert 'where year > 2001 & channel != "s"' in str(found)
+
+
+@pytest.mark.parametrize("options", ESTIMATORS[:-1], ids=named)
+def test_counts_equal_repeated_rows(options):
+    repeated = DATA.loc[DATA.index.repeat(DATA.k)]
+    assert_same(cm.regress(DATA, **MODEL, **options, counts="k"), cm.regress(repeated, **MODEL, **options))
+
+
+@pytest.mark.parametrize("by", [None, "region"])
+@pytest.mark.parametrize("options", [one for one in ESTIMATORS if "cluster" in one], ids=named)
+def test_clusters_from_a_stream_or_a_summary_equal_those_from_rows(options, by):
+    rows = DATA.dropna(subset="region")
+    expected = cm.regress(rows, **MODEL, **options, weights="w", by=by)
+    summary = cm.moments(rows, ["y", *MODEL["x"]], weights="w", by=["year", "region", "firm", "state"])
+    for data in (iter([rows[:200], rows[200:]]), summary):
+        close(cm.regress(data, **MODEL, **options, weights="w", by=by).se, expected.se)
+
+
+def test_a_condition_on_a_summarys_keys_chooses_its_groups():
+    summary = cm.moments(DATA, ["y", "a"], by=["region", "year"])
+    condition = 'region == "east" & year >= 2005'
+    assert_same(cm.regress(summary, y="y", where=condition), cm.regress(DATA, y="y", x="a", where=condition))
+    with pytest.raises(cm.ComomentError, match="only the keys"):
+        cm.regress(summary, y="y", where="a > 0")
+
+
+def test_rows_that_a_condition_leaves_out_are_never_looked_at():
+    data = {"x": [-1, 0, 1, 2, 4, 8], "y": [np.inf, 7, 1, 2, 3, 4], "w": [-5, 1, 1, 1, 1, 1]}
+    fit = cm.regress(data, "y ~ log2(x)", weights="w", where="x > 0")
+    np.testing.assert_allclose(fit.coef, [1, 1], rtol=1e-15)
+    with pytest.raises(cm.ComomentError, match="Row 2 of"):
+        cm.regress(data, "y ~ log2(x)", where="x >= 0")
+    with pytest.raises(cm.ComomentError, match="only 0 complete rows where x > 99"):
+        cm.regress(data, y="y", x="x", where="x > 99")
