@@ -22,7 +22,7 @@ def stores(rows=420, seed=0):
     frame["z"] = 1e-120 * (b - a + rng.standard_normal(rows))
     frame.loc[::23, "b"] = np.nan
     frame.loc[7::50, "region"] = None
-    frame.loc[[2], "region"] = "tiny"
+    frame.loc[2, ["region", "k"]] = "tiny", 1
     return frame
 
 
@@ -142,7 +142,7 @@ def test_where_equals_filtering_first(options, by):
         close(found.se, expected.se)
         close(found.predict()[rows], expected.predict())
         assert np.isnan(found.predict()[~rows]).all()
-    assert 'where year > 2001 & channel != "s"' in str(found)
+    assert "where year > 2001 & channel != 's'" in str(found)
 
 
 @pytest.mark.parametrize("options", ESTIMATORS[:-1], ids=named)

@@ -120,9 +120,14 @@ def test_only_a_row_that_breaks_a_collinearity_has_no_prediction(dtype, offset):
     data = {"a": a, "b": b, "total": a + b, "five": np.full(5000, 5), "y": a - b + noise}
     fit, reduced = cm.regress(data, y="y"), cm.regress(data, y="y", x="a,b")
     np.testing.assert_allclose(fit.predict(), reduced.predict(), rtol=1e-9)
-    new = {"a": [1e6, 1, 1], "b": [3e6, 2, 2], "total": [4e6, 3 + 2 * (offset + 1), 3], "five": [5, 5, 5.01]}
+    new = {
+        "a": [1e6, offset, offset],
+        "b": [3e6, offset, offset],
+        "total": [4e6, 2 * offset + 0.1, 2 * offset],
+        "five": [5, 5, 5.01],
+    }
     new = {name: np.array(values, dtype) for name, values in new.items()}
-    assert np.isnan(fit.predict(new)).tolist() == [False, True, offset == 0 or dtype is np.float64]
+    assert np.isnan(fit.predict(new)).tolist() == [False, True, True]
 
 
 def test_what_a_fixed_effect_absorbs_cannot_be_changed_in_a_prediction():

@@ -156,8 +156,8 @@ class Regression(Fitted):
         return self._fit.ridge_cv
 
     @property
-    def rounding(self) -> "RoundingEffect | None":
-        """For a printed table, how far its rounding could move each figure."""
+    def rounding(self) -> "RoundingEffect | Any":
+        """For a printed table, how far its rounding could move each figure. Otherwise None."""
         return self._fit.rounding
 
     def __getitem__(self, term: str) -> TermRow:
