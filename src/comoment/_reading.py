@@ -1,7 +1,7 @@
 """The record of how a source was understood. Summaries save its JSON form, so no key may change its meaning."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from typing import Any
 
@@ -40,9 +40,12 @@ class ColumnReading:
     date_order: str | None = None
     """The order of day, month and year that its cells proved: "dmy", "mdy" or "ymd"."""
 
+    def stated(self) -> dict[str, Any]:
+        """The fields that are not empty."""
+        return {item.name: value for item in fields(self) if (value := getattr(self, item.name))}
+
     def to_json(self) -> dict[str, Any]:
-        stated = {item.name: value for item in fields(self) if (value := getattr(self, item.name))}
-        return _with_lists(stated) | {"kind": self.kind.value}
+        return _with_lists(self.stated()) | {"kind": self.kind.value}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "ColumnReading":
@@ -60,6 +63,21 @@ class Reading:
     """The options of `cm.file` that the user gave. Each is a string, an integer, True or a tuple of strings."""
     columns: Mapping[str, ColumnReading] = field(default_factory=dict)
     """The columns in use."""
+
+    def followed_by(self, later: "Reading") -> "Reading":
+        """The reading of these rows and some more.
+
+        Lists, such as the codes for missing, grow. Any other option of the later rows is not kept, so that one
+        odd file does not change how the next is read.
+        """
+        options = dict(self.options)
+        for name, values in later.options.items():
+            if isinstance(values, tuple):
+                options[name] = tuple(dict.fromkeys([*options.get(name, ()), *values]))
+        columns = dict(later.columns)
+        for name, column in self.columns.items():
+            columns[name] = replace(columns.get(name, column), **column.stated())
+        return Reading(tuple(dict.fromkeys(self.paths + later.paths)), options, columns)
 
     def to_json(self) -> dict[str, Any]:
         """Plain dicts and lists, without the parts that are empty."""

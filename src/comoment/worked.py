@@ -19,6 +19,7 @@ def regress(
     *,
     y: Any = None,
     x: Any = None,
+    where: str | None = None,
     lang: str = "en",
     blank: bool = False,
     ddof: int | None = None,
@@ -28,11 +29,12 @@ def regress(
 
     Without `data`, `x` and `y` are arrays. Variances use the divisor n − `ddof`: by default that of the
     stated figures, or n − 1. `alpha` is the level of the t test. `blank` leaves the answers out.
+    `where` is a condition that the rows must meet.
     """
     level = figure(alpha, "alpha")
     if not 1e-9 <= level < 1:
         raise ComomentError(f"alpha is {alpha}. Give a level between 1e-9 and 1, such as 0.05.")
-    exercise = exact_exercise(data, x, y, ddof, line_suffices=True)
+    exercise = exact_exercise(data, x, y, ddof, where, line_suffices=True)
     if len(exercise.y) > 1:
         raise ComomentError(
             f"A worked regression takes one y, and was given {listed(exercise.names[exercise.p :])}. Work each in turn."
@@ -48,12 +50,13 @@ def cca(
     *,
     x: Any = None,
     y: Any = None,
+    where: str | None = None,
     lang: str = "en",
     blank: bool = False,
     ddof: int | None = None,
 ) -> Solution:
     """Work a canonical correlation analysis. The arguments are those of `regress`."""
-    exercise = without_aliases(exact_exercise(data, x, y, ddof), both_sides=True)
+    exercise = without_aliases(exact_exercise(data, x, y, ddof, where), both_sides=True)
     return _solution("cca", exercise, canonical(exercise), lang, blank)
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import random
+import shutil
 import struct
 import tracemalloc
 from pathlib import Path
@@ -23,6 +24,7 @@ SUMMARIES = {
     "float keys": lambda: cm.moments({"x": [1, 2, 3, 4], "g": [0.1, np.inf, None, 2]}, "x", by="g"),
     "counts": lambda: cm.moments(FRAME, ["x", "big"], by="day", counts="store"),
     "extremes": lambda: cm.moments({"a\n\ud800": [1e300, -1e300, 0], "気温": [5e-324, 1e-300, 0]}),
+    "filtered": lambda: cm.moments(FRAME, ["x", "y"], where="shop == 'web' & x > 0"),
     "wide": lambda: cm.moments(np.random.default_rng(0).normal(size=(5000, 70)).astype("f4")),
     "no rows": lambda: cm.moments(FRAME[:0], ["x", "shop"]),
     "no groups": lambda: cm.moments(FRAME[:0], ["x"], by=["shop", "store"]),
@@ -69,6 +71,27 @@ def test_version_1_stays_readable():
     assert (stated.n, stated.cov().tolist(), np.isnan(stated.mean).all()) == (11, [[4, 2], [2, 9]], True)
 
 
+def test_a_version_1_feed_grows_and_still_knows_its_inputs(tmp_path):
+    """Release 0.1.0 made the fixture from the synthetic file and table below."""
+    path = shutil.copy(FIXTURES / "version1-feed.moments", tmp_path)
+    (tmp_path / "mon.csv").write_bytes(b"x,y,shop\n1,2,web\n2,4.5,mall\n4,6,web\n")
+    table = {"x": [3, 5], "y": [5.5, 9], "shop": ["web", "mall"]}
+    (tmp_path / "wed.csv").write_text("x,y,shop\n6,9,kiosk\n7,-999,web\n")
+    (tmp_path / "thu.csv").write_text("x,y,shop\n7,13,web\n-999,1,web\n")
+    for old_input in (tmp_path / "mon.csv", table):
+        assert cm.summarize(old_input, path, append=True).n == 5
+    for new_input in (
+        cm.file(tmp_path / "wed.csv", na=-999),
+        tmp_path / "thu.csv",
+        tmp_path / "mon.csv",
+        table,
+    ):
+        cm.summarize(new_input, path, append=True)
+    summary = cm.load(path)
+    assert (summary.n, list(summary.mean[:2])) == (7, pytest.approx([4, 7], rel=1e-15))
+    assert summary.cov()[0, 1] == pytest.approx((15 + 5 + 1.5 + 0 + 2 + 4 + 18) / 6, rel=1e-14)
+
+
 def parts_of(content):
     """Reads the file as docs/summaries.md describes it."""
     (length,) = struct.unpack_from("<Q", content, 16)
@@ -102,9 +125,9 @@ def test_any_cut_or_flipped_bit_is_refused(tmp_path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "s").write_bytes(sealed({}, np.empty(0), version=2))
+    (tmp_path / "s").write_bytes(sealed({}, np.empty(0), version=3))
     for action in (cm.load, cm.moments(FRAME).save):
-        with pytest.raises(cm.ComomentError, match="version 2, which is newer.*Upgrade"):
+        with pytest.raises(cm.ComomentError, match="version 3, which is newer.*Upgrade"):
             action(tmp_path / "s")
 
 

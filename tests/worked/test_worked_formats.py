@@ -41,6 +41,15 @@ def test_a_step_shows_formula_numbers_exact_value_and_decimal():
     assert solution._repr_markdown_() == solution.to_markdown()
 
 
+def test_where_chooses_the_rows_before_their_number_is_limited():
+    rows = {"x": [0] * 300 + [1, 2, 3, 4, 5], "z": [9] * 300 + [2, 4, 5, 4, 5], "g": ["a"] * 300 + ["b"] * 5}
+    solution = cm.worked.regress(rows, x="x", y="z", where='g == "b"')
+    assert solution.check(n=5, a="3/5", c="11/5").ok
+    assert solution.notes[0] == "Only the rows where g == 'b' are used."
+    with pytest.raises(cm.ComomentError, match="chooses rows"):
+        cm.worked.cca(cm.from_stats(corr=0.5), where="x > 0")
+
+
 def test_negative_numbers_are_bracketed():
     text = str(cm.worked.regress(cm.from_stats(cov="4; -3 9", means=[-2, 1])))
     assert "1 − (−0.75)×(−2) = −1/2" in text

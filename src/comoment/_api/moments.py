@@ -43,7 +43,7 @@ def moments(
         terms = parsed.terms + parsed.responses
     if isinstance(opened, SummaryInput):
         return opened.study(terms, roles._replace(groups=roles.groups or opened.by)).summary.only(terms)
-    return opened.study(terms, roles).summary
+    return opened.study(terms, roles).summary_to_keep()
 
 
 @recognizing_tables

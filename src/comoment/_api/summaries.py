@@ -22,25 +22,28 @@ def load(path: PathLike | Iterable[PathLike]) -> Moments:
         return storage.load(paths[0])
     parts, skipped = distinct(saved_parts(paths))
     total = merged(parts)
-    notes = [f"Left out, since their rows are in the other summaries: {listed(skipped)}."] * bool(skipped)
-    return dataclasses.replace(total, notes=(*total.notes, *notes))
+    if not skipped:
+        return total
+    note = f"Left out, since their rows are in the other summaries: {listed(skipped)}."
+    return dataclasses.replace(total, notes=(*total.notes, note))
 
 
 def saved_parts(paths: Iterable[str]) -> dict[str, Moments]:
     """Saved summaries by path, each with a ledger."""
-    return {
-        path: dataclasses.replace(part, inputs=entries_of(part, os.path.realpath(path)))
-        for path, part in ((path, storage.load(path)) for path in paths)
-    }
+    parts = {}
+    for path in paths:
+        part = storage.load(path)
+        parts[path] = dataclasses.replace(part, inputs=entries_of(part, os.path.realpath(path)))
+    return parts
 
 
 def distinct(parts: dict[str, Moments], ledger: Sequence[Entry] = ()) -> tuple[list[Moments], list[str]]:
     """The parts that have something new, and the paths of those whose rows the ledger or another part holds."""
-    known, skipped = list(ledger), []
+    counted, skipped = list(ledger), []
     for path in sorted(parts, key=lambda path: -len(parts[path].inputs)):  # a month before its days
         inputs = parts[path].inputs
-        if not (shared := twins_in(known, inputs)):
-            known += inputs
+        if not (shared := twins_in(counted, inputs)):
+            counted += inputs
         elif len(shared) == len(set(inputs)):
             skipped.append(path)
         else:

@@ -2,12 +2,19 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from comoment._api.appending import like
+from comoment._api.appending import (
+    SummaryOptions,
+    chosen_rows,
+    read_as_before,
+    saved_filter,
+    summarize_as_before,
+)
 from comoment._api.moments import moments
 from comoment._api.summaries import distinct, saved_parts, split_saved, summary_of
 from comoment._errors import ComomentError, listed
@@ -17,6 +24,7 @@ from comoment._moments.ledger import Entry, entries_of, fingerprint, twins_in
 from comoment._moments.merging import merged
 from comoment._moments.summary import Moments
 from comoment._sources.files import FileSource, file
+from comoment._sources.files.options import option
 from comoment._sources.files.paths import Input, is_pipe
 from comoment._sources.open import is_paths, open_source
 from comoment._sources.sql import Query
@@ -29,7 +37,7 @@ class Update(NamedTuple):
     added: float
     """The rows that are new to it."""
     skipped: list[str]
-    """A sentence for each input that it held already."""
+    """A sentence for each input that it had already."""
 
 
 def summarize(
@@ -41,45 +49,55 @@ def summarize(
     weights: Any = None,
     counts: Any = None,
     by: Any = None,
+    where: str | None = None,
     append: bool = False,
     label: str | None = None,
     overwrite: bool = False,
 ) -> Moments:
     """Summarize data as `cm.moments` does, save it with a record of its inputs, and return it.
 
-    With `append`, the data is added to the summary at `path`, which gives the columns, groups and weights.
-    An input that it holds already is skipped, and one that has changed since is refused. `label` names the
-    input in place of its path or query, for a name that is reused with new rows. `overwrite` allows it to
-    replace a summary whose inputs it lacks, or a file that is not a summary.
+    With `append`, the data is added to the summary at `path`, which gives the columns, groups, weights,
+    condition and reading options. An input that it holds already is skipped, and one that has changed since is
+    refused. `label` names the input in place of its path or query, for a name that is reused with new rows.
+    `overwrite` allows it to replace a summary whose inputs it lacks, or a file that is not a summary.
     """
-    options = {"columns": columns, "formula": formula, "weights": weights, "counts": counts, "by": by}
+    options = SummaryOptions(columns, formula, weights, counts, by, where)
     return update(data, path, options, append, label, overwrite).summary
 
 
+class Unopened(NamedTuple):
+    """Paths, with options of `cm.file`. The files cannot be opened until the summary has supplied the rest."""
+
+    paths: Any
+    options: Mapping[str, Any] = {}
+
+
 def update(
-    data: Any, path: Any, options: dict[str, Any], append: bool, label: str | None, overwrite: bool
+    data: Any, path: Any, options: SummaryOptions, append: bool, label: str | None, overwrite: bool
 ) -> Update:
     if append and overwrite:
         raise ComomentError("Give append (--append) or overwrite (--overwrite), not both.")
-    if options["formula"] is not None and options["columns"] is not None:
+    if options.formula is not None and options.columns is not None:
         raise ComomentError("Give columns or a formula, not both.")
     path = os.path.expanduser(path)
-    inputs = _files_of_rows(data)
-    check_destination(path, overwrite=overwrite, inputs=inputs, guard=storage.check_is_summary)
+    if is_paths(data):
+        data = Unopened(data)
+    check_destination(path, overwrite=overwrite, inputs=_files_of_rows(data), guard=storage.check_is_summary)
     with _locked(path):
-        old = storage.load(path) if append and os.path.exists(path) and os.path.getsize(path) else None
-        run = _Run(path, old, options, label)
-        run.take(data)
-        total = merged(run.parts)
-        if old is None or len(run.parts) > 1:
-            storage.save(total, path, overwrite=overwrite or old is not None, inputs=inputs)
-    return Update(total, total.counts.sum() - (old.counts.sum() if old else 0), run.skipped)
+        is_started = os.path.exists(path) and os.path.getsize(path) > 0
+        old = storage.load(path) if append and is_started else None
+        intake = _Intake(path, old, options, label)
+        intake.take(data)
+        total = merged(intake.parts)
+        if old is None or len(intake.parts) > 1:
+            storage.save(total, path, overwrite=overwrite or old is not None)
+    return Update(total, total.counts.sum() - (old.counts.sum() if old else 0), intake.skipped)
 
 
 def _files_of_rows(data: Any) -> Sequence[str]:
     if isinstance(data, FileSource):
         return data.paths
-    return split_saved(data)[1] if is_paths(data) else ()
+    return split_saved(data.paths)[1] if isinstance(data, Unopened) else ()
 
 
 @contextlib.contextmanager
@@ -96,11 +114,11 @@ def _locked(path: str) -> Iterator[None]:
         yield
 
 
-class _Run:
+class _Intake:
     """The parts of the new summary, the old one first."""
 
-    def __init__(self, path: str, old: Moments | None, options: dict[str, Any], label: str | None) -> None:
-        self.path, self.options, self.label = path, options, label
+    def __init__(self, path: str, old: Moments | None, options: SummaryOptions, label: str | None) -> None:
+        self.path, self.old, self.options, self.label = path, old, options, label
         self.before = entries_of(old) if old else ()
         self.parts = [dataclasses.replace(old, inputs=self.before)] if old else []
         self.skipped: list[str] = []
@@ -109,12 +127,20 @@ class _Run:
     def ledger(self) -> list[Entry]:
         return [entry for part in self.parts for entry in part.inputs]
 
+    @functools.cached_property
+    def _condition(self) -> str | None:
+        """The new summary's `where`, as it will be saved."""
+        if self.old:
+            return self.old.where
+        if self.options.where is None:
+            return None
+        from comoment._design.formula.conditions import read_condition
+
+        return read_condition(self.options.where, None, "the data").text
+
     def take(self, data: Any) -> None:
-        if is_paths(data):
-            saved, rows = split_saved(data)
-            self._take_summaries(saved_parts(saved))
-            if rows:
-                self._take_files(file(rows))
+        if isinstance(data, Unopened):
+            self._take_paths(data)
         elif (summary := summary_of(data)) is not None:
             self._take_summaries({"the summary": dataclasses.replace(summary, inputs=entries_of(summary))})
         elif isinstance(data, FileSource):
@@ -122,33 +148,55 @@ class _Run:
         else:
             self._take_rows(data, [Entry(self.label or (data.identity if isinstance(data, Query) else ""))])
 
+    def _take_paths(self, data: Unopened) -> None:
+        summaries, rows = split_saved(data.paths)
+        if data.options and not rows:
+            raise ComomentError(
+                f"{option(min(data.options))} does not apply to a saved summary. Leave it out."
+            )
+        self._take_summaries(saved_parts(summaries))
+        if rows:
+            saved_options = self.old.reading.options if self.old and self.old.reading else {}
+            self._take_files(file(rows, **{**saved_options, **data.options}))
+
     def _take_summaries(self, parts: dict[str, Moments]) -> None:
         new, skipped = distinct(parts, self.ledger)
         self.skipped += [f"Skipped {path}: its rows are already in the summary." for path in skipped]
         for part in new:
             if self.label:
-                part = dataclasses.replace(
-                    part, inputs=tuple(e._replace(name=self.label) for e in part.inputs)
-                )
+                relabelled = tuple(entry._replace(name=self.label) for entry in part.inputs)
+                part = dataclasses.replace(part, inputs=relabelled)
             self._check_unchanged([entry._replace(relative="") for entry in part.inputs])
-            self.parts.append(moments(part, **self.options))
+            part = moments(part, **self.options._asdict())
+            if self.old and part.where != self.old.where:
+                raise ComomentError(
+                    f"{self.path} holds {chosen_rows(self.old)}, and the summary to append holds "
+                    f"{chosen_rows(part)}. To add them all the same, summarize both into another file."
+                )
+            self.parts.append(part)
 
     def _take_files(self, source: FileSource) -> None:
+        if self.old:
+            source = read_as_before(self.old, source)
+            if self.options.where is not None:  # A file that is skipped would hide a contradiction.
+                saved_filter(self.old, source, self.options)
         if pipes := [path for path in source.paths if is_pipe(path)]:
             if len(pipes) < len(source.paths):
                 raise ComomentError(f"{listed(pipes)} is a stream. Summarize it in a run of its own.")
             return self._take_rows(source, [Entry(self.label or "")])
         stamps = {path: stamp(path) for path in source.paths}
-        known, new, entries = {entry.content: str(entry) for entry in self.ledger}, [], []
+        names_by_content = {entry.content: str(entry) for entry in self.ledger}
+        new, entries = [], []
         for path in source.paths:
             entry = self._entry(path, source)
-            if entry and entry.content in known:
-                copy = f", from {known[entry.content]}" * (known[entry.content] != entry.name)
-                self.skipped.append(f"Skipped {path}: its rows are already in the summary{copy}.")
+            if entry and entry.content in names_by_content:
+                twin = names_by_content[entry.content]
+                origin = "" if twin == entry.name else f", from {twin}"
+                self.skipped.append(f"Skipped {path}: its rows are already in the summary{origin}.")
                 continue
             new.append(path)
             if entry:
-                known[entry.content] = entry.name
+                names_by_content[entry.content] = entry.name
                 entries.append(entry)
         if entries or not self.parts:
             if len(entries) > 1:  # One file is read first, since it may be the same rows saved anew.
@@ -162,8 +210,11 @@ class _Run:
 
     def _entry(self, path: str, source: FileSource) -> Entry | None:
         """None for a file without rows, which all such files would be copies of."""
-        sheet = "" if source.options.sheet is None else f", sheet {source.options.sheet}"
-        digest, size = hashlib.sha256(sheet.encode()), 0
+        options = source.reading([]).options
+        part = "".join(f", {name} {options[name]}" for name in ("sheet", "table") if name in options)
+        # Under another condition, the same bytes give other rows.
+        condition = f", where {self._condition}" if self._condition else ""
+        digest, size = hashlib.sha256(f"{part}{condition}".encode()), 0
         for chunk in Input(path).chunks(1 << 20, 1 << 22):  # decompressed, so that archiving changes nothing
             digest.update(chunk)
             size += len(chunk)
@@ -175,11 +226,14 @@ class _Run:
         real = relative = os.path.realpath(path)
         with contextlib.suppress(ValueError):  # another drive
             relative = os.path.relpath(real, os.path.dirname(os.path.realpath(self.path)))
-        return Entry(real + sheet, relative + sheet, digest.hexdigest())
+        return Entry(real + part, relative + part, digest.hexdigest())
 
     def _take_rows(self, data: Any, entries: Sequence[Entry]) -> None:
         source = open_source(data)
-        part = like(self.parts[0], source, self.options) if self.parts else moments(source, **self.options)
+        if self.parts:
+            part = summarize_as_before(self.parts[0], source, self.options)
+        else:
+            part = moments(source, **self.options._asdict())
         figures = fingerprint(part)
         inputs = tuple(entry._replace(figures=figures) for entry in entries if figures)
         if inputs and len(twins_in(self.ledger, inputs)) == len(set(inputs)):
@@ -194,7 +248,8 @@ class _Run:
         self.parts.append(dataclasses.replace(part, inputs=inputs))
 
     def _check_unchanged(self, entries: Sequence[Entry]) -> None:
-        names, places = {old.name for old in self.before} - {""}, {old.relative for old in self.before} - {""}
+        names = {old.name for old in self.before if old.name}
+        places = {old.relative for old in self.before if old.relative}
         if changed := [entry for entry in entries if entry.name in names or entry.relative in places]:
             raise ComomentError(
                 f"{listed(dict.fromkeys(map(str, changed)), 3)} has changed since it was added to {self.path}, "

@@ -15,9 +15,12 @@ from comoment._worked.exercise import MOST_ROWS, Exercise, check_size, from_rows
 from comoment._worked.steps import Sentence
 
 
-def exact_exercise(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices: bool = False) -> Exercise:
+def exact_exercise(
+    data: Any, x: Any, y: Any, ddof: int | None, where: str | None, *, line_suffices: bool = False
+) -> Exercise:
     ddof = None if ddof is None else whole(ddof, "ddof", 0, 1)
     if isinstance(data, SummaryStats):
+        _check_no_condition(where)
         x_block = int(dict(data.details).get(X_BLOCK, 0))
         if x is None and y is None and (x_block or len(data.names) == 2):
             y = data.names[x_block or 1 :]
@@ -29,11 +32,19 @@ def exact_exercise(data: Any, x: Any, y: Any, ddof: int | None, *, line_suffices
     from comoment._api.summaries import summary_of
 
     if (summary := summary_of(data)) is not None:
+        _check_no_condition(where)
         return _from_moments(summary, x, y, ddof)
-    return _from_source(data, x, y, ddof)
+    return _from_source(data, x, y, ddof, where)
 
 
-def _from_source(data: Any, x: Any, y: Any, ddof: int) -> Exercise:
+def _check_no_condition(where: str | None) -> None:
+    if where is not None:
+        raise ComomentError(
+            "where= (--where) chooses rows, and a summary or stated figures have none. Pass the rows."
+        )
+
+
+def _from_source(data: Any, x: Any, y: Any, ddof: int, where: str | None) -> Exercise:
     from comoment._sources.arrays import named_columns
     from comoment._sources.open import open_source
 
@@ -52,18 +63,26 @@ def _from_source(data: Any, x: Any, y: Any, ddof: int) -> Exercise:
             name for name in source.default_columns() if source.schema[name] in (Kind.NUMBER, Kind.BOOLEAN)
         ]
     x, y = _sides(x, y, source.schema, numeric, source.label)
+    notes = []
+    if where is not None:
+        from comoment._design.filtered import FilteredSource
+        from comoment._design.formula.conditions import read_condition
+
+        condition = read_condition(where, source.schema, source.label)
+        source = FilteredSource(source, condition)
+        notes.append(Sentence("note_where", {"condition": condition.text}))
     exercise = from_rows(_figures(source, x + y), x, y, ddof)
-    return replace(exercise, notes=(*_verbatim(source.notes()), *exercise.notes))
+    return replace(exercise, notes=(*notes, *_verbatim(source.notes()), *exercise.notes))
 
 
 def _sides(
-    x: Any, y: Any, names: Collection[str], usable: Sequence[str], where: str
+    x: Any, y: Any, names: Collection[str], usable: Sequence[str], label: str
 ) -> tuple[list[str], list[str]]:
     """Without x, every usable variable that is not in y."""
     if y is None:
-        raise ComomentError(f"Name the y variables with y= (-y). There are {listed(names)} in {where}.")
-    y = expand(y, names, where)
-    x = [name for name in usable if name not in y] if x is None else expand(x, names, where, y)
+        raise ComomentError(f"Name the y variables with y= (-y). There are {listed(names)} in {label}.")
+    y = expand(y, names, label)
+    x = [name for name in usable if name not in y] if x is None else expand(x, names, label, y)
     check_size(x, y)
     return x, y
 

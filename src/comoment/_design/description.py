@@ -38,7 +38,7 @@ class Description(Result):
     @property
     def summary(self) -> Moments:
         """On the rows that are complete, leaving out columns that are empty."""
-        return self._study.summary
+        return self._study.summary_to_keep()
 
     @property
     def read(self) -> dict[str, str]:

@@ -62,6 +62,12 @@ class Study:
             return self.former_source
         return Origin(self.source.label, self.source.details(), self.source.reading(self.spec.columns))
 
+    def summary_to_keep(self) -> Moments:
+        """The summary, with the record of how its rows were read."""
+        if self.source is None:
+            return self.summary
+        return dataclasses.replace(self.summary, reading=self.source.reading(self.spec.columns))
+
     def sums_of(self, groups: slice) -> Sums:
         """What `factor` works on."""
         sums = self.summary.sums.of_groups(groups) if self.summary.by else self.summary.sums

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from comoment._errors import ComomentError, listed
-from comoment._numerics import fields as f
 
 if TYPE_CHECKING:
     from comoment._moments.summary import Moments
@@ -31,17 +30,20 @@ class Entry(NamedTuple):
 
 
 def fingerprint(summary: "Moments") -> str:
-    """A digest of the figures, rounded just enough that the order of rows and columns does not matter."""
+    """A digest of the figures, rounded just enough that the order of rows and columns does not matter.
+
+    Saved ledgers hold it, so it must never change.
+    """
     sums, names = summary.sums, summary.layout.names
-    if not sums.tally[:, [f.ROWS, f.DROPPED]].any():
+    if not (sums.kept_rows.any() or sums.dropped_rows.any()):
         return ""
     order = sorted(range(len(names)), key=names.__getitem__)
     sums = sums.of_columns(np.array(order, np.int64))
-    squares = np.maximum(np.diagonal(sums.cross[..., 0], axis1=1, axis2=2), 0)
-    digits, powers = np.frexp(np.sqrt(squares))
+    digits, powers = np.frexp(np.sqrt(sums.squares()))
     norms = np.ldexp(digits.astype(np.float32).astype(float), powers + sums.exponents())
+    counts = np.column_stack([sums.kept_rows, sums.dropped_rows, sums.total_weight])
     # Beside its norm, a mean of zero loses the noise that it may have.
-    figures = [sums.tally[:, [f.ROWS, f.DROPPED, f.WEIGHT]], norms, sums.means() + norms]
+    figures = [counts, norms, sums.means() + norms]
     digest = hashlib.sha256(ascii((sorted(names), list(summary.keys))).encode())
     for array in [*figures, np.nan_to_num(sums.correlations()).round(9)]:
         digest.update((array + 0.0).astype("<f8").tobytes())  # −0 + 0 is 0
@@ -88,8 +90,10 @@ def dropped(old: Sequence[Entry], new: Sequence[Entry]) -> list[Entry]:
 
 
 def _named_apart(a: Entry, b: Entry) -> bool:
-    named = all(side.name and side.content != side.figures for side in (a, b))
-    return named and a.name != b.name and not (a.relative and a.relative == b.relative)
+    # A summary without a ledger has its figures for content, and its name says nothing of its rows.
+    both_named = all(side.name and side.content != side.figures for side in (a, b))
+    same_place = bool(a.relative) and a.relative == b.relative
+    return both_named and a.name != b.name and not same_place
 
 
 def joined(ours: tuple[Entry, ...], theirs: tuple[Entry, ...]) -> tuple[tuple[Entry, ...], list[str]]:

@@ -47,6 +47,7 @@ class _Total:
         self.missing, self.keyless = Counter(first.missing), first.keyless
         self.precision, self.notes = first.precision, dict.fromkeys(first.notes)
         self.inputs, self.conditions = first.inputs, {first.where: None}
+        self.reading = first.reading
 
     def add(self, part: Moments) -> None:
         _check_alike(self.summary, part)
@@ -69,6 +70,8 @@ class _Total:
         self.missing.update(part.missing)
         self.keyless += part.keyless
         self.conditions[part.where] = None
+        if part.reading:
+            self.reading = self.reading.followed_by(part.reading) if self.reading else part.reading
         self.notes.update(dict.fromkeys(part.notes))
 
     def _targets(self, keys: Sequence[Hashable]) -> np.ndarray:
@@ -95,6 +98,7 @@ class _Total:
             keyless=self.keyless,
             notes=(*self.notes, *self._condition_notes()),
             inputs=self.inputs,
+            reading=self.reading,
             where=self.summary.where if len(self.conditions) == 1 else None,
         )
 

@@ -5,17 +5,18 @@ import hashlib
 import json
 import os
 import struct
-from collections.abc import Sequence
 from pathlib import Path
 
 from comoment._errors import ComomentError, listed
 from comoment._files import writing
-from comoment._moments import ledger, version1
+from comoment._moments import ledger, version1, version2
 from comoment._moments.summary import Moments
 
 # As in PNG, a transfer that strips the eighth bit or converts line ends spoils the signature.
-SIGNATURE = b"\x89COMOMENT\r\n\x1a"
-VERSION = 1
+_NAME = b"\x89COMOMENT"
+SIGNATURE = _NAME + b"\r\n\x1a"
+VERSION = 2
+_DECODERS = {1: version1.decode, 2: version2.decode}
 _START = struct.Struct("<12sIQ")  # the signature, the version, and the header's length
 _CHECKSUM = 32
 
@@ -25,7 +26,7 @@ def has_signature(path: str | os.PathLike[str]) -> bool:
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:
-        return file.read(9) == SIGNATURE[:9]
+        return file.read(len(_NAME)) == _NAME
 
 
 def check_is_summary(path: Path) -> None:
@@ -50,19 +51,18 @@ def _check_nothing_lost(replacement: Moments, path: Path) -> None:
         )
 
 
-def save(
-    moments: Moments, path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Sequence[str] = ()
-) -> None:
-    """Write a summary, or leave the file as it was. `inputs` are the files of rows that it was made from."""
-    fields, doubles = version1.encode(moments)
+def save(moments: Moments, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    """Write a summary, or leave the file as it was."""
+    fields, doubles = version2.encode(moments)
     header = json.dumps(fields, separators=(",", ":")).encode()
     header += b" " * (-len(header) % 8)
     try:  # A file that could not be loaded must not take the place of one that can.
-        version1.decode(json.loads(header), doubles.data)
+        version2.decode(json.loads(header), doubles.data)
     except ValueError as error:
         raise ComomentError(f"The summary cannot be saved: {error}. Summarize the rows again.") from None
 
     guard = functools.partial(_check_nothing_lost, moments)
+    inputs = moments.reading.paths if moments.reading else ()
     with writing(path, overwrite=overwrite, inputs=inputs, guard=guard) as file:
         checksum = hashlib.sha256()
         for piece in (_START.pack(SIGNATURE, VERSION, len(header)), header, doubles.data):
@@ -76,7 +76,8 @@ def load(path: str | os.PathLike[str]) -> Moments:
     name = os.fspath(path)
     try:
         with open(path, "rb", buffering=0) as file:
-            if not (start := file.read(9)) or not SIGNATURE.startswith(start):
+            start = file.read(len(_NAME))
+            if not start or not SIGNATURE.startswith(start):
                 raise ComomentError(
                     f"{name} is not a saved summary, or its start is damaged. Make one with comoment summarize "
                     "or Moments.save, or restore it from a copy."
@@ -97,10 +98,10 @@ def load(path: str | os.PathLike[str]) -> Moments:
     if hashlib.sha256(body).digest() != content[-_CHECKSUM:]:
         raise _damaged(name, "its checksum does not match, so it was cut short or altered")
     end = _START.size + length
-    if (signature, version) != (SIGNATURE, VERSION) or end > len(body):
+    if signature != SIGNATURE or version not in _DECODERS or end > len(body):
         raise _damaged(name, "its first bytes are not valid")
     try:
-        return version1.decode(json.loads(str(body[_START.size : end], "utf-8")), body[end:])
+        return _DECODERS[version](json.loads(str(body[_START.size : end], "utf-8")), body[end:])
     except (ValueError, RecursionError) as error:
         raise _damaged(name, str(error).partition(". ")[0]) from None
 

@@ -17,8 +17,9 @@ from comoment._moments.layout import Layout, Term
 from comoment._moments.ledger import Entry
 from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics.sums import Sums
+from comoment._reading import Reading
 from comoment._report.document import Document
-from comoment._result import Result, frozen, plain
+from comoment._result import Provenance, Result, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._report.plots.request import Kinds, Request
@@ -57,6 +58,8 @@ class Moments(Result):
     """What `cm.summarize` made it from. Summaries that share an input cannot be added."""
     where: str | None = None
     """The condition that its rows met."""
+    reading: Reading | None = None
+    """How its rows were read, so that more can be read in the same way."""
 
     _exported = ("n", "n_dropped", "missing", "names", "mean", "sd", "notes")
 
@@ -266,6 +269,9 @@ class Moments(Result):
         from comoment._moments.plots import kinds
 
         return kinds(self, request)
+
+    def _provenance(self) -> Provenance:
+        return Provenance(paths=self.reading.paths if self.reading else ())
 
     def _columns(self) -> dict[str, Any]:
         k, groups = len(self.layout.names), len(self.counts)

@@ -92,7 +92,7 @@ def regress(
     output.check(rows, figures, {"--residuals": after.residuals})
     options = given(model) | given(cases)
     if given(teaching):
-        allow(options | given(after), ("x", "y"), "--explain")
+        allow(options | given(after), ("x", "y", "where"), "--explain")
         return explain(cm.worked.regress, teaching, output, (rows, reading, figures), options)
     data, intercept = open_input(rows, reading, figures), not options.pop("no_intercept", False)
     if steps := options.pop("step", None):
@@ -160,7 +160,7 @@ def cca(
     output.check(rows, figures)
     options = given(sets) | given(cases)
     if given(teaching):
-        allow(options, ("x", "y"), "--explain")
+        allow(options, ("x", "y", "where"), "--explain")
         return explain(cm.worked.cca, teaching, output, (rows, reading, figures), options)
     show(cm.cca(open_input(rows, reading, figures), **options), output)
 

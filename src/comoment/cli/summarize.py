@@ -1,13 +1,16 @@
 """`comoment summarize`."""
 
-import dataclasses
+import math
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from comoment._errors import counted
 from comoment.cli.analyses import Cases
 from comoment.cli.flags import Option
 from comoment.cli.inputs import FileOptions, Rows, Text, Texts, given, open_input
+
+if TYPE_CHECKING:
+    from comoment._moments.summary import Moments
 
 
 def summarize(
@@ -39,20 +42,27 @@ def summarize(
       comoment summarize today.csv -o sales.moments --append
       comoment regress sales.moments -y units -x price,channel
     """
-    from comoment._api.summarize import update
+    from comoment._api.appending import SummaryOptions
+    from comoment._api.summarize import Unopened, update
     from comoment._report.escape import terminal
 
-    # Bare paths may mix summaries and rows.
-    data = rows.data if rows.data and not rows.sql and not given(reading) else open_input(rows, reading)
-    options = {"columns": columns, "formula": formula, **dataclasses.asdict(cases)}
-    summary, added, skipped = update(
-        data, output, {name: value or None for name, value in options.items()}, append, label, overwrite
-    )
-    total = summary.counts.sum()
-    size = [counted(total, "row")] * bool(total == total) + [counted(len(summary.names), "column")]
-    size += [counted(len(summary.keys), "group")] * bool(summary.by)
+    data = Unopened(rows.data, given(reading)) if rows.data and not rows.sql else open_input(rows, reading)
+    options = SummaryOptions(columns or None, formula, **given(cases))
+    summary, added, skipped = update(data, output, options, append, label, overwrite)
     for line in skipped:
         print(terminal(line), file=sys.stderr)
-    print(terminal(f"{output}: {', '.join(size)}." + f" Added {counted(added, 'row')}." * append))
-    for line in filter(None, [summary.why_dropped(), *summary.notes]):
+    headline = f"{output}: {_size(summary)}."
+    if append:
+        headline += f" Added {counted(added, 'row')}."
+    for line in filter(None, [headline, summary.why_dropped(), *summary.notes]):
         print(terminal(line))
+
+
+def _size(summary: "Moments") -> str:
+    rows, parts = summary.counts.sum(), []
+    if not math.isnan(rows):  # Stated figures may have no n.
+        parts.append(counted(rows, "row") + (f" where {summary.where}" if summary.where else ""))
+    parts.append(counted(len(summary.names), "column"))
+    if summary.by:
+        parts.append(counted(len(summary.keys), "group"))
+    return ", ".join(parts)

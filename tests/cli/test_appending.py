@@ -1,0 +1,158 @@
+"""An append reads and chooses its rows as the first run did."""
+
+from pathlib import Path
+
+import dask.dataframe as dd
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import comoment as cm
+from comoment.cli.app import app
+
+SUMMARY = Path("s.moments")
+
+
+@pytest.fixture(autouse=True)
+def days(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mon.csv").write_text("y,shop\n1,web\n-999,web\n3,mall\n")
+    Path("tue.csv").write_text("y,shop\n-999,mall\n5,web\n7,mall\n")
+
+
+def add(*arguments, stdin=None):
+    command = ["summarize", *arguments, "-o", str(SUMMARY), "--append"]
+    return CliRunner().invoke(app, command, input=stdin, catch_exceptions=False)
+
+
+def size_and_mean():
+    summary = cm.load(SUMMARY)
+    return summary.n, summary.mean[0]
+
+
+APPENDS = {
+    "a file": lambda: add("tue.csv"),
+    "a file, with the option again": lambda: add("tue.csv", "--na", "-999"),
+    "a file, with another option": lambda: add("tue.csv", "--delimiter", ","),
+    "standard input": lambda: add("-", stdin=Path("tue.csv").read_text()),
+    "Parquet": lambda: (pd.read_csv("tue.csv").to_parquet("tue.parquet"), add("tue.parquet")),
+    "a frame": lambda: cm.summarize(pd.read_csv("tue.csv"), SUMMARY, append=True),
+}
+
+
+@pytest.mark.parametrize("append", APPENDS)
+def test_the_first_runs_code_for_missing_is_missing_in_every_later_input(append):
+    add("mon.csv", "--na", "-999")
+    APPENDS[append]()
+    assert size_and_mean() == (4, 4)
+    assert cm.load(SUMMARY).n_dropped == 2
+
+
+@pytest.mark.parametrize("summarize", [cm.moments, lambda data: cm.describe(data).summary])
+def test_a_summary_saved_from_python_remembers_its_options_too(summarize):
+    summarize(cm.file("mon.csv", na=-999)).save(SUMMARY)
+    add("tue.csv")
+    assert size_and_mean() == (4, 4)
+
+
+def test_a_distributed_frame_cannot_take_the_codes_and_is_refused():
+    add("mon.csv", "--na", "-999")
+    with pytest.raises(cm.ComomentError, match="cannot be applied"):
+        cm.summarize(dd.from_pandas(pd.read_csv("tue.csv"), 1), SUMMARY, append=True)
+
+
+def test_a_new_code_joins_the_old_ones_for_later_runs():
+    add("mon.csv", "--na", "-999")
+    add("tue.csv", "--na", "-999", "--na", "7")
+    add("-", stdin="y\n7\n-999\n11\n")
+    assert size_and_mean() == (4, 5)
+
+
+def test_a_decimal_mark_that_a_later_file_does_not_prove_is_remembered():
+    Path("a.csv").write_text("y;x\n1.250;1\n2.750;2\n")
+    Path("b.csv").write_text("y;x\n3.000;1\n5.000;2\n")
+    add("a.csv", "--thousands", ".")
+    add("b.csv")
+    assert size_and_mean() == (4, 3000)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (["--na", "-999"], ["--na", "-99"]),
+        (["--decimal", "."], ["--decimal", ","]),
+        (["--date-order", "dmy"], ["--date-order", "mdy"]),
+    ],
+)
+def test_an_option_that_gives_cells_another_meaning_is_refused(first, second):
+    add("mon.csv", *first)
+    before = SUMMARY.read_bytes()
+    with pytest.raises(cm.ComomentError, match=f"were read with .*{first[0]}.*Leave the option out"):
+        add("tue.csv", *second)
+    assert SUMMARY.read_bytes() == before
+
+
+def test_the_advice_for_an_input_that_really_differs_works():
+    add("mon.csv", "--na", "-999")
+    Path("wed.csv").write_text("y\n-99\n8\n")
+    cm.summarize(cm.file("wed.csv", na=-99), "wed.moments")
+    add("wed.moments")
+    assert size_and_mean() == (3, 4)
+
+
+def test_one_odd_file_does_not_change_how_the_next_is_read():
+    add("mon.csv", "--na", "-999")
+    Path("odd.csv").write_text("z|y\n0|0\nx|y\n1|4\n")
+    add("odd.csv", "--header", "3", "--delimiter", "|")
+    add("tue.csv")
+    assert size_and_mean() == (5, 4)
+
+
+def test_the_condition_is_saved_and_reused():
+    assert "1 row where shop == 'web'" in add("mon.csv", "--where", 'shop=="web"', "--na", "-999").stdout
+    add("tue.csv")
+    assert size_and_mean() == (2, 3)
+    assert cm.load(SUMMARY).where == "shop == 'web'"
+    Path("wed.csv").write_text("Y,Shop\n6,web\n100,mall\n")
+    add("wed.csv", "--where", '(shop == "web")')
+    assert size_and_mean() == (3, 4)
+    assert add("mon.csv", "tue.csv", "wed.csv").stderr.count("Skipped") == 3
+
+
+def test_a_day_without_rows_that_meet_the_condition_changes_nothing():
+    add("mon.csv", "--where", "shop == 'mall'")
+    add("-", stdin="y,shop\n6,web\n")
+    assert size_and_mean() == (1, 3)
+
+
+@pytest.mark.parametrize("first", [[], ["--where", "shop == 'web'"]])
+@pytest.mark.parametrize("file", ["tue.csv", "mon.csv"])
+def test_another_condition_is_refused(first, file):
+    add("mon.csv", *first)
+    with pytest.raises(cm.ComomentError, match="not rows where shop == 'mall'"):
+        add(file, "--where", "shop == 'mall'")
+
+
+def test_a_summary_of_other_rows_is_not_appended():
+    add("mon.csv", "--where", "shop == 'web'")
+    cm.summarize("tue.csv", "tue.moments")
+    with pytest.raises(cm.ComomentError, match="unfiltered rows"):
+        add("tue.moments")
+
+
+def test_an_input_without_the_conditions_column_is_refused():
+    add("mon.csv", "--where", "shop == 'web'")
+    with pytest.raises(cm.ComomentError, match="holds only rows where shop == 'web'"):
+        add("-", stdin="y\n1\n")
+
+
+def test_one_file_under_two_conditions_is_two_inputs():
+    for shop in ("web", "mall"):
+        cm.summarize(cm.file("tue.csv", na=-999), f"{shop}.moments", where=f"shop == '{shop}'")
+    total = cm.load("*.moments")
+    assert (total.n, total.mean[0]) == (2, 6)
+
+
+def test_a_summary_does_not_show_the_path_of_a_file_that_it_does_not_list():
+    cm.moments("mon.csv").save(SUMMARY)
+    assert b"mon.csv" not in SUMMARY.read_bytes()
