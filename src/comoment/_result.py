@@ -2,13 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from comoment._errors import ComomentError
+from comoment._reading import Reading
 from comoment._report.document import Document
 
 if TYPE_CHECKING:
@@ -62,6 +63,11 @@ class Provenance(NamedTuple):
     details: Mapping[str, str] = {}
     """What a page lists under "What was read"."""
     paths: Sequence[str] = ()
+    columns: Collection[str] = ()
+
+    @classmethod
+    def of(cls, reading: Reading | None, details: Mapping[str, str] = {}) -> "Provenance":
+        return cls(details, reading.paths, reading.columns) if reading else cls(details)
 
 
 class Result:
@@ -136,7 +142,8 @@ class Result:
 
         extension = formats.extension_of(path)
         formats.checked_style(style, extension)
-        with writing(path, overwrite=overwrite, inputs=self._provenance().paths) as file:
+        _, paths, columns = self._provenance()
+        with writing(path, overwrite=overwrite, inputs=paths, input_columns=() if paths else columns) as file:
             if extension == ".csv":
                 export.write_csv(self._csv_parts(), file)
             elif extension == ".json":

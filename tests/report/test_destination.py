@@ -166,6 +166,18 @@ def test_own_output_is_not_replaced_by_an_analysis_of_it():
     assert contents() == before
 
 
+@pytest.mark.parametrize("read", [pd.read_csv, pl.scan_csv])
+def test_own_output_is_not_replaced_by_an_analysis_of_a_frame_read_from_it(read):
+    fit(by="g").write("out.csv")
+    before = contents()
+    for result in (cm.regress(read("out.csv"), "coef ~ se"), cm.moments(read("out.csv"), ["coef", "r2"])):
+        with pytest.raises(cm.ComomentError, match="may be the data itself"):
+            result.write("out.csv")
+    assert contents() == before
+    fit(read("s.csv")).write("out.csv")
+    assert contents() != before
+
+
 def test_a_report_and_a_summary_do_not_replace_each_other():
     cm.summarize("s.csv", "kept.json")
     with pytest.raises(cm.ComomentError, match=NOT_OWN):

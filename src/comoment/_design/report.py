@@ -24,11 +24,10 @@ def provenance(study: Study) -> Provenance:
         kind = "a printed table" if study.stats.rounding else "stated figures"
         return Provenance({"Source": kind, **dict(study.stats.details)}, study.stats.paths)
     if (origin := study.origin) is None:
-        reading = study.summary.reading
-        return Provenance({"Source": "a summary of the rows"}, reading.paths if reading else ())
+        return Provenance.of(study.summary.reading, {"Source": "a summary of the rows"})
     columns = series(study.spec.columns, 40)
     details = {"Source": origin.label, **origin.details, "Columns used": columns}
-    return Provenance(details, origin.reading.paths)
+    return Provenance.of(origin.reading, details)
 
 
 def description(described: "Description", label: str) -> Document:

@@ -1,9 +1,11 @@
 """Guard a destination, and replace it wholly or not at all."""
 
 import contextlib
+import csv
+import functools
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,17 +24,23 @@ def writing(
     *,
     overwrite: bool = False,
     inputs: Sequence[str] = (),
+    input_columns: Collection[str] = (),
     guard: Guard | None = None,
 ) -> Iterator[BinaryIO]:
     """A new file to stream into, which takes the name `path` in one step if the block ends without an error.
 
     Without `overwrite`, it replaces only an empty file or comoment's own unedited output. A format that has a
-    signature brings its own `guard` in place of that rule. None of the `inputs` is ever replaced.
+    signature brings its own `guard` in place of that rule. None of the `inputs` is ever replaced. For data whose
+    files are not known, `input_columns` names its columns, and own output that has them all is kept.
     A symbolic link is followed, and a file that is replaced keeps its permissions.
     """
     target = _resolved(path)
     checked = stamp(target)
-    check_destination(path, overwrite=overwrite, inputs=inputs, guard=guard)
+    own_rule = functools.partial(_check_own_output, input_columns=input_columns)
+    check = functools.partial(
+        check_destination, path, overwrite=overwrite, inputs=inputs, guard=guard or own_rule
+    )
+    check()
     draft = target.with_name(f".comoment-{os.urandom(8).hex()}{target.suffix}")
     try:
         with draft.open("xb") as file:
@@ -42,7 +50,7 @@ def writing(
             file.flush()
             os.fsync(file.fileno())  # Without this, a power cut could leave the name on an empty file.
         if stamp(target) != checked:  # Another program wrote there while the draft was being filled.
-            check_destination(path, overwrite=overwrite, inputs=inputs, guard=guard)
+            check()
         if guard is None:
             authorship.remember(draft)
         os.replace(draft, target)
@@ -120,12 +128,22 @@ def _is_same_file(target: Path, path_or_descriptor: str | int) -> bool:
         return False
 
 
-def _check_own_output(path: Path) -> None:
+def _check_own_output(path: Path, input_columns: Collection[str] = ()) -> None:
     if not authorship.is_own_output(path):
         raise ComomentError(
             f"{path} exists, and is not known to be comoment's own unedited output, so it was left as it is. "
             "Choose another path, or replace it with overwrite=True (--overwrite)."
         )
+    if input_columns and path.suffix.lower() == ".csv" and set(input_columns) <= set(_header(path)):
+        raise ComomentError(
+            f"{path} has every column that was analysed, so it may be the data itself, and was left as it is. "
+            "Choose another path, or replace it with overwrite=True (--overwrite)."
+        )
+
+
+def _header(path: Path) -> list[str]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        return next(csv.reader(file))
 
 
 def _unwritable(path: str | os.PathLike[str], error: OSError) -> ComomentError:

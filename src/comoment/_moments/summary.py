@@ -271,7 +271,7 @@ class Moments(Result):
         return kinds(self, request)
 
     def _provenance(self) -> Provenance:
-        return Provenance(paths=self.reading.paths if self.reading else ())
+        return Provenance.of(self.reading)
 
     def _columns(self) -> dict[str, Any]:
         k, groups = len(self.layout.names), len(self.counts)

@@ -29,7 +29,7 @@ class Output:
         """Refuse a file that cannot be written, before the data is read. `other_files` are by option."""
         from comoment._report import formats
 
-        if self.output:
+        if self.output is not None:
             formats.checked_style(self.style, formats.extension_of(self.output))
         else:
             formats.checked_style(self.style, ".json" if self.as_json else ".txt")
