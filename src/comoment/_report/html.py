@@ -59,7 +59,7 @@ def render(document: Document, picture: Picture | None = None, origin: Mapping[s
         f'<meta name="generator" content="{generator}">',
         f"<title>{_inline(document.title)}</title>",
         f"{_style_sheet('page.css')}</head>",
-        f'<body><main class="{"apa" if document.apa else "full"}">',
+        f'<body><div class="{"apa" if document.apa else "full"}">',
         _fragment(document, "h1"),
     ]
     if picture:
@@ -74,7 +74,7 @@ def render(document: Document, picture: Picture | None = None, origin: Mapping[s
         lines += [f"<h2>{ORIGIN}</h2>", "<dl>", *entries, "</dl>"]
     if not document.apa:
         lines.append(f"<footer>{generator}</footer>")
-    return "\n".join([*lines, "</main></body></html>", ""])
+    return "\n".join([*lines, "</div></body></html>", ""])
 
 
 def notebook(document: Document) -> str:
