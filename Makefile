@@ -18,13 +18,21 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# JOBS is a regular expression that picks rows of the speed table.
-bench: .venv/has-bench .venv/has-spark
-	$(BIN)/python benchmarks/accuracy.py
-	$(BIN)/python benchmarks/speed.py '$(JOBS)'
-	$(BIN)/python benchmarks/scaling.py
-	$(BIN)/python benchmarks/cca_resampling.py
-	$(BIN)/python benchmarks/spark.py
+# JOBS='CSV|CCA' picks rows, SEED=1 draws other shapes, and SCALE=0.001 is a trial run on tiny ones.
+# CPU=avx2 or avx512 sets the kernels and OpenBLAS alike. WRITE=1 puts the tables in docs/benchmarks.md.
+SEED ?= 0
+SCALE ?= 1
+OPENBLAS_avx2 := Haswell
+OPENBLAS_avx512 := SkylakeX
+OPENBLAS_baseline := Nehalem
+bench: .venv/has-bench build/installed
+	$(if $(CPU),COMOMENT_CPU=$(CPU) OPENBLAS_CORETYPE=$(OPENBLAS_$(CPU))) PYTHONPATH=$(CURDIR)/build/installed \
+		$(BIN)/python benchmarks/run.py '$(JOBS)' --seed $(SEED) --scale $(SCALE) $(if $(WRITE),--write)
+
+# The benchmarks time what a user installs: a checkout also looks for changed kernels at each start.
+build/installed: $(shell find src -name '*.py*' -not -name '*.pyc') | .venv/has-comoment
+	rm -rf $@
+	$(BIN)/pip install --quiet --no-deps --target $@ .
 
 wheel-check arm-check windows-check:
 	PYTHON=$(PYTHON) bash .ci/check-$(@:-check=)

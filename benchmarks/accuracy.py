@@ -1,8 +1,7 @@
-"""Print the accuracy table: correct digits against exact rational arithmetic, for comoment and its peers."""
+"""The accuracy tables: correct digits against exact rational arithmetic, for comoment and its peers."""
 
 import json
 import sys
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +9,24 @@ import polars as pl
 import polars_ds as pds
 import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression
+from tables import markdown
 
 import comoment as cm
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from exact import Exact, agreement, digits, least_squares
 from hard_cases import CASES, nist_formula, promised_digits, table_of
+
+NIST = Path(__file__).resolve().parents[2] / "shared" / "reference" / "nist"
+# One of each kind of difficulty, with those on which comoment does worst.
+_IN_THE_DOCS = {
+    "epoch_seconds",
+    "scales_1e15_apart",
+    "float32",
+    "calendar_year_to_the_fifth",
+    "columns_equal_to_1e_10",
+    "residual_1e_9_of_the_signal",
+}
 
 
 def ours(table, x, weights, exact):
@@ -47,27 +58,27 @@ def score(contender, *arguments):
         return "error"
 
 
-def nist(folder: Path) -> None:
-    """Against the certified values, so the digits that reading decimals as doubles costs count too."""
-    print("\n| NIST set | Coefficients | Standard errors |\n|---|--:|--:|")
-    for name, case in json.loads((folder / "certified.json").read_text()).items():
-        fit = cm.regress(folder / case["file"], nist_formula(case["model"]))
-        found = [agreement(fit.coef, case["estimates"]), agreement(fit.se, case["standard_deviations"])]
-        print(f"| {name} | {' | '.join(f'{min(figure, 15):.1f}' for figure in found)} |")
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    print(
-        "| Input | Promised | comoment | statsmodels | scikit-learn | polars-ds |\n|---|--:|--:|--:|--:|--:|"
-    )
+def hard_cases(for_docs: bool) -> str:
+    rows = []
     for name in CASES:
-        table = table_of(name, seed=1)
-        x = [column for column in table if column not in ("w", "y")]
-        exact = least_squares([table[column] for column in x], table["y"], table.get("w"))
-        job = (table, x, "w" if "w" in table else None, exact)
-        scores = [score(contender, *job) for contender in (ours, statsmodels, scikit_learn, polars_ds)]
-        label = name.replace("1e_minus_", "1e-").replace("1e_", "1e-").replace("_", " ")
-        print(f"| {label} | {int(promised_digits(table))} | {' | '.join(scores)} |")
-    if (folder := Path(__file__).resolve().parents[2] / "shared/reference/nist").is_dir():
-        nist(folder)
+        if (name in _IN_THE_DOCS) == for_docs:
+            table = table_of(name, seed=1)
+            x = [column for column in table if column not in ("w", "y")]
+            exact = least_squares([table[column] for column in x], table["y"], table.get("w"))
+            job = (table, x, "w" if "w" in table else None, exact)
+            scores = [score(contender, *job) for contender in (ours, statsmodels, scikit_learn, polars_ds)]
+            label = name.replace("1e_minus_", "1e-").replace("1e_", "1e-").replace("_", " ")
+            rows.append([label, str(int(promised_digits(table))), *scores])
+    figures = ["Promised", "comoment", "statsmodels", r"scikit-learn\*", "polars-ds"]
+    return markdown({"Input": "---"} | dict.fromkeys(figures, "--:"), rows)
+
+
+def nist() -> str:
+    """Against the certified values, so the digits that reading decimals as doubles costs count too."""
+    cases = json.loads((NIST / "certified.json").read_text())
+    coefficients, errors = ["Coefficients"], ["Standard errors"]
+    for case in cases.values():
+        fit = cm.regress(NIST / case["file"], nist_formula(case["model"]))
+        coefficients.append(f"{min(agreement(fit.coef, case['estimates']), 15):.1f}")
+        errors.append(f"{min(agreement(fit.se, case['standard_deviations']), 15):.1f}")
+    return markdown({"Digits": "---"} | dict.fromkeys(cases, "--:"), [coefficients, errors])

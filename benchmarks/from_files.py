@@ -1,50 +1,76 @@
-"""Races that start from a file or a database, in this process and as whole commands."""
+"""Regressions that start from a file or a database."""
 
-import json
 import sqlite3
-import subprocess
-import sys
 from typing import Any
 
 import duckdb
 import pandas as pd
 import peers
 import polars as pl
-from harness import Race, case
+from harness import FILES, MORE, TWICE, Goal, Limit, Race, job
 from in_memory import slopes
-from synthetic import FOLDER, file, frame, matrix, names
+from synthetic import Draw, Span, by, names, short
 
 import comoment as cm
 
-SCANS = {"csv": pl.scan_csv, "parquet": pl.scan_parquet}
+_SCANS = {"csv": pl.scan_csv, "parquet": pl.scan_parquet}
 
 
-def bare_scan(path: str, kind: str) -> None:
-    for _ in SCANS[kind](path).collect_batches():
-        pass
+def _lazy(path: str, kind: str) -> pl.LazyFrame:
+    return pl.read_excel(path).lazy() if kind == "xlsx" else _SCANS[kind](path)
 
 
-def from_file(rows: int, p: int, kind: str) -> Race:
-    path, x = file(rows, p, kind), names(p)
+def _bare_scan(path: str, kind: str) -> Limit:
+    def scan() -> None:
+        for _ in _lazy(path, kind).collect_batches():
+            pass
+
+    return Limit("a scan", scan)
+
+
+def from_file(draw: Draw, kind: str, cells: int, columns: Span) -> Race:
+    rows, p = draw.shape(cells, columns)
+    path, x = draw.file(draw.table(rows, p), kind), names(p)
 
     def with_pandas() -> Any:
-        data = pd.read_excel(path, engine="openpyxl") if kind == "xlsx" else getattr(pd, f"read_{kind}")(path)
+        data = pd.read_csv(path) if kind == "csv" else pd.read_parquet(path)
         return peers.statsmodels(data[x], data["y"])
 
-    def read() -> pl.LazyFrame:
-        return pl.read_excel(path).lazy() if kind == "xlsx" else SCANS[kind](path)
-
-    rivals = {
-        "Polars + polars-ds": lambda: peers.polars_ds_report(read(), x),
-        "pandas + statsmodels": with_pandas,
-    }
-    floor = read if kind == "xlsx" else lambda: bare_scan(path, kind)
-    return Race(lambda: slopes(cm.regress(path, y="y", x=x)), rivals, floor)
+    rivals = {"Polars + polars-ds": lambda: peers.polars_ds_report(_lazy(path, kind), x)}
+    if cells <= 100_000 and kind != "xlsx":  # otherwise it is far slower
+        rivals["pandas + statsmodels"] = with_pandas
+    return Race(by(rows, p), lambda: slopes(cm.regress(path, y="y", x=x)), rivals, _bare_scan(path, kind))
 
 
-def from_database(rows: int, kind: str) -> Race:
-    table, x, query = frame(matrix(rows, 5)), names(5), "SELECT * FROM t"
-    FOLDER.mkdir(exist_ok=True)
+def from_folder(draw: Draw) -> Race:
+    count, rows, x = draw.size(10_000), draw.size(50), names(4)
+    for place, part in enumerate(draw.table(count * rows, 4).iter_slices(rows)):
+        part.write_csv(draw.folder / f"part{place:05}.csv", float_precision=6)
+    files = str(draw.folder / "*.csv")
+    rivals = {"Polars + polars-ds": lambda: peers.polars_ds_report(pl.scan_csv(files), x)}
+    shape = f"{short(count)} files of {by(rows, 4)}"
+    return Race(shape, lambda: slopes(cm.regress(files, y="y", x=x)), rivals, _bare_scan(files, "csv"))
+
+
+def robust_responses(draw: Draw) -> Race:
+    rows, x = draw.size(400_000), names(24)
+    path = draw.file(draw.table(rows, 24), "csv")
+
+    def with_polars_ds() -> Any:
+        table = pl.read_csv(path).lazy()
+        copies = [table.with_columns(y=response) for response in x[4:]]
+        return [peers.polars_ds_report(copy, x[:4], "hc1_se", std_err="hc1") for copy in copies]
+
+    def ours() -> Any:
+        return cm.regress(path, y=x[4:], x=x[:4], se="HC1").se[:, 1:]
+
+    return Race(
+        f"{by(rows, 4)}, 20 responses", ours, {"Polars + polars-ds": with_polars_ds}, _bare_scan(path, "csv")
+    )
+
+
+def from_database(draw: Draw, kind: str, rows: int) -> Race:
+    table, x, query = draw.table(draw.size(rows), 5), names(5), "SELECT * FROM t"
     if kind == "SQLite":
         connection: Any = sqlite3.connect(":memory:")
         table.to_pandas().to_sql("t", connection, index=False)
@@ -56,63 +82,32 @@ def from_database(rows: int, kind: str) -> Race:
         data = pd.read_sql(query, connection) if kind == "SQLite" else connection.sql(query).df()
         return peers.statsmodels(data[x], data["y"])
 
+    def fetch() -> None:
+        for _ in connection.execute(query) if kind == "SQLite" else connection.sql(query).to_arrow_reader():
+            pass
+
     rivals = {
         "pandas + statsmodels": with_pandas,
         "Polars + polars-ds": lambda: peers.polars_ds_report(pl.read_database(query, connection).lazy(), x),
     }
 
-    def fetch() -> None:
-        for _ in connection.execute(query) if kind == "SQLite" else connection.sql(query).to_arrow_reader():
-            pass
+    def ours() -> Any:
+        return slopes(cm.regress(cm.sql(query, connection), y="y", x=x))
 
-    return Race(lambda: slopes(cm.regress(cm.sql(query, connection), y="y", x=x)), rivals, fetch)
-
-
-def run(*arguments: str) -> str:
-    return subprocess.run([sys.executable, *arguments], check=True, capture_output=True, text=True).stdout
+    return Race(by(len(table), 5), ours, rivals, Limit("a fetch", fetch))
 
 
-PANDAS_SCRIPT = """
-import sys, pandas as pd, statsmodels.api as sm
-data = getattr(pd, "read_" + sys.argv[2].replace("xlsx", "excel"))(sys.argv[1])
-fit = sm.OLS(data["y"], sm.add_constant(data.drop(columns="y"))).fit()
-fit.summary()
-print(fit.params.tolist()[1:])
-"""
-POLARS_SCRIPT = """
-import sys, polars as pl, polars_ds as pds
-data = pl.read_excel(sys.argv[1]).lazy() if sys.argv[2] == "xlsx" else getattr(pl, "scan_" + sys.argv[2])(sys.argv[1])
-report = pds.lin_reg_report(*data.collect_schema().names()[:-1], target="y", add_bias=True)
-print(data.select(report.alias("fit")).unnest("fit").collect()["beta"].to_list()[:-1])
-"""
-
-
-def command(rows: int, p: int, kind: str, with_polars: bool = True) -> Race:
-    path = file(rows, p, kind)
-    scripts = {"pandas + statsmodels": PANDAS_SCRIPT} | (
-        {"Polars + polars-ds": POLARS_SCRIPT} if with_polars else {}
-    )
-    rivals = {
-        name: lambda code=code: json.loads(run("-c", code, path, kind)) for name, code in scripts.items()
-    }
-    return Race(
-        lambda: json.loads(run("-m", "comoment", "regress", path, "-y", "y", "--json"))["coef"][1:], rivals
-    )
-
-
-case("CSV 4M × 11", from_file, 4_000_000, 10, "csv")
-case("Parquet 4M × 11", from_file, 4_000_000, 10, "parquet")
-case("CSV 9M × 3", from_file, 9_000_000, 2, "csv")
-case("CSV 300k × 81", from_file, 300_000, 80, "csv")
-case("Parquet 300k × 81", from_file, 300_000, 80, "parquet")
-for _kind in ("csv", "parquet"):
-    case(f"{_kind.title().replace('Csv', 'CSV')} 100 × 6", from_file, 100, 5, _kind)
-    case(f"{_kind.title().replace('Csv', 'CSV')} 10k × 6", from_file, 10_000, 5, _kind)
-case("xlsx 50k × 6", from_file, 50_000, 5, "xlsx")
-case("SQLite 500k × 6", from_database, 500_000, "SQLite")
-case("DuckDB 5M × 6", from_database, 5_000_000, "DuckDB")
-case("Command, CSV 200 × 6, against pandas", command, 200, 5, "csv", False)
-case("Command, CSV 10k × 6", command, 10_000, 5, "csv")
-case("Command, CSV 4M × 11", command, 4_000_000, 10, "csv")
-case("Command, Parquet 4M × 11", command, 4_000_000, 10, "parquet")
-case("Command, xlsx 50k × 6", command, 50_000, 5, "xlsx")
+LARGE_FILE, NO_SLOWER = Goal(ahead=2, within=1.15), Goal(ahead=1)
+for _kind, _name in [("csv", "CSV"), ("parquet", "Parquet")]:
+    job(MORE, f"{_name}, 3 columns", LARGE_FILE, from_file, _kind, 25_000_000, 2)
+    job(FILES, _name, LARGE_FILE, from_file, _kind, 40_000_000, (8, 14))
+    job(MORE, f"{_name}, up to 100 columns", LARGE_FILE, from_file, _kind, 25_000_000, 99)
+    job(MORE, f"{_name}, up to 100 rows", NO_SLOWER, from_file, _kind, 600, (5, 5))
+job(FILES, "CSV, up to 10k rows", NO_SLOWER, from_file, "csv", 60_000, (5, 5))
+job(MORE, "Parquet, up to 10k rows", NO_SLOWER, from_file, "parquet", 60_000, (5, 5))
+job(FILES, "A folder of small CSV files", Goal(ahead=1 / 1.5), from_folder)
+job(MORE, "CSV, several responses with HC1", TWICE, robust_responses)
+job(FILES, "xlsx", NO_SLOWER, from_file, "xlsx", 300_000, (4, 7))
+job(MORE, "xlsx, up to 100 rows", NO_SLOWER, from_file, "xlsx", 600, (5, 5))
+job(MORE, "SQLite", TWICE, from_database, "SQLite", 300_000)
+job(FILES, "DuckDB", TWICE, from_database, "DuckDB", 5_000_000)

@@ -1,85 +1,155 @@
-"""Time comoment against its peers in one run, and check that each peer's answer is right."""
+"""Time comoment beside its peers and the machine's limit, and check that each peer's answer is right."""
 
+import functools
 import gc
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from synthetic import Draw
 
 from comoment._numerics.threads import thread_count
 
 Call = Callable[[], Any]
-_BUDGET = 0.6  # seconds of repeats for each contender
 _ENOUGH_DIGITS = 6
+_REPEAT_FOR = 0.3  # seconds
+_TIMED_TWICE_FROM, _TIMED_ONCE_FROM = 0.5, 3.0  # seconds
 
 
-class Race(NamedTuple):
-    """Each call returns the figures to compare, unless ours returns None. `floor` only reads the data."""
+class Limit(NamedTuple):
+    """Work that no way of doing the job could avoid."""
 
+    name: str
+    call: Call
+
+
+@dataclass
+class Race:
+    """Each call returns the figures to compare, or None. A peer marked * gives no standard errors or tests."""
+
+    shape: str
     ours: Call
-    peers: dict[str, Call]
-    floor: Call | None = None
-    target: float = 2.0
+    peers: dict[str, Call] = field(default_factory=dict)
+    limit: Limit | None = None
+    peak_memory: Callable[[], float | None] | None = None
 
 
-CASES: dict[str, Callable[[], Race]] = {}
+class Goal(NamedTuple):
+    """What a job aims at. `make bench` reports on it, and the docs leave it out."""
+
+    ahead: float = 0.0
+    """Times as fast as the peer `of`, or else as the fastest right one."""
+    of: str = ""
+    ahead_of_full: float = 0.0
+    """Times as fast as every peer that also gives standard errors."""
+    within: float = 0.0
+    """Times the limit."""
+    megabytes: float = 0.0
 
 
-def case(name: str, make: Callable[..., Race], *arguments: Any, **options: Any) -> None:
-    CASES[name] = lambda: make(*arguments, **options)
+class Job(NamedTuple):
+    table: str
+    name: str
+    prepare: Callable[[Draw], Race]
+    goal: Goal
 
 
-def best_time(call: Call) -> tuple[float, Any]:
-    """The least of at least two calls after a first; one that takes over five seconds is timed once."""
-    gc.collect()
-    time.sleep(0.2)  # lets the last contender's threads stop spinning
-    times, result = [], None
-    while not times or (times[0] < 5 and (len(times) < 3 or sum(times[1:]) < _BUDGET)):
+# The last table is for developers, and the others are the docs'.
+LARGE, SMALL, FILES, COMMAND, OTHER, MORE = TABLES = (
+    "Large data in memory",
+    "Small data in memory",
+    "Files and databases",
+    "The whole command",
+    "Other analyses",
+    "More jobs",
+)
+JOBS: list[Job] = []
+TWICE = Goal(ahead=2)
+
+
+def job(
+    table: str, name: str, goal: Goal, make: Callable[..., Race], *arguments: Any, **options: Any
+) -> None:
+    JOBS.append(Job(table, name, lambda draw: make(draw, *arguments, **options), goal))
+
+
+class Timing(NamedTuple):
+    seconds: float
+    fault: str = ""
+
+
+@dataclass
+class Outcome:
+    job: Job
+    shape: str
+    seconds: float
+    peers: dict[str, Timing]
+    limit: tuple[str, float] | None
+    megabytes: float | None
+
+    @property
+    def right_peers(self) -> dict[str, float]:
+        """Fastest first."""
+        ranked = sorted(self.peers.items(), key=lambda peer: peer[1])
+        return {name: timing.seconds for name, timing in ranked if not timing.fault}
+
+
+def run(job: Job, draw: Draw) -> Outcome:
+    race, trial = job.prepare(draw), draw.scale < 1
+    race.ours()  # imports what it needs
+    seconds, expected = best_time(race.ours, trial)
+    peers = {name: _peer_timing(call, expected, trial) for name, call in race.peers.items()}
+    limit = (race.limit.name, best_time(race.limit.call, trial)[0]) if race.limit else None
+    return Outcome(job, race.shape, seconds, peers, limit, race.peak_memory() if race.peak_memory else None)
+
+
+def _peer_timing(call: Call, expected: Any, trial: bool) -> Timing:
+    seconds, found = best_time(call, trial)
+    if expected is None or found is None or (agreeing := _digits(found, expected)) >= _ENOUGH_DIGITS:
+        return Timing(seconds)
+    return Timing(seconds, f"{max(agreeing, 0):.0f} digits right")
+
+
+def best_time(call: Call, trial: bool) -> tuple[float, Any]:
+    """The least of at least four calls, or of fewer if they are slow. A trial run makes one."""
+    if not trial:
+        gc.collect()
+        time.sleep(0.15)  # lets the last contender's threads stop spinning
+    times: list[float] = []
+    while True:
         began = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - began)
-    return min(times), result
+        is_slow = len(times) >= 2 and min(times) > _TIMED_TWICE_FROM
+        is_settled = len(times) >= 4 and sum(times[1:]) > _REPEAT_FOR
+        if trial or times[0] > _TIMED_ONCE_FROM or is_slow or is_settled:
+            return min(times), result
 
 
-def plain_read(*arrays: np.ndarray) -> Call:
-    """One vectorized read of the memory, on as many threads as comoment uses."""
-    pool = ThreadPoolExecutor(thread_count())
-    shares = list(zip(*[np.array_split(array.ravel("K"), thread_count()) for array in arrays]))
-    return lambda: list(pool.map(lambda parts: [part.max() for part in parts], shares))
-
-
-def digits(found: Any, expected: Any) -> float:
+def _digits(found: Any, expected: Any) -> float:
     found, expected = np.ravel(np.asarray(found, float)), np.ravel(np.asarray(expected, float))
     error = np.max(np.abs(found - expected)) / np.max(np.abs(expected))
     return float(-np.log10(np.nan_to_num(max(error, 1e-17), nan=1.0)))
 
 
-def shown(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+@functools.cache
+def _readers() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(thread_count())
 
 
-HEADING = """\
-| Job | comoment | Fastest right peer | Ratio | Target | × a read | Other peers |
-|---|--:|---|--:|--:|--:|---|"""
+def read_of(*arrays: np.ndarray) -> Limit:
+    """One vectorized read of the memory, on as many threads as comoment uses."""
+    shares = list(zip(*[np.array_split(array.ravel("K"), thread_count()) for array in arrays]))
+    return Limit("a read", lambda: list(_readers().map(lambda parts: [part.max() for part in parts], shares)))
 
 
-def row(name: str) -> str:
-    race = CASES[name]()
-    race.ours()  # may compile
-    ours, expected = best_time(race.ours)
-    right, wrong = {}, []
-    for peer, call in race.peers.items():
-        seconds, found = best_time(call)
-        if expected is None or digits(found, expected) >= _ENOUGH_DIGITS:
-            right[peer] = seconds
-        else:
-            wrong.append(f"{peer} {shown(seconds)} (wrong: {max(digits(found, expected), 0):.0f} digits)")
-    fastest, *others = sorted(right, key=right.__getitem__)
-    ratio = right[fastest] / ours
-    floor = f"{ours / best_time(race.floor)[0]:.2f}" if race.floor else ""
-    target = f"{race.target:g}×" + (" missed" if ratio < race.target else "")
-    rest = ", ".join([f"{peer} {shown(right[peer])}" for peer in others] + wrong)
-    cells = [name, shown(ours), f"{fastest} {shown(right[fastest])}", f"{ratio:.1f}×", target, floor, rest]
-    return f"| {' | '.join(cells)} |"
+def product_of(values: np.ndarray) -> Limit:
+    return Limit("XᵀX", lambda: values.T @ values)
+
+
+def limit_of(values: np.ndarray) -> Limit:
+    """Memory limits a narrow table, and arithmetic a wide one."""
+    return product_of(values) if values.shape[1] > 40 else read_of(values)

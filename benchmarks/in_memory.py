@@ -1,224 +1,265 @@
-"""Races on data in memory. comoment's time is the whole public call, with standard errors and p-values."""
+"""Regressions of data in memory. comoment's time is the whole public call, with standard errors and p-values."""
 
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import peers
 import polars as pl
 import polars_ds as pds
 import pyarrow as pa
 import pyfixest
 import statsmodels.formula.api as smf
-from harness import Race, case, plain_read
-from sklearn.linear_model import RidgeCV
-from synthetic import frame, matrix, names
+from harness import LARGE, MORE, SMALL, TWICE, Goal, Limit, Race, job, limit_of, read_of
+from sklearn.linear_model import LinearRegression, RidgeCV
+from synthetic import Draw, Span, by, frame, names, short
 
 import comoment as cm
 import comoment.sklearn
 
-_SLOW_PEER_CELLS = 25_000_000  # past this the SVD-based peers take many seconds, and are never the fastest
+_SLOW_PEER_CELLS = 2_000_000  # past this the peers that use an SVD take seconds, and are never the fastest
+_CELLS = 20_000_000  # far more than any cache holds
+_FEW = (6, 10)
 
 
 def slopes(fit: Any) -> Any:
-    return (fit.p, fit.coef)[1][fit.terms[0] == "Intercept" :]
+    """Results are computed when they are first asked for, so this asks for the p-values too."""
+    assert fit.p is not None
+    return fit.coef[..., 1:]
 
 
-def regression(rows: int, p: int, target: float = 2.0, form: str = "polars", **shape: float) -> Race:
-    values = matrix(rows, p, **shape)
-    values = {"float32": lambda: values.astype("f4"), "integers": lambda: (values * 1000).astype("i8")}.get(
-        form, lambda: values
-    )()
+def _read(table: pl.DataFrame) -> Limit | None:
+    """None for a table so small that starting the threads would be all that is timed."""
+    if table.height * table.width < _SLOW_PEER_CELLS:
+        return None
+    return read_of(*[column.to_numpy() for column in table if column.dtype.is_numeric()])
+
+
+def regression(draw: Draw, cells: int, columns: Span, form: str = "Polars", **structure: Any) -> Race:
+    rows, p = draw.shape(cells, columns)
+    values = draw.matrix(rows, p, **structure)
+    if form == "float32":
+        values = values.astype("f4")
+    elif form == "integers":
+        values = (values * 1000).astype("i8")
     table, x, X, y = frame(values), names(p), values[:, :-1], values[:, -1]
-    data: Any = table
+    arguments: dict[str, Any] = {"data": table, "x": x, "y": "y"}
     if form == "pandas":
-        data = table.to_pandas()
+        arguments["data"] = table.to_pandas()
     elif form == "chunked Arrow":
-        data = pa.Table.from_batches(table.to_arrow().to_batches(50_000))
+        arguments["data"] = pa.Table.from_batches(table.to_arrow().to_batches(50_000))
     elif form == "C order":
-        X, data = np.ascontiguousarray(X), None
+        arguments = {"x": np.ascontiguousarray(X), "y": y}
     elif form == "strided":
-        X, data = np.ascontiguousarray(X.repeat(2, axis=1))[:, ::2], None
-    elif form == "arrays":
-        data = None
-    rivals = {"polars-ds": lambda: peers.polars_ds(table, x)}
+        arguments = {"x": np.ascontiguousarray(X.repeat(2, axis=1))[:, ::2], "y": y}
+    rivals = {"polars-ds*": lambda: peers.polars_ds(table, x)}
     if p == 1:
-        rivals |= {
-            "Polars cov/var": lambda: peers.polars_cov(table),
-            "linregress": lambda: peers.linregress(X[:, 0], y),
-        }
-    if values.size <= _SLOW_PEER_CELLS or shape:
-        rivals |= {
-            "statsmodels": lambda: peers.statsmodels(X, y),
-            "scikit-learn": lambda: peers.scikit_learn(X, y),
-        }
-    if shape:
-        rivals["NumPy lstsq"] = lambda: peers.numpy_lstsq(X, y)
-    arguments = {"x": X, "y": y} if data is None else {"data": data, "x": x, "y": "y"}
-    floor = plain_read(values) if values.size > 1_000_000 else None
-    return Race(lambda: slopes(cm.regress(**arguments)), rivals, floor, target)
-
-
-def small_with_p_values(rows: int, p: int, form: str) -> Race:
-    table = frame(matrix(rows, p))
-    x, data = names(p), table.to_pandas()
-    X, y, formula = data[x].to_numpy(), data["y"].to_numpy(), "y ~ " + " + ".join(x)
-    if form == "arrays":
-        return Race(lambda: slopes(cm.regress(x=X, y=y)), {"statsmodels": lambda: peers.statsmodels(X, y)})
-    if form == "formula":
-        rivals = {"statsmodels": lambda: smf.ols(formula, data).fit().pvalues[1:]}
-        return Race(lambda: cm.regress(data, formula).p[1:], rivals)
-    rivals = {"statsmodels": lambda: peers.statsmodels(data[x], data["y"])}
-    if form == "polars":
+        rivals["Polars cov/var*"] = lambda: peers.polars_cov(table)
+    if values.size <= _SLOW_PEER_CELLS:
         rivals["polars-ds"] = lambda: peers.polars_ds_report(table.lazy(), x)
-    return Race(lambda: slopes(cm.regress(table if form == "polars" else data, y="y", x=x)), rivals)
+        rivals["statsmodels"] = lambda: peers.statsmodels(arguments["x"] if "data" not in arguments else X, y)
+    if structure and p <= 1000:  # polars-ds may get these wrong
+        rivals["NumPy lstsq*"] = lambda: peers.numpy_lstsq(X, y)
+    limit = limit_of(values) if values.size > _SLOW_PEER_CELLS else None
+    return Race(by(rows, p), lambda: slopes(cm.regress(**arguments)), rivals, limit)
 
 
-def canonical(rows: int, p: int, q: int, target: float = 2.0) -> Race:
-    values = matrix(rows, p + q - 1, shared=0.5)
-    X, Y = np.ascontiguousarray(values[:, :p]), np.ascontiguousarray(values[:, p:])
-    rivals = {"statsmodels": lambda: peers.statsmodels_cca(X, Y), "cca-zoo": lambda: peers.cca_zoo(X, Y)}
-    floor = plain_read(X, Y) if values.size > 1_000_000 else None
-    return Race(lambda: cm.cca(x=X, y=Y).sequential and None, rivals, floor, target)
-
-
-def missing(rows: int, p: int) -> Race:
-    values, x = matrix(rows, p), names(p)
-    values[np.random.default_rng(1).random(values.shape) < 0.01] = np.nan
+def missing(draw: Draw, rows: int) -> Race:
+    rows, p = draw.size(rows), draw.size(_FEW)
+    values, x = draw.matrix(rows, p), names(p)
+    values[draw.random.random(values.shape) < 0.01] = np.nan
     table = frame(values).fill_nan(None)
-    return Race(
-        lambda: slopes(cm.regress(table, y="y", x=x)),
-        {"polars-ds": lambda: peers.polars_ds(table.drop_nulls(), x)},
-    )
+    rivals = {"polars-ds*": lambda: peers.polars_ds(table.drop_nulls(), x)}
+    return Race(by(rows, p), lambda: slopes(cm.regress(table, y="y", x=x)), rivals, _read(table))
 
 
-def weighted(rows: int, p: int) -> Race:
-    table, x = frame(matrix(rows, p)).with_columns(w=np.random.default_rng(1).uniform(0.1, 5, rows)), names(p)
+def weighted(draw: Draw, rows: int) -> Race:
+    is_large = rows > 100_000
+    rows, p = draw.size(rows), draw.size(_FEW)
+    table, x = draw.table(rows, p).with_columns(w=draw.random.uniform(0.1, 5, rows)), names(p)
     root = pl.col("w").sqrt()  # its own weights= option fails on Polars 2
     scaled = pds.lin_reg(
         *[pl.col(name) * root for name in x], root, target=pl.col("y") * root, singular_x_tol=0.0
     )
-    X, y, w = table[x].to_numpy(), table["y"].to_numpy(), table["w"].to_numpy()
-    rivals = {
-        "polars-ds": lambda: table.select(scaled).item().to_numpy()[:-1],
-        "scikit-learn": lambda: peers.scikit_learn(X, y, sample_weight=w),
-    }
-    return Race(lambda: slopes(cm.regress(table, y="y", x=x, weights="w")), rivals)
+    rivals = {"polars-ds*": lambda: table.select(scaled).item().to_numpy()[:-1]}
+    if is_large:  # a harder peer, though it answers another question
+
+        def unweighted() -> None:
+            peers.polars_ds(table, x)
+
+        rivals["polars-ds, unweighted*"] = unweighted
+    return Race(by(rows, p), lambda: slopes(cm.regress(table, y="y", x=x, weights="w")), rivals, _read(table))
 
 
-def labelled(rows: int, p: int, levels: int, text: bool = False) -> pl.DataFrame:
-    codes = pl.Series(np.random.default_rng(1).integers(0, levels, rows))
-    table = frame(matrix(rows, p)).with_columns(g="level_" + codes.cast(pl.String) if text else codes)
-    return table.with_columns(pl.col("y") + np.sin(codes.to_numpy()))
+def filtered(draw: Draw, rows: int) -> Race:
+    rows, p = draw.size(rows), draw.size(_FEW)
+    table, x = draw.labelled(rows, p, 10), names(p)
+    rivals = {"polars-ds*": lambda: peers.polars_ds(table.filter(pl.col("g") > 2), x)}
+    return Race(
+        by(rows, p), lambda: slopes(cm.regress(table, y="y", x=x, where="g > 2")), rivals, _read(table)
+    )
 
 
-def categories(rows: int, levels: int) -> Race:
-    table, x = labelled(rows, 3, levels, text=True), names(3)
+def categories(draw: Draw, rows: int, levels: int) -> Race:
+    rows, levels = draw.size(rows), draw.size(levels)
+    table, x = draw.labelled(rows, 3, levels, text=True), names(3)
 
-    def dummies() -> Any:
+    def with_indicators() -> Any:
         wide = table.to_dummies("g", drop_first=True)
         return peers.polars_ds(wide, x + [name for name in wide.columns if name.startswith("g_")])[:3]
 
-    return Race(lambda: slopes(cm.regress(table, y="y", x=[*x, "g"]))[:3], {"polars-ds": dummies})
+    def ours() -> Any:
+        return slopes(cm.regress(table, y="y", x=[*x, "g"]))[:3]
+
+    return Race(f"{by(rows, 3)}, {levels} levels", ours, {"polars-ds*": with_indicators}, _read(table))
 
 
-def formula(rows: int) -> Race:
-    data = labelled(rows, 3, 6).to_pandas()
-    text = "y ~ x0 * x1 + I(x2**2) + C(g)"
-    rivals = {
-        "statsmodels": lambda: smf.ols(text, data).fit().pvalues["x0:x1"],
-        "pyfixest": lambda: pyfixest.feols(text, data).pvalue()["x0:x1"],
-    }
-    return Race(lambda: cm.regress(data, text)["x0:x1"].p, rivals)
+def formula(draw: Draw, rows: int) -> Race:
+    table = draw.labelled(draw.size(rows), 3, 6)
+    data, text = table.to_pandas(), "y ~ x0 * x1 + I(x2**2) + C(g)"
+    rivals = {"pyfixest": lambda: pyfixest.feols(text, data).pvalue()["x0:x1"]}
+    if len(data) <= 100_000:
+        rivals["statsmodels"] = lambda: smf.ols(text, data).fit().pvalues["x0:x1"]
+    return Race(by(len(data), 9), lambda: cm.regress(data, text)["x0:x1"].p, rivals, _read(table))
 
 
-def robust(rows: int, p: int, kind: str) -> Race:
-    values = matrix(rows, p)
+def robust(draw: Draw, rows: int, kind: str) -> Race:
+    rows, p = draw.size(rows), draw.size(_FEW)
+    values = draw.matrix(rows, p)
     table, x = frame(values), names(p)
     rivals = {"statsmodels": lambda: peers.statsmodels(values[:, :-1], values[:, -1], "bse", cov_type=kind)}
     if kind == "HC1":  # for HC3 it builds the n × n hat matrix
         rivals["polars-ds"] = lambda: peers.polars_ds_report(table.lazy(), x, "hc1_se", std_err="hc1")
-    return Race(lambda: cm.regress(table, y="y", x=x, se=kind).se[1:], rivals)
+    return Race(by(rows, p), lambda: cm.regress(table, y="y", x=x, se=kind).se[1:], rivals, _read(table))
 
 
-def panel(rows: int, levels: int, absorb: bool, cluster: bool, target: float = 2.0) -> Race:
-    data: pd.DataFrame = labelled(rows, 3, levels).to_pandas()
-    options = {"absorb": "g" if absorb else None, "cluster": "g" if cluster else None}
-    text, errors = "y ~ x0 + x1 + x2" + " | g" * absorb, {"CRV1": "g"} if cluster else "iid"
-    rivals = {
-        "pyfixest": lambda: pyfixest.feols(
-            text, data, vcov=errors, lean=True, copy_data=False, store_data=False
-        ).se()[-3:]
-    }
-    return Race(lambda: cm.regress(data, y="y", x=names(3), **options).se[-3:], rivals, target=target)
+def robust_with_category(draw: Draw) -> Race:
+    """statsmodels would take minutes and gigabytes."""
+    levels = draw.size((1800, 1990))
+    table = draw.labelled(max(draw.size(100_000), 10 * levels), 3, levels, text=True)
+
+    def errors(kind: str | None) -> Any:
+        return cm.regress(table, y="y", x=[*names(3), "g"], se=kind).se
+
+    shape = f"{by(len(table), 3)}, {short(levels)} levels"
+    return Race(shape, lambda: errors("HC3"), limit=Limit("the classical fit", lambda: errors(None)))
 
 
-def groups(rows: int, levels: int, target: float = 2.0) -> Race:
-    table, x = labelled(rows, 3, levels), names(3)
-    table = table.filter(pl.len().over("g") > 4)  # the peer fails outright on a group that is too small
-    rivals = {
-        "polars-ds": lambda: table.group_by("g").agg(
-            pds.lin_reg(*x, target="y", add_bias=True, singular_x_tol=0.0)
-        )
-    }
-    return Race(lambda: cm.regress(table, y="y", x=x, by="g").se is None or None, rivals, target=target)
+def panel(draw: Draw, rows: int, levels: int, absorb: str | None = None, cluster: str | None = None) -> Race:
+    levels = draw.size(levels)
+    table = draw.labelled(max(draw.size(rows), 4 * levels), 3, levels)
+    data, text = table.to_pandas(), "y ~ x0 + x1 + x2 | g" if absorb else "y ~ x0 + x1 + x2"
+    options = {"vcov": {"CRV1": cluster} if cluster else "iid", "lean": True, "copy_data": False}
+    return Race(
+        f"{by(len(table), 3)}, {short(levels)} levels",
+        lambda: cm.regress(data, y="y", x=names(3), absorb=absorb, cluster=cluster).se[-3:],
+        {"pyfixest": lambda: pyfixest.feols(text, data, store_data=False, **options).se()[-3:]},
+        _read(table),
+    )
 
 
-def estimator(rows: int, p: int) -> Race:
-    values = matrix(rows, p)
-    X, y = np.ascontiguousarray(values[:, :-1]), values[:, -1]
-    ours = comoment.sklearn.LinearRegression()
-    return Race(lambda: ours.fit(X, y).coef_, {"scikit-learn": lambda: peers.scikit_learn(X, y)})
+def groups(draw: Draw, rows: int, levels: int) -> Race:
+    levels = draw.size(levels)
+    table, x = draw.labelled(max(draw.size(rows), 8 * levels), 3, levels), names(3)
+
+    def with_polars_ds() -> Any:
+        fits = table.group_by("g").agg(fit=pds.lin_reg(*x, target="y", add_bias=True, singular_x_tol=0.0))
+        return fits.filter(g=0)["fit"].item().to_numpy()[:-1]
+
+    return Race(
+        f"{by(len(table), 3)}, {short(levels)} groups",
+        lambda: slopes(cm.regress(table, y="y", x=x, by="g"))[0],
+        {"polars-ds*": with_polars_ds},
+        _read(table),
+    )
 
 
-def ridge(rows: int, p: int) -> Race:
-    values = matrix(rows, p)
+def many_responses(draw: Draw) -> Race:
+    rows, p, count = draw.size(500), draw.size((7, 9)), draw.size(100_000)
+    X = np.ascontiguousarray(draw.matrix(rows, p)[:, :-1])
+    Y = X @ draw.random.standard_normal((p, count)) + 20 * draw.random.standard_normal((rows, count))
+    rivals = {"scikit-learn*": lambda: LinearRegression().fit(X, Y).coef_}
+    shape = f"{by(rows, p)}, {short(count)} responses"
+    return Race(shape, lambda: slopes(cm.regress(x=X, y=Y)), rivals, read_of(Y))
+
+
+def ridge(draw: Draw, rows: int, columns: Span = _FEW) -> Race:
+    """The two choose a penalty in different ways, so their answers are not compared."""
+    rows, p = draw.size(rows), draw.size(columns)
+    values = draw.matrix(rows, p)
     X, y = values[:, :-1], values[:, -1]
-    rivals = {"scikit-learn": lambda: RidgeCV(np.logspace(-8, 3, 56) * rows).fit(X, y)}
-    return Race(lambda: cm.regress(x=X, y=y, ridge="cv").coef is None or None, rivals)
+
+    def with_scikit_learn() -> None:
+        RidgeCV(np.logspace(-8, 3, 56) * rows).fit(X, y)
+
+    limit = Limit("XXᵀ", lambda: X @ X.T) if p > rows else _read(frame(values))
+    return Race(
+        by(rows, p), lambda: cm.regress(x=X, y=y, ridge="cv").coef, {"RidgeCV*": with_scikit_learn}, limit
+    )
 
 
-case("20M × 1", regression, 20_000_000, 1, 2.5)
-case("7M × 2", regression, 7_000_000, 2)
-case("10M × 3", regression, 10_000_000, 3)
-case("3M × 6", regression, 3_000_000, 6, 3)
-case("2M × 10", regression, 2_000_000, 10, 3)
-case("1M × 21", regression, 1_000_000, 21)
-case("700k × 30", regression, 700_000, 30)
-case("400k × 47", regression, 400_000, 47)
-case("200k × 100", regression, 200_000, 100)
-case("50k × 333", regression, 50_000, 333)
-case("30k × 1,000", regression, 30_000, 1000)
-case("20k × 3,000", regression, 20_000, 3000)
-case("200k × 100, correlated 0.995", regression, 200_000, 100, shared=14)
-case("200k × 100, collinear to 1e-6", regression, 200_000, 100, 1, shared=1e6)
-case("20k × 1,000, R² 0.9999", regression, 20_000, 1000, 1, noise=0.01)
+def estimator(draw: Draw, rows: int) -> Race:
+    values = draw.matrix(draw.size(rows), draw.size(_FEW))
+    X, y = np.ascontiguousarray(values[:, :-1]), values[:, -1]
+    ours, rivals = comoment.sklearn.LinearRegression(), {"scikit-learn*": lambda: peers.scikit_learn(X, y)}
+    return Race(by(*X.shape), lambda: ours.fit(X, y).coef_, rivals, _read(frame(values)))
+
+
+NARROW, WIDE = Goal(4, "polars-ds*"), Goal(1, "polars-ds*", within=1.5)
+NO_SLOWER = Goal(ahead=1, ahead_of_full=2)
+
+job(LARGE, "One predictor", Goal(within=1.15), regression, 2 * _CELLS, 1)
+job(MORE, "2 to 4 predictors", TWICE, regression, _CELLS, (2, 4))
+job(LARGE, "5 to 12 predictors", NARROW, regression, _CELLS, (5, 12))
+job(MORE, "13 to 21 predictors", NARROW, regression, _CELLS, (13, 21))
+job(LARGE, "22 to 30 predictors", NARROW, regression, _CELLS, (22, 30))
+job(MORE, "31 to 99 predictors", TWICE, regression, _CELLS, (31, 99))
+for _name, _cells, _columns, _table in [
+    ("About 100 predictors", _CELLS, (100, 130), LARGE),
+    ("About 300 predictors", _CELLS, (250, 400), MORE),
+    ("About 1,000 predictors", _CELLS, 1000, LARGE),
+    ("About 3,000 predictors", 2 * _CELLS, 3000, MORE),
+]:
+    job(_table, _name, WIDE, regression, _cells, _columns)
+    _tables = (_table, MORE) if _columns == 1000 else (MORE, _table)
+    job(_tables[0], f"{_name}, R² = 1 − 1e-9", WIDE, regression, _cells, _columns, noise=3e-5)
+    job(_tables[1], f"{_name}, 3 shared factors", WIDE, regression, _cells, _columns, factors=3)
+job(MORE, "Collinear to 1e-6", TWICE, regression, _CELLS, (100, 130), factors=1, loading=1e6)
 for _form in ("pandas", "chunked Arrow", "C order", "strided", "float32", "integers"):
-    case(f"2.3M × 8, {_form}", regression, 2_300_000, 8, form=_form)
-case("10k × 8", regression, 10_000, 8)
-case("100k × 8", regression, 100_000, 8)
-for _rows in (100, 10_000):
-    for _form in ("arrays", "pandas", "polars", "formula"):
-        case(f"{_rows:,} × 4 with p-values, {_form}", small_with_p_values, _rows, 4, _form)
-case("CCA 100 × (3+4)", canonical, 100, 3, 4)
-case("CCA 10k × (8+5)", canonical, 10_000, 8, 5)
-case("CCA 500k × (10+10)", canonical, 500_000, 10, 10, 15)
-case("CCA 100k × (50+50)", canonical, 100_000, 50, 50, 5)
-case("CCA 20k × (300+300)", canonical, 20_000, 300, 300)
-for _label, _rows in (("100", 100), ("10k", 10_000), ("2M", 2_000_000)):
-    case(f"{_label} × 8, 1% missing", missing, _rows, 8)
-    case(f"{_label} × 8, weights", weighted, _rows, 8)
-    case(f"{_label} × 3 and 12 text levels", categories, _rows, 12)
-    case(f"{_label} rows, formula", formula, _rows)
-    case(f"{_label} × 8, HC1", robust, _rows, 8, "HC1")
-    case(f"{_label} × 8, HC3", robust, _rows, 8, "HC3")
-    case(f"{_label} × 3, clustered", panel, _rows, int(_rows**0.5), False, True)
-    case(f"{_label} × 8, ridge cv", ridge, _rows, 8)
-    case(f"{_label} × 8, scikit-learn estimator", estimator, _rows, 8)
-case("500k × 3 and 150 text levels", categories, 500_000, 150)
-case("10k × 3, 100 groups", groups, 10_000, 100)
-case("5M × 3, 10,000 groups", groups, 5_000_000, 10_000, 3)
-case("12M × 3, 1M groups", groups, 12_000_000, 1_000_000)
-case("10k × 3, absorb 100", panel, 10_000, 100, True, False)
-case("5M × 3, absorb 100,000", panel, 5_000_000, 100_000, True, False, 3)
-case("5M × 3, absorb and cluster 100,000", panel, 5_000_000, 100_000, True, True)
+    job(MORE, f"Large, {_form}", NARROW, regression, _CELLS, _FEW, _form)
+job(LARGE, "Weights", Goal(2.5, "polars-ds, unweighted*"), weighted, 2_000_000)
+job(LARGE, "1% missing", Goal(3), missing, 2_000_000)
+job(MORE, "Large, where=", TWICE, filtered, 2_000_000)
+job(LARGE, "A text category", TWICE, categories, 2_000_000, 12)
+job(MORE, "A large text category", TWICE, categories, 500_000, 150)
+job(MORE, "Large, a formula", TWICE, formula, 1_000_000)
+job(MORE, "Large, HC1", TWICE, robust, 2_000_000, "HC1")
+job(LARGE, "HC3 errors", TWICE, robust, 2_000_000, "HC3")
+job(MORE, "HC3 with a large category", Goal(within=3), robust_with_category)
+job(MORE, "Large, clustered", TWICE, panel, 2_000_000, 1500, cluster="g")
+job(MORE, "Large, a fixed effect", TWICE, panel, 3_000_000, 100_000, absorb="g")
+job(LARGE, "A fixed effect, clustered", TWICE, panel, 3_000_000, 100_000, absorb="g", cluster="g")
+job(LARGE, "A fit for each group", TWICE, groups, 5_000_000, 10_000)
+job(MORE, "Many small groups", TWICE, groups, 3_000_000, 250_000)
+job(LARGE, "Many responses", Goal(4), many_responses)
+job(MORE, "Large, ridge by cross-validation", TWICE, ridge, 500_000)
+job(LARGE, "Wide ridge by cross-validation", Goal(1), ridge, 500, 20_000)
+job(MORE, "Small and wide ridge", Goal(1), ridge, 60, 1500)
+job(MORE, "Large, scikit-learn estimator", TWICE, estimator, 2_000_000)
+
+for _rows in (100, 10_000, 100_000):
+    _size, _table = f"Up to {short(_rows)} rows", SMALL if _rows == 10_000 else MORE
+    job(SMALL, _size, NO_SLOWER, regression, 7 * _rows, (6, 7))
+    job(MORE, f"{_size}, pandas", NO_SLOWER, regression, 7 * _rows, (6, 7), "pandas")
+    job(MORE, f"{_size}, arrays", NO_SLOWER, regression, 7 * _rows, (6, 7), "C order")
+    job(_table, f"{_size}, 1% missing", NO_SLOWER, missing, _rows)
+    job(MORE, f"{_size}, weights", NO_SLOWER, weighted, _rows)
+    job(MORE, f"{_size}, where=", NO_SLOWER, filtered, _rows)
+    job(_table, f"{_size}, a text category", NO_SLOWER, categories, _rows, 12)
+    job(MORE, f"{_size}, a formula", NO_SLOWER, formula, _rows)
+    job(MORE, f"{_size}, HC1", NO_SLOWER, robust, _rows, "HC1")
+    job(MORE, f"{_size}, HC3", NO_SLOWER, robust, _rows, "HC3")
+    job(MORE, f"{_size}, clustered", NO_SLOWER, panel, _rows, int(_rows**0.5), cluster="g")
+    job(MORE, f"{_size}, a fixed effect", NO_SLOWER, panel, _rows, int(_rows**0.5), absorb="g")
+    job(MORE, f"{_size}, groups", NO_SLOWER, groups, _rows, int(_rows**0.5))
+    job(MORE, f"{_size}, ridge by cross-validation", NO_SLOWER, ridge, _rows)
+    job(MORE, f"{_size}, scikit-learn estimator", NO_SLOWER, estimator, _rows)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 import polars_ds as pds
-import scipy.stats
 import statsmodels.api as sm
 from cca_zoo.linear import CCA as ZooCCA
 from sklearn.linear_model import LinearRegression
@@ -14,10 +13,6 @@ from statsmodels.multivariate.cancorr import CanCorr
 
 def polars_cov(table: pl.DataFrame) -> Any:
     return table.select(pl.cov("x0", "y") / pl.col("x0").var()).item()
-
-
-def linregress(x: np.ndarray, y: np.ndarray) -> Any:
-    return scipy.stats.linregress(x, y).slope
 
 
 def polars_ds(table: pl.DataFrame, x: list[str], **options: Any) -> Any:
@@ -36,11 +31,12 @@ def polars_ds_report(table: pl.LazyFrame, x: list[str], column: str = "beta", **
 
 def statsmodels(x: Any, y: Any, figure: str = "params", **options: Any) -> Any:
     fit = sm.OLS(y, sm.add_constant(x)).fit(**options)
-    return np.asarray((fit.pvalues, getattr(fit, figure))[1])[1:]
+    assert fit.pvalues is not None
+    return np.asarray(getattr(fit, figure))[1:]
 
 
-def scikit_learn(x: Any, y: Any, **options: Any) -> Any:
-    return LinearRegression().fit(x, y, **options).coef_
+def scikit_learn(x: Any, y: Any) -> Any:
+    return LinearRegression().fit(x, y).coef_
 
 
 def numpy_lstsq(x: np.ndarray, y: np.ndarray) -> Any:
@@ -48,7 +44,9 @@ def numpy_lstsq(x: np.ndarray, y: np.ndarray) -> Any:
 
 
 def statsmodels_cca(x: np.ndarray, y: np.ndarray) -> Any:
-    return CanCorr(y, x).corr_test()
+    fit = CanCorr(y, x)
+    fit.corr_test()
+    return fit.cancorr
 
 
 def cca_zoo(x: np.ndarray, y: np.ndarray) -> Any:
