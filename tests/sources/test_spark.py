@@ -2,6 +2,7 @@ import shutil
 import sys
 from decimal import Decimal
 
+import awkward
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -69,3 +70,14 @@ def test_a_frame_without_rows_has_an_empty_summary(frame):
 def test_a_refusal_on_an_executor_arrives_as_itself(frame):
     with pytest.raises(cm.ComomentError, match=r'^Partition \d of the Spark frame, data row \d+: "y" is -'):
         cm.moments(frame, ["x"], weights="y")
+
+
+def test_spark_gives_the_answers_in_memory(spark):
+    table = awkward.table(60)
+    flat = pa.Table.from_pandas(awkward.flat(table).astype({"grade": object}), preserve_index=False)
+    frame = (
+        spark.createDataFrame(flat).selectExpr("*", "array(moment) AS unused").coalesce(2).localCheckpoint()
+    )
+    # Spark has no categories, and each of its jobs takes a second.
+    kept = {"float32", "zoned", "duration", "dates as text", "label None"}
+    awkward.assert_same_answers(frame, table, awkward.MODELS.keys() - kept)

@@ -12,6 +12,7 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
+import awkward
 import duckdb
 import numpy as np
 import psycopg
@@ -21,6 +22,7 @@ from agreement import MODELS, assert_same_fit, sales
 
 import comoment as cm
 from comoment._sources.base import Kind
+from comoment._sources.series import numbers
 from comoment._sources.sql import cursors, postgresql
 from comoment._sources.sql.values import column
 
@@ -282,7 +284,7 @@ def test_sqlite_dates_are_read_from_their_text():
 def test_decimals_from_another_driver_may_be_infinite_or_undefined():
     values = [Decimal("0.1"), Decimal("NaN"), Decimal("-Infinity"), Decimal(2**70)]
     np.testing.assert_equal(
-        column(values, "v", Kind.NUMBER, False, 0).to_numpy(), [0.1, np.nan, -np.inf, 2.0**70]
+        numbers(column(values, "v", Kind.NUMBER, False, 0))[0].floats(), [0.1, np.nan, -np.inf, 2.0**70]
     )
 
 
@@ -320,3 +322,80 @@ def test_no_part_of_a_password_is_shown_or_saved(server, tmp_path):
     shown += [repr(query), repr(vars(query)["_database"]), str(summary), str(query.details())]
     shown.append((tmp_path / "s.moments").read_bytes().decode("latin-1"))
     assert not [text for text in shown if "s3cr" in text or "w%rd" in text]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "dialect://name:hunter2",
+        "postgresql://name:hunter2",
+        "postgresql+psycopg://name:hunter2/shop?sslmode=disable",
+        "mysql://name:hunter2/shop",
+        "mysql://name:hun/ter2",
+        "dialect://name:hunter2#1",
+        "dialect://name:hunter2@",
+        "dialect://name@127.0.0.1:hunter2",
+        "dialect://127.0.0.1:1433;password=hunter2",
+        "dialect://127.0.0.1/shop?access_token=hunter2",
+        "dialect:///?odbc_connect=UID%3Dname%3BPWD%3Dhunter2",
+        "postgresql://[::1:hunter2",
+        "sqlite://name:hunter2",
+        "duckdb:///md:shop?motherduck_token=hunter2",
+        "jdbc:postgresql://name:hunter2",
+        "name:hunter2@127.0.0.1/shop",
+        "user=name password=hunter2",
+    ],
+)
+def test_no_mistyped_url_shows_its_secret(url):
+    with pytest.raises(cm.ComomentError) as caught:
+        cm.sql("SELECT 1", url)
+    assert "ter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_driver_that_quotes_its_parameters_shows_no_token():
+    def refuse():
+        raise RuntimeError("cannot sign in with t0k/en or t0k%2Fen")
+
+    engine = sqlalchemy.create_engine("sqlite:///?uri=true&api_key=t0k%2Fen", creator=refuse)
+    with pytest.raises(cm.ComomentError, match=r"with \*\*\* or \*\*\*"):
+        cm.sql("SELECT 1", engine)
+
+
+@pytest.mark.parametrize("kind", ["duckdb", "postgresql"])
+@pytest.mark.parametrize("value", ["'infinity'::date", "'-infinity'::date", "'infinity'::timestamp"])
+def test_an_infinite_time_is_refused_only_where_it_is_a_number(kind, value, request):
+    database = "duckdb://" if kind == "duckdb" else request.getfixturevalue("server")
+    ends = f"CASE WHEN g = 3 THEN {value} WHEN g < 3 THEN date '2024-01-01' END AS ends"
+    query = cm.sql(f"SELECT g AS x, g * g AS y, {ends} FROM generate_series(1, 4) AS t(g)", database)
+    assert cm.regress(query, y="y", x="x").coef.tolist() == [-5, 5]
+    assert sorted(cm.moments(query, "y", by="ends").keys) == sorted(["2024-01-01", value.split("'")[1]])
+    with pytest.raises(cm.ComomentError, match='Row 3 of the query: "ends" is infinite'):
+        cm.regress(query, y="y", x="ends")
+
+
+def test_postgresql_gives_the_answers_in_memory(server, monkeypatch):
+    monkeypatch.setattr(postgresql, "_CHUNK", 256)
+    frame = awkward.table(60)
+    flat = awkward.flat(frame)
+    types = "int, float8, float8, real, real, real, int, bool, grade, int, text, timestamptz, date, interval, text"
+    columns = ", ".join(f"{name} {dtype}" for name, dtype in zip(flat, types.split(", "), strict=True))
+    with contextlib.closing(connect(server)) as connection:
+        connection.execute(f"CREATE TYPE grade AS ENUM ('low', 'mid', 'high'); CREATE TABLE t ({columns})")
+        rows = flat.astype(object).where(flat.notna(), None).values.tolist()
+        connection.cursor().executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * flat.shape[1])})", rows)
+        awkward.assert_same_answers(
+            cm.sql("SELECT * FROM t", connection), frame, {"default", "integer category"}
+        )
+
+
+def test_sqlite_text_among_numbers_is_read_only_where_it_has_one_meaning():
+    summary = cm.moments(lite(1, 2, 3, "▲4", "１３", "n/a", "NA"), "v")
+    assert (summary.n, summary.n_dropped, summary.mean[0]) == (5, 2, 3)
+    for text in ("1,234", "12%"):
+        with pytest.raises(cm.ComomentError, match=f'row 2: column "v" holds "{text}"'):
+            cm.moments(lite(1, text, text + " ", text + "  "), "v")
+
+
+def test_a_sqlite_date_in_another_order_is_refused():
+    with pytest.raises(cm.ComomentError, match='row 3: column "v" holds "01/02/24", which is not a date'):
+        cm.moments(lite("2024-01-01", "2024-01-05", "01/02/24"), "v")

@@ -206,7 +206,7 @@ class RowInput:
             check_not_a_matrix(self._table, study.summary.rows_read)
         if spec.categories:
             texts = [name for name in spec.categories if source.schema[name] is Kind.TEXT]
-            check_levels(study.summary.layout, [name for name in texts if name not in source.verbatim])
+            check_levels(study.summary, [name for name in texts if name not in source.verbatim])
         return study
 
 

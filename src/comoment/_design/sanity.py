@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from comoment._errors import ComomentError
-from comoment._moments.layout import Layout
+from comoment._moments.summary import Moments
 from comoment._sources import series
 from comoment._sources.base import Batch, Kind, Source
 from comoment._sources.dates import are_dates
@@ -16,34 +16,40 @@ _WIDEST_TABLE = 200
 _TYPE_COLUMNS = {"rowtype_", "_type_"}  # as SPSS and SAS mark the rows of a matrix
 
 
-def check_levels(layout: Layout, texts: Sequence[str]) -> None:
+def check_levels(summary: Moments, texts: Sequence[str]) -> None:
     """A column of numbers or dates must not turn into a category because it has a typo, or was read as text."""
     for name in texts:
-        levels = list(map(str, layout.variables[name].levels or ()))
-        if found := _values_among(levels):
+        if fault := _values_as_labels(summary, name):
             raise ComomentError(
-                f'Column "{name}" {found}; if it is a category, declare it as one, or write C({name}) in a formula.'
+                f'Column "{name}" {fault}; if it is a category, declare it as one, or write C({name}) in a formula.'
             )
 
 
-def _values_among(levels: list[str]) -> str | None:
-    """What is wrong with these labels, and the remedy, if most of them are numbers or dates."""
+def _values_as_labels(summary: Moments, name: str) -> str | None:
+    """What is wrong with a category, and the remedy, if it is mostly numbers or dates."""
+    levels = list(map(str, summary.layout.variables[name].levels or ()))
     if not any(map(str.isdigit, "".join(levels))):
         return None
     from comoment._cells.looks import Look, look_of
 
-    looks = {level: look_of(level) for level in levels}
-    numbers = [level for level in levels if looks[level] is Look.NUMBER]
-    words = [level for level in levels if looks[level] in (Look.TEXT, Look.TIME)]
-    if len(numbers) > len(words):
-        odd = words or [level for level in levels if looks[level] is not Look.NUMBER]
-        found = f'holds "{odd[0]}" among numbers' if odd else f'holds numbers as text, such as "{numbers[0]}"'
-        return f"{found}. Convert it to numbers"
-    if are_dates(levels):
-        odd = [level for level in levels if looks[level] is not Look.TIME]
-        found = f'holds "{odd[0]}" among dates' if odd else f'holds dates as text, such as "{levels[0]}"'
-        return f"{found}. Convert it to dates"
-    return None
+    looks = list(map(look_of, levels))
+    is_number = np.array([look is Look.NUMBER for look in looks])
+    words = looks.count(Look.TEXT) + looks.count(Look.TIME)
+    if is_number.sum() > words or (is_number.any() and _share_of_rows(summary, name, is_number) > 0.5):
+        wanted, what = Look.NUMBER, "numbers"
+    elif are_dates(levels):
+        wanted, what = Look.TIME, "dates"
+    else:
+        return None
+    if odd := [level for level, look in zip(levels, looks) if look is not wanted]:
+        return f'holds "{odd[0]}" among {what}. Convert it to {what}'
+    return f'holds {what} as text, such as "{levels[0]}". Convert it to {what}'
+
+
+def _share_of_rows(summary: Moments, name: str, levels: np.ndarray) -> float:
+    """The share that has some of a category's levels. It is known only if the category is a term by itself."""
+    span = summary.layout.spans.get((name,))
+    return float(summary.pooled().mean[span][levels].sum()) if span else 0.0
 
 
 def check_not_a_matrix(source: Source | None, rows: float = 0) -> None:

@@ -17,6 +17,7 @@ from comoment._design.encoding import encode, group_codes, numeric
 from comoment._design.spec import Spec
 from comoment._errors import ComomentError
 from comoment._moments.accumulate import SHORTCUT_FROM, BadValue, summarize
+from comoment._moments.labels import with_spelling_notes
 from comoment._moments.merging import merged
 from comoment._moments.summary import Moments
 from comoment._numerics.threads import one_blas_thread
@@ -84,9 +85,9 @@ def first_pass(source: Source, spec: Spec, by: tuple[str, ...] = ()) -> Moments:
         summary = _summarize_source(spec, by, source)
     if spec.weights:
         _check_total_weight(summary)
-    notes = source.notes()
+    notes = with_spelling_notes(source.notes(), summary.layout, summary.by, summary.keys)
     if notes or spec.where:
-        return dataclasses.replace(summary, notes=tuple(notes), where=spec.where.text if spec.where else None)
+        return dataclasses.replace(summary, notes=notes, where=spec.where.text if spec.where else None)
     return summary
 
 

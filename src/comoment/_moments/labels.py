@@ -2,13 +2,17 @@
 
 import datetime
 import numbers
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
-from comoment._moments.layout import Level
+from comoment._errors import listed
+from comoment._moments.layout import Layout, Level
+from comoment._names import folded
+
+_DIFFERENT = " count as different labels."
 
 
 def as_level(value: Any) -> Level:
@@ -42,3 +46,37 @@ def _time(value: np.datetime64 | np.timedelta64) -> Any:
     import pandas as pd
 
     return pd.Timestamp(value) if isinstance(value, np.datetime64) else pd.Timedelta(value)
+
+
+def with_spelling_notes(
+    notes: Iterable[str], layout: Layout, by: Sequence[str], keys: Sequence[Any]
+) -> tuple[str, ...]:
+    """A summary's notes, with one for each column that has labels such as WEB and web.
+
+    They replace any such notes of the summary's parts, which saw only some of the labels.
+    """
+    columns = {name: variable.levels for name, variable in layout.variables.items() if variable.levels}
+    if len(by) == 1:
+        columns[by[0]] = tuple(keys)
+    elif keys:
+        texts = [place for place, part in enumerate(keys[0]) if isinstance(part, str)]
+        columns |= {by[place]: tuple({key[place] for key in keys}) for place in texts}
+    updated = [note for note in notes if not note.endswith(_DIFFERENT)]
+    for name, levels in columns.items():
+        if alike := _spelled_alike(levels):
+            updated.append(f'{listed(label[:60] for label in alike)} in "{name}"{_DIFFERENT}')
+    return tuple(updated)
+
+
+def _spelled_alike(levels: Sequence[Any]) -> list[str]:
+    """The first labels that differ only in letter case, width, spacing or a final point."""
+    if not levels or not isinstance(levels[-1], str):
+        return []
+    labels = list(map(str, levels))
+    together = folded("\0".join(labels) + "\0").replace(".\0", "\0")  # one call for what may be a million
+    if len(set(together.split("\0"))) > len(labels):
+        return []
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(labels):
+        spellings.setdefault(folded(label).removesuffix("."), []).append(label)
+    return next((alike for plain, alike in spellings.items() if plain and len(alike) > 1), [])

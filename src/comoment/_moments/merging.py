@@ -9,6 +9,7 @@ import numpy as np
 
 from comoment._errors import ComomentError, listed
 from comoment._moments.keys import KeyIndex
+from comoment._moments.labels import with_spelling_notes
 from comoment._moments.layout import NUMBER
 from comoment._moments.ledger import entries_of, joined
 from comoment._moments.summary import Moments
@@ -86,7 +87,7 @@ class _Total:
 
     def result(self) -> Moments:
         keys: list[Any] = sorted(self.index.places)
-        sums = self.summary.sums
+        sums, notes = self.summary.sums, [*self.notes, *self._condition_notes()]
         if self.summary.by:
             sums = sums.of_groups(np.fromiter(map(self.index.places.get, keys), np.int64, len(keys)))
         return dataclasses.replace(
@@ -96,7 +97,7 @@ class _Total:
             precision=self.precision,
             missing=dict(self.missing),
             keyless=self.keyless,
-            notes=(*self.notes, *self._condition_notes()),
+            notes=with_spelling_notes(notes, self.summary.layout, self.summary.by, keys),
             inputs=self.inputs,
             reading=self.reading,
             where=self.summary.where if len(self.conditions) == 1 else None,

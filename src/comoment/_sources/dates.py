@@ -24,6 +24,10 @@ def are_dates(cells: Collection[Any]) -> bool:
     return 2 * len(dates) >= len(texts) and not dates <= _TWO_YEARS
 
 
+def is_full_date(text: str) -> bool:
+    return len(text.strip()) > len("2024-01") and bool(_ISO.fullmatch(text))
+
+
 def first_cells(text: Any) -> list[Any]:
     """The first few values of a text series, from wherever they begin."""
     head = cut(text, 0, FIRST_CELLS)
@@ -35,24 +39,38 @@ def first_cells(text: Any) -> list[Any]:
 
 def as_dates(text: Any, name: str) -> Dual:
     """The column as times, which is still its own text where it serves as labels."""
-    return text if type(text) is Dual else Dual(text, Kind.TIME, functools.partial(_parsed, name))
+    return text if type(text) is Dual else Dual(text, Kind.TIME, functools.partial(_read, name))
 
 
-def _parsed(name: str, text: Any) -> Any:
+def _read(name: str, text: Any) -> Any:
+    times, misfit = parsed(text)
+    if misfit is not None:
+        (cell,) = python_values(cut(text, misfit, misfit + 1))
+        raise ComomentError(
+            f'Column "{name}" holds "{str(cell)[:40]}" among dates. Correct it, or make it missing. If the '
+            f"column is a category, declare it as one, or write C({name}) in a formula."
+        )
+    return times
+
+
+def parsed(text: Any) -> tuple[Any, int | None]:
+    """A text series as times in UTC, and the place of the first cell that is neither a time nor missing."""
     import polars as pl
 
     from comoment._cells import columns, times
 
-    forks.check_polars_works(f'the dates in "{name}"')
-    if not is_polars(text):
-        cells = text.__arrow_array__() if hasattr(text, "__arrow_array__") else python_values(text)
-        text = pl.Series(cells, dtype=pl.String, strict=False)
+    forks.check_polars_works("dates from text")
+    if hasattr(text, "__arrow_array__"):
+        text = pl.Series(text.__arrow_array__())
+    elif not is_polars(text):
+        text = pl.Series(
+            [cell if cell is None else str(cell) for cell in python_values(text)], dtype=pl.String
+        )
     text = columns.present_cells(text.cast(pl.String))
     text = text.str.replace("^([0-9]{4}-[0-9]{2})$", "${1}-01")
-    parsed = times.times(text, times.time_type(text.drop_nulls()))
-    if len(misfits := text.filter(parsed.is_null()).drop_nulls()):
-        raise ComomentError(
-            f'Column "{name}" holds "{misfits[0][:40]}" among dates. Correct it, or make it missing. If the '
-            f"column is a category, declare it as one, or write C({name}) in a formula."
-        )
-    return parsed
+    values = times.times(text, times.time_type(text.drop_nulls()))
+    # Only a date with its year first has a single reading.
+    is_misfit = (values.is_null() | ~text.str.contains("^[0-9]{4}")) & text.is_not_null()
+    if isinstance(values.dtype, pl.Datetime):
+        values = values.dt.replace_time_zone(None)
+    return values, is_misfit.arg_true()[0] if is_misfit.any() else None

@@ -12,7 +12,7 @@ from typing import Any
 
 from comoment._errors import ComomentError, import_extra
 from comoment._sources.series import is_from
-from comoment._sources.sql.passwords import split_password
+from comoment._sources.sql.passwords import has_sound_hosts, secrets_in, split_password
 from comoment._sources.sql.reader import QueryReader
 
 _FORMS = "a URL such as postgresql://user@host/name, or the path of a SQLite or DuckDB file"
@@ -32,20 +32,21 @@ class Database:
             yield _reader(connection, query)
 
 
-def database_of(given: Any) -> Database:
-    if isinstance(given, str | os.PathLike):
-        return _named(os.fspath(given))
-    if is_from(given, "sqlalchemy", "URL"):
-        return _named(given.render_as_string(hide_password=False))
-    if is_from(given, "sqlalchemy", "Engine", "Connection"):
-        url = given.engine.url
-        name, password = split_password(url.render_as_string(hide_password=False))
-        connect = given.connect if given is given.engine else lambda: contextlib.nullcontext(given)
-        return Database(connect, name, (password or "",))
-    if hasattr(given, "cursor") or is_from(given, "duckdb", "DuckDBPyRelation"):
-        return Database(lambda: contextlib.nullcontext(given))
+def database_of(database: Any) -> Database:
+    if isinstance(database, str | os.PathLike):
+        return _named(os.fspath(database))
+    if is_from(database, "sqlalchemy", "URL"):
+        return _named(database.render_as_string(hide_password=False))
+    if is_from(database, "sqlalchemy", "Engine", "Connection"):
+        url = database.engine.url.render_as_string(hide_password=False)
+        connect = (
+            database.connect if database is database.engine else lambda: contextlib.nullcontext(database)
+        )
+        return Database(connect, split_password(url)[0], secrets_in(url))
+    if hasattr(database, "cursor") or is_from(database, "duckdb", "DuckDBPyRelation"):
+        return Database(lambda: contextlib.nullcontext(database))
     raise ComomentError(
-        f"The connection is a {type(given).__name__}. Give a DB-API connection, a SQLAlchemy engine, {_FORMS}."
+        f"The connection is a {type(database).__name__}. Give a DB-API connection, a SQLAlchemy engine, {_FORMS}."
     )
 
 
@@ -72,20 +73,29 @@ def _named(text: str) -> Database:
             return Database(functools.partial(_duckdb, ":memory:", False))
         if scheme in ("sqlite", "duckdb"):
             return _file(rest.removeprefix("/").partition("?")[0])
-        if scheme in ("postgres", "postgresql"):
-            return _postgresql(*split_password(f"postgresql://{rest}"))
-        url, password = split_password(text.strip())
-        return Database(functools.partial(_alchemy, url, password), url, (password or "",))
+        is_postgresql = scheme in ("postgres", "postgresql")
+        url, password = split_password(f"postgresql://{rest}" if is_postgresql else text.strip())
+        if not has_sound_hosts(url):
+            raise _unreadable_url()
+        if is_postgresql:
+            return _postgresql(url, password)
+        return Database(functools.partial(_alchemy, url, password), url, secrets_in(text.strip()))
     if re.search(r"(^|\s)(host|dbname|service)\s*=", text) and not os.path.exists(text):
         return _postgresql(text, None)
     return _file(text)
 
 
-def _file(given: str) -> Database:
-    path = os.path.realpath(os.path.expanduser(given))
+def _unreadable_url() -> ComomentError:
+    return ComomentError(
+        "The database URL cannot be read. Write it as postgresql://user:password@host:5432/name."
+    )
+
+
+def _file(name: str) -> Database:
+    path = os.path.realpath(os.path.expanduser(name))
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         # A mistyped URL arrives here, password and all.
-        shown = "by that name" if re.search("[@=]|..:", given) else f'"{given}"'
+        shown = "by that name" if re.search("[@=]|..:", name) else f'"{name}"'
         raise ComomentError(f"There is no readable database file {shown}. Give {_FORMS}.")
     with open(path, "rb") as file:
         start = file.read(16)
@@ -93,7 +103,7 @@ def _file(given: str) -> Database:
         return Database(functools.partial(_duckdb, path, True), path)
     if start != b"SQLite format 3\0":
         raise ComomentError(
-            f"{given} is neither a SQLite nor a DuckDB file. To read a table file, pass its path."
+            f"{name} is neither a SQLite nor a DuckDB file. To read a table file, pass its path."
         )
     import sqlite3
 
@@ -112,12 +122,10 @@ def _duckdb(path: str, read_only: bool) -> Any:
 def _postgresql(address: str, password: str | None) -> Database:
     psycopg = import_extra("psycopg", "sql", "Reading from PostgreSQL")
     settings = None
-    with contextlib.suppress(psycopg.Error, ValueError):  # The parser's message quotes what it was given.
+    with contextlib.suppress(psycopg.Error, ValueError):  # The parser's message quotes what it was database.
         settings = psycopg.conninfo.conninfo_to_dict(address, password=password)
     if settings is None:
-        raise ComomentError(
-            "The database URL cannot be read. Write it as postgresql://user:password@host:5432/name."
-        )
+        raise _unreadable_url()
     name = " ".join(str(settings.get(part, "")) for part in ("host", "port", "dbname"))
     passwords = tuple(settings.get(part) or "" for part in ("password", "sslpassword"))
     return Database(lambda: contextlib.closing(psycopg.connect(**settings)), name, passwords)

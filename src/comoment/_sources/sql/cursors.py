@@ -10,8 +10,9 @@ import numpy as np
 
 from comoment._errors import ComomentError
 from comoment._sources.base import Kind
+from comoment._sources.dates import FIRST_CELLS
 from comoment._sources.series import is_from
-from comoment._sources.sql.reader import QueryReader, Wanted, numbered
+from comoment._sources.sql.reader import QueryColumn, QueryReader, Wanted, numbered
 from comoment._sources.sql.values import column, kind_of, packed
 
 _SAMPLE = 1000  # rows
@@ -23,20 +24,28 @@ class Cursors(QueryReader):
 
     _fetch_rows = 4096
 
-    def describe(self) -> list[tuple[str, Kind | None]]:
+    def describe(self) -> list[QueryColumn]:
         with self._executed(self.query) as (names, fetch):
             rows = _tuples(fetch(_SAMPLE))
         if not rows:
-            return [(name, Kind.NUMBER) for name in names]
-        return [(name, kind_of(values)) for name, values in zip(names, zip(*rows))]
+            return [QueryColumn(name, Kind.NUMBER) for name in names]
+        return [
+            QueryColumn(name, kind_of(values), _first_values(values))
+            for name, values in zip(names, zip(*rows))
+        ]
 
     def search(self, place: int, width: int) -> Kind:
         with contextlib.closing(self._batches([place], width)) as batches:
             # As text, a column with nothing in it stays out of "every numeric column".
             return next(filter(None, (kind_of(values) for (values,) in batches)), Kind.TEXT)
 
+    def first_texts(self, place: int, width: int) -> list[Any]:
+        with contextlib.closing(self._batches([place], width)) as batches:
+            return next(filter(None, (_first_values(values) for (values,) in batches)), [])
+
     def read(self, wanted: Wanted, width: int, labels: Collection[str]) -> Iterator[Any]:
-        start, numeric = 0, all(kind is Kind.NUMBER and name not in labels for name, kind in wanted.values())
+        start = 0
+        numeric = all(kind is Kind.NUMBER and name not in labels for name, kind in wanted.values())
         with contextlib.closing(self._batches(list(wanted), width, numeric)) as batches:
             for batch in batches:
                 yield {
@@ -58,9 +67,9 @@ class Cursors(QueryReader):
             cells = (list(itertools.chain.from_iterable(rows)) for rows in fetched)
             # Packing each fetch at once frees its objects while they are still in the cache.
             runs = packed(cells) if numeric else cells
-            for kind, alike in itertools.groupby(runs, type):
-                while some := list(itertools.islice(alike, most)):
-                    flat = list(itertools.chain.from_iterable(some)) if kind is list else np.concatenate(some)
+            for form, alike in itertools.groupby(runs, type):
+                while batch := list(itertools.islice(alike, most)):
+                    flat = list(itertools.chain(*batch)) if form is list else np.concatenate(batch)
                     yield [flat[place::width] for place in chosen]
 
     def _cursor(self, cleanup: contextlib.ExitStack) -> Any:
@@ -84,6 +93,10 @@ class Cursors(QueryReader):
             yield [str(described[0]) for described in cursor.description], cursor.fetchmany
 
 
+def _first_values(values: Sequence[Any]) -> list[Any]:
+    return list(itertools.islice((value for value in values if value is not None), FIRST_CELLS))
+
+
 def _tuples(rows: Sequence[Any]) -> Sequence[Any]:
     return [tuple(row.values()) for row in rows] if rows and isinstance(rows[0], Mapping) else rows
 
@@ -91,7 +104,7 @@ def _tuples(rows: Sequence[Any]) -> Sequence[Any]:
 class SQLite(Cursors):
     _fetch_rows = 128  # There is no round trip to repay, and so few tuples never wake the garbage collector.
 
-    def describe(self) -> list[tuple[str, Kind | None]]:
+    def describe(self) -> list[QueryColumn]:
         # Only a SELECT can be nested, so a statement that would change something fails here, before it runs.
         with self._executed(f"EXPLAIN SELECT * FROM (\n{self.query}\n)"):
             return super().describe()

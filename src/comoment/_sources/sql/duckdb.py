@@ -6,11 +6,10 @@ from typing import Any
 
 from comoment._errors import ComomentError
 from comoment._sources.arrow import CELLS, gathered
-from comoment._sources.base import Kind
 from comoment._sources.dates import FIRST_CELLS
 from comoment._sources.series import kind_of
 from comoment._sources.series.convert import from_arrow
-from comoment._sources.sql.reader import QueryReader, Wanted
+from comoment._sources.sql.reader import QueryColumn, QueryReader, Wanted
 
 # For the types that Arrow or Polars would not carry as they are.
 _CASTS = {
@@ -25,13 +24,13 @@ _CASTS = {
 class DuckDB(QueryReader):
     """The connection may also be a relation, which is its own query."""
 
-    def describe(self) -> list[tuple[str, Kind | None]]:
+    def describe(self) -> list[QueryColumn]:
         import pyarrow as pa
 
         relation = self._relation()
         fields = _selected(relation, range(len(relation.columns))).limit(0).to_arrow_reader().schema
         return [
-            (name, kind_of(_series(pa.nulls(0, field.type), dtype)))
+            QueryColumn(name, kind_of(_series(pa.nulls(0, field.type), dtype)))
             for name, field, dtype in zip(relation.columns, fields, relation.types)
         ]
 

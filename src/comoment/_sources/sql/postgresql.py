@@ -11,7 +11,7 @@ from comoment._sources import forks
 from comoment._sources.base import Kind
 from comoment._sources.dates import FIRST_CELLS
 from comoment._sources.polars import kind_of
-from comoment._sources.sql.reader import QueryReader, Wanted, numbered
+from comoment._sources.sql.reader import QueryColumn, QueryReader, Wanted, numbered
 
 _CHUNK = 1 << 22  # bytes
 
@@ -57,9 +57,9 @@ _CATALOGUE = """
 
 
 class PostgreSQL(QueryReader):
-    def describe(self) -> list[tuple[str, Kind | None]]:
+    def describe(self) -> list[QueryColumn]:
         with self._cursor() as cursor:
-            return [(name, dtype.kind) for name, dtype in self._columns(cursor)]
+            return [QueryColumn(name, dtype.kind) for name, dtype in self._columns(cursor)]
 
     def first_texts(self, place: int, width: int) -> list[Any]:
         rows = f"(\n{self.query}\n) AS q({numbered(width)})"

@@ -40,9 +40,12 @@ class Query(TypedSource):
     def __init__(self, text: str, database: Database) -> None:
         self._text, self._database = text, database
         self._stream: Generator[Batch, None, None] | None = None
-        columns = self._asked(lambda reader: reader.describe())
-        super().__init__([name for name, _ in columns])
-        self._stated_kinds, self._width = dict(columns), len(columns)
+        self._columns = self._asked(lambda reader: reader.describe())
+        super().__init__([column.name for column in self._columns])
+        self._stated_kinds, self._width = (
+            {column.name: column.kind for column in self._columns},
+            len(self._columns),
+        )
 
     def __repr__(self) -> str:
         return f"comoment.sql({masked(self._text, self._database.passwords)!r})"
@@ -61,7 +64,9 @@ class Query(TypedSource):
         return kind
 
     def first_texts(self, name: str) -> list[Any]:
-        return self._asked(lambda reader: reader.first_texts(self._places[name], self._width))
+        place = self._places[name]
+        known = list(self._columns[place].first_values)
+        return known or self._asked(lambda reader: reader.first_texts(place, self._width))
 
     def read(self, names: Sequence[str], labels: Collection[str]) -> Generator[Batch, None, None]:
         wanted = {self._places[name]: (name, self.stated_kind(name)) for name in names}

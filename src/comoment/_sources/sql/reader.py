@@ -1,12 +1,20 @@
 """What each kind of database provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from comoment._sources.base import Kind
 
 Wanted = Mapping[int, tuple[str, Kind]]  # columns, by their place in the query
+
+
+class QueryColumn(NamedTuple):
+    name: str
+    kind: Kind | None
+    """None where the database has no types and the first rows have no value."""
+    first_values: Sequence[Any] = ()
+    """Any that describing the query happened to fetch."""
 
 
 class QueryReader(ABC):
@@ -16,16 +24,16 @@ class QueryReader(ABC):
         self.connection, self.query = connection, query
 
     @abstractmethod
-    def describe(self) -> list[tuple[str, Kind | None]]:
-        """The columns. A kind is None where the database has no types and the first rows have no value."""
+    def describe(self) -> list[QueryColumn]:
+        """The columns."""
 
     def search(self, place: int, width: int) -> Kind:
         """The kind that `describe` could not tell."""
         return Kind.OTHER
 
+    @abstractmethod
     def first_texts(self, place: int, width: int) -> list[Any]:
-        """The first few values of a text column, unless `describe` has judged them already."""
-        return []
+        """The first few values of a text column."""
 
     @abstractmethod
     def read(self, wanted: Wanted, width: int, labels: Collection[str]) -> Iterator[Any]:

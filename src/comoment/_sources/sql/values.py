@@ -1,46 +1,37 @@
 """A column of Python values as a series. In SQLite, any value may be of any type."""
 
 import contextlib
-import datetime
-import re
 import struct
-import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from comoment._cells.looks import Look, look_of
+from comoment._cells.numbers import is_plain, narrowed
 from comoment._errors import ComomentError
 from comoment._moments.labels import as_level
+from comoment._sources import dates, series
 from comoment._sources.base import Kind
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?")  # SQLite keeps dates as such text
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_TIMES = (datetime.date, datetime.time, datetime.timedelta)
 _NULL = type(None)
 
 
 def kind_of(values: Sequence[Any]) -> Kind | None:
-    """None if every value is missing."""
-    present = [value for value in values if not _is_blank(value)]
-    if not present:
-        return None
-    texts = [value for value in present if isinstance(value, str)]
-    dates = sum(bool(_DATE.fullmatch(text)) for text in texts)
-    if 2 * dates > len(present) or all(isinstance(value, _TIMES) for value in present):
+    """What most of these values are, or None if all are missing. SQLite keeps its dates as ISO text."""
+    texts = [value for value in values if isinstance(value, str) and value.strip()]
+    others = [value for value in values if value is not None and not isinstance(value, str)]
+    if 2 * sum(map(dates.is_full_date, texts)) > len(texts) + len(others):
         return Kind.TIME
-    if all(isinstance(value, bool) for value in present):
-        return Kind.BOOLEAN
-    numbers = sum(isinstance(value, int | float | Decimal) for value in present)
-    if numbers and numbers >= len({text for text in texts if not _NUMBER.fullmatch(text.strip())}):
-        return Kind.NUMBER
-    return Kind.TEXT if texts or isinstance(present[0], uuid.UUID) else Kind.OTHER
+    words = {text for text in set(texts) if look_of(text) not in (Look.NUMBER, Look.MISSING)}
+    if others and len(others) >= len(words):
+        return series.kind_of(_objects(others))
+    return Kind.TEXT if texts else None
 
 
-def _is_blank(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip())
+def _objects(values: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(values, object, len(values))
 
 
 def _doubles(values: list[Any]) -> np.ndarray | None:
@@ -69,55 +60,46 @@ def column(values: Any, name: str, kind: Kind, is_label: bool, start: int) -> An
     if kind is Kind.NUMBER and not is_label and (doubles := _doubles(values)) is not None:
         return doubles
     types = set(map(type, values)) - {_NULL}
-    if kind in (Kind.TEXT, Kind.OTHER) or (is_label and any(_is_word(value, kind) for value in values)):
-        texts = values if types <= {str} else [None if v is None else str(as_level(v)) for v in values]
-        return pl.Series(texts, dtype=pl.String)
-
-    def each(convert: Callable[[Any], Any], what: str) -> list[Any]:
-        converted = []
-        for row, value in enumerate(values, start + 1):
-            try:
-                converted.append(None if _is_blank(value) else convert(value))
-            except (TypeError, ValueError, OverflowError):
-                raise ComomentError(
-                    f'The query, row {row:,}: column "{name}" holds "{str(value)[:40]}", which is not {what}. '
-                    "Correct it, or make it NULL in the query with NULLIF."
-                ) from None
-        return converted
-
+    if not kind.is_numeric:
+        return _objects(values) if types <= {str} else _as_text(values)
+    if str not in types and bytes not in types:
+        return _numbers(values, types) if kind is Kind.NUMBER else _objects(values)
     if kind is Kind.TIME:
-        times = each(_time, "a date")
-        return pl.Series(times, dtype=None if any(time is not None for time in times) else pl.Datetime("us"))
-    if types <= {bool} and kind is Kind.BOOLEAN:
-        return pl.Series(values, dtype=pl.Boolean)
-    if not types <= {int, float}:
-        values = each(_number, "a number")
-        types = set(map(type, values))
-    if float not in types:
-        with contextlib.suppress(OverflowError, TypeError):  # past 64 bits
-            return pl.Series(values, dtype=pl.Int64)
-    return pl.Series(values if int not in types else each(float, "a number"), dtype=pl.Float64)
+        typed, misfit = dates.parsed(_as_text(values))
+    else:
+        typed, misfit = _numbers_among_text(values, is_label)
+    if misfit is None:
+        return typed
+    if is_label:
+        return _as_text([None if isinstance(value, str) and not value.strip() else value for value in values])
+    raise ComomentError(
+        f'The query, row {start + 1 + misfit:,}: column "{name}" holds "{str(values[misfit])[:40]}", which is not '
+        f"{'a date' if kind is Kind.TIME else 'a plain number'}. Correct it, or make it NULL in the query with NULLIF."
+    )
 
 
-def _is_word(value: Any, kind: Kind) -> bool:
-    """Whether a label is text that its column's kind cannot hold."""
-    pattern = _DATE if kind is Kind.TIME else _NUMBER
-    return isinstance(value, str) and not _is_blank(value) and not pattern.fullmatch(value.strip())
+def _as_text(values: Sequence[Any]) -> np.ndarray:
+    return _objects([None if value is None else str(as_level(value)) for value in values])
 
 
-def _number(value: Any) -> int | float:
-    if isinstance(value, str) and _NUMBER.fullmatch(value.strip()):
-        value = Decimal(value)
-    if not isinstance(value, int | float | Decimal):
-        raise TypeError
-    return int(value) if abs(float(value)) < 1e19 and value == int(value) else float(value)
+def _numbers(values: Sequence[Any], types: set[type]) -> np.ndarray:
+    """Whole numbers keep all their 64 bits."""
+    if types <= {int}:
+        with contextlib.suppress(OverflowError):
+            whole = np.array([value or 0 for value in values], np.int64)
+            return np.ma.array(whole, mask=[value is None for value in values]) if None in values else whole
+    return np.array(values, float) if float in types else _objects(values)
 
 
-def _time(value: Any) -> Any:
-    if isinstance(value, str):
-        value = datetime.datetime.fromisoformat(value.strip())
-    if isinstance(value, datetime.datetime):
-        return value.astimezone(datetime.UTC).replace(tzinfo=None) if value.tzinfo else value
-    if not isinstance(value, _TIMES):
-        raise TypeError
-    return datetime.datetime.combine(value, datetime.time()) if isinstance(value, datetime.date) else value
+def _numbers_among_text(values: Sequence[Any], is_label: bool) -> tuple[Any, int | None]:
+    """The numbers, or the place of the first value that is none. Nothing here could prove what 1,234 means."""
+    blank = (Look.EMPTY,) if is_label else (Look.EMPTY, Look.MISSING)
+    numbers = list(values)
+    for place, value in enumerate(values):
+        if isinstance(value, str) and is_plain(spelled := narrowed(value).strip()):
+            numbers[place] = as_level(Decimal(spelled)) if len(spelled) < 40 else float(spelled)
+        elif isinstance(value, str) and look_of(value) in blank:
+            numbers[place] = None
+        elif isinstance(value, str | bytes):
+            return None, place
+    return _numbers(numbers, set(map(type, numbers)) - {_NULL}), None
