@@ -75,7 +75,7 @@ def test_a_long_pass_in_threads_keeps_the_promise():
 
 @pytest.mark.parametrize("noise", [1.0, 1e-6])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_wide_data_keeps_the_promise_with_or_without_the_shortcut(noise, weighted):
+def test_wide_data_keeps_the_promise_whatever_the_fit(noise, weighted):
     rng = np.random.default_rng(2)
     X = rng.standard_normal((9000, 37)) * np.logspace(-3, 3, 37) + np.logspace(4, -2, 37)
     y = X[:, 18] + noise * rng.standard_normal(9000)

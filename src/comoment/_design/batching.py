@@ -10,13 +10,15 @@ import numpy as np
 
 from comoment._design.folds import Dealer
 from comoment._design.spec import Spec
-from comoment._numerics.threads import in_order
+from comoment._numerics.threads import SHARED_FROM, in_order
+from comoment._sources import series
 from comoment._sources.base import Source
 from comoment._sources.batches import length, pieces, tables
 from comoment._sources.memory import Batch, TableSource
 
 Part = TypeVar("Part")
 _GROUPED_CELLS = 12 << 20  # a grouped batch costs something for each group in it, so it should be long
+_SAMPLED_ROWS, _LONGEST = 2048, 1 << 21
 
 
 class BatchSize(NamedTuple):
@@ -26,6 +28,8 @@ class BatchSize(NamedTuple):
     """Enough arithmetic to repay a hand-over between threads."""
     most: int
     """Little enough for Ctrl-C and for memory."""
+    categories: tuple[str, ...] = ()
+    """The columns whose levels widen a batch's summary."""
 
 
 def batch_size(source: Source, spec: Spec, grouped: bool = False) -> BatchSize:
@@ -33,13 +37,30 @@ def batch_size(source: Source, spec: Spec, grouped: bool = False) -> BatchSize:
     if grouped:
         most = max(_GROUPED_CELLS // width, 1 << 16)
         return BatchSize(most // 4, most)
-    least = max(8_000_000 // (width * (width + 12)), 4096, 2 * width)
-    most = max(min(1 << 22, (1 << 23) // width), 2 * least)
-    if spec.categories or spec.recipes or spec.where:  # whose columns are copied
-        most //= 3
+    is_copied = bool(spec.categories or spec.recipes or spec.where)
+    if width >= SHARED_FROM and not is_copied:
+        # A batch ends with work of the order of width³, so it should have many times as many rows as columns.
+        most = min(max(1 << 24, 32 * width * width), 1 << 26) // width
+        return BatchSize(most // 2, most)
+    least = max(8_000_000 // (width * (width + 12)), 8192, 8 * width)
+    most = max(min(1 << 22, (1 << 23) // width) // (3 if is_copied else 1), 2 * least)
     if not (isinstance(source, TableSource) or source.reuses_memory):
         least *= 4  # a stream's next table will keep the other threads busy
-    return BatchSize(least, most)
+    coded = [name for recipe in spec.recipes.values() for name in recipe.labels]
+    return BatchSize(
+        least, most, tuple(spec.categories.union(coded).intersection(spec.columns)) if is_copied else ()
+    )
+
+
+def _lengthened(size: BatchSize, table: Batch) -> BatchSize:
+    """A batch costs as much as a row for each pair of its categories' levels, so many levels need long ones."""
+    rows = length(table)
+    if not size.categories or rows < 2 * size.least:
+        return size
+    sample = np.linspace(0, rows - 1, _SAMPLED_ROWS).astype(np.int64)
+    levels = sum(len(series.labels(series.rows_at(table[name], sample)).levels) for name in size.categories)
+    least = max(size.least, min(levels * levels // 2, _LONGEST // 2))
+    return BatchSize(least, max(size.most, 2 * least))
 
 
 def over_batches(
@@ -58,7 +79,8 @@ def over_batches(
             return
 
     def jobs(start: int, table: Batch) -> Iterator[Callable[[], Part]]:
-        for at, batch in pieces(with_folds(table), start, *size):
+        least, most, _ = _lengthened(size, table)
+        for at, batch in pieces(with_folds(table), start, least, most):
             yield functools.partial(work, batch, at)
 
     is_empty = True

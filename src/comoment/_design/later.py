@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from comoment._design.batching import batch_size
+from comoment._design.batching import BatchSize, batch_size
 from comoment._design.folds import scrambled
 from comoment._design.projecting import Projected, Projection, Projector
 from comoment._design.scan import Selection, scan
@@ -85,7 +85,12 @@ class _Revisit:
                 rows = rows.keeping(np.flatnonzero(kept))
             return _Checksum.of(rows.values[0], rows.weights), work(rows._replace(values=rows.values[1:]))
 
-        return scan(source, self._spec, job, batch_size(source, self._spec)._replace(most=self._most))
+        return scan(
+            source,
+            self._spec,
+            job,
+            BatchSize(min(batch_size(source, self._spec).least, self._most), self._most),
+        )
 
 
 def later_pass(

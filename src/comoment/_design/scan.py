@@ -16,11 +16,10 @@ from comoment._design.batching import BatchSize, batch_size, over_batches
 from comoment._design.encoding import encode, group_codes, numeric
 from comoment._design.spec import Spec
 from comoment._errors import ComomentError
-from comoment._moments.accumulate import SHORTCUT_FROM, BadValue, summarize
+from comoment._moments.accumulate import BadValue, summarize
 from comoment._moments.labels import with_spelling_notes
 from comoment._moments.merging import merged
 from comoment._moments.summary import Moments
-from comoment._numerics.threads import one_blas_thread
 from comoment._sources import series
 from comoment._sources.base import Distributed, Source
 from comoment._sources.batches import length
@@ -94,7 +93,7 @@ def first_pass(source: Source, spec: Spec, by: tuple[str, ...] = ()) -> Moments:
 def _summarize_source(spec: Spec, by: tuple[str, ...], source: Source) -> Moments:
     work = functools.partial(summarize_rows, spec, by, source.label)
     parts = scan(source, spec, work, batch_size(source, spec, grouped=bool(by)))
-    with one_blas_thread(len(spec.terms) >= SHORTCUT_FROM), contextlib.closing(parts):
+    with contextlib.closing(parts):
         return merged(parts)
 
 

@@ -11,11 +11,8 @@ from comoment._moments.summary import Moments
 from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Table
-from comoment._numerics.factor import well_conditioned
+from comoment._numerics.summing import sum_rows
 from comoment._numerics.sums import Sums, accumulate
-
-SHORTCUT_FROM = 20  # columns; below this, reading the rows costs as much as multiplying them
-_PILOT_ROWS, _PILOT_COLUMNS = 1024, 128
 
 
 class Groups(NamedTuple):
@@ -41,56 +38,42 @@ class BadValue(Exception):
         self.column, self.row = column, row
 
 
-def summarize(batch: Encoded) -> Moments:
-    layout, table, k, keyless = batch.layout, batch.table, batch.table.width, 0
+def summarize(batch: Encoded, exact: bool = False) -> Moments:
+    """`exact` is for a caller that will subtract one summary from another: see `sum_rows`."""
+    layout, table = batch.layout, batch.table
     if batch.groups:
+        by, keys = batch.groups.by, batch.groups.keys
         sums, findings, keyless = _by_group(batch, batch.groups)
     else:
-        sums, findings = _whole(batch)
-    missing = {}
+        by, keys, keyless = (), (), 0
+        sums, findings = sum_rows(table, batch.weights.kind, batch.rows, exact)
     lacking, inexact, faults = findings.T.tolist()
     if any(faults):
         row, column = min((row, column) for column, row in enumerate(faults) if row)
         raise BadValue(column, row - 1)
-    if any(lacking):
-        counts = {":".join(term): lacking[span[0]] for term, span in layout.spans.items() if span}
-        for term in [term for term in layout.terms if len(term) > 1 and all(name in counts for name in term)]:
-            counts.pop(":".join(term), None)  # its factors already account for it
-        counts[str(batch.weights.column)] = lacking[k]
-        missing = {name: count for name, count in counts.items() if count}
+    missing = _missing_by_name(batch, lacking) if any(lacking) else {}
     # A category without a level here has no column in which the kernel could find it missing.
-    if batch.rows and (blank := [name for name, v in layout.variables.items() if v.levels == ()]):
-        dropped = sums.tally[:, f.ROWS] + sums.tally[:, f.DROPPED]
-        sums = Sums.empty(len(dropped), k)
-        sums.tally[:, f.DROPPED] = dropped
+    blank = [name for name, variable in layout.variables.items() if variable.levels == ()]
+    if blank and batch.rows:
+        dropped = sums.kept_rows + sums.dropped_rows
+        sums = Sums.empty(len(dropped), table.width)
+        sums.add_dropped(dropped)
         missing |= dict.fromkeys(blank, int(dropped.sum()))
-    by, _, keys = batch.groups or ((), None, ())
     if keyless:
         missing[", ".join(by)] = keyless
-    precision = np.array([eps * flag for eps, flag in zip(table.eps, inexact)])
+    precision = np.array([eps if is_inexact else 0.0 for eps, is_inexact in zip(table.eps, inexact)])
     return Moments(layout, sums, precision, missing, batch.weights, by, keys, keyless)
 
 
-def _whole(batch: Encoded) -> tuple[Sums, np.ndarray]:
-    table, k, edges = batch.table, batch.table.width, np.array([0, batch.rows])
-    # Plain products are twice as fast, and safe where their error is small in every direction.
-    if k >= SHORTCUT_FROM and batch.rows >= 4 * _PILOT_ROWS and batch.rows >= 2 * k and _looks_safe(batch):
-        sums = Sums.empty(1, k)
-        findings = accumulate(table, batch.weights.kind, edges, sums, shortcut=True)
-        if well_conditioned(sums.cross[0, :, :, 0]):
-            return sums, findings
-    sums = Sums.empty(1, k)
-    return sums, accumulate(table, batch.weights.kind, edges, sums)
-
-
-def _looks_safe(batch: Encoded) -> bool:
-    """A cheap trial on a corner of the batch, so that collinear data is seldom read twice."""
-    if batch.table.is_gated:  # a category's indicators always sum to a constant
-        return False
-    corner = batch.table.last(_PILOT_COLUMNS)
-    sums = Sums.empty(1, corner.width)
-    accumulate(corner, batch.weights.kind, np.array([0, _PILOT_ROWS]), sums, shortcut=True)
-    return well_conditioned(sums.cross[0, :, :, 0])
+def _missing_by_name(batch: Encoded, lacking: list[int]) -> dict[str, int]:
+    """How many rows lack each term, from the count for each column and then for the weights."""
+    layout = batch.layout
+    counts = {":".join(term): lacking[span[0]] for term, span in layout.spans.items() if span}
+    for term in layout.terms:
+        if len(term) > 1 and all(name in counts for name in term):
+            counts.pop(":".join(term), None)  # its factors already account for it
+    counts[str(batch.weights.column)] = lacking[-1]
+    return {name: count for name, count in counts.items() if count}
 
 
 def _by_group(batch: Encoded, groups: Groups) -> tuple[Sums, np.ndarray, int]:

@@ -74,11 +74,13 @@ class Table:
         self.eps, self.is_gated = eps, bool(gates)
         self.description = np.array([*rows, self._describe(weights), *gates], np.int64)
 
-    def last(self, count: int) -> "Table":
-        """The last few columns of a table without gates."""
+    def with_columns(self, described: np.ndarray) -> "Table":
+        """A table of other columns, described as this one's are, with the same weights and gates."""
         table = copy.copy(self)
-        table.width = min(count, self.width)
-        table.description = self.description[self.width - table.width :]
+        table.width = len(described)
+        table.description = np.concatenate([described, self.description[self.width :]])
+        gates = table.description[:, f.GATE]
+        gates[gates >= 0] += table.width - self.width
         return table
 
     def by_group(self, codes: np.ndarray, groups: int) -> tuple["Table", np.ndarray]:

@@ -7,13 +7,11 @@ import numpy as np
 from comoment._numerics import fields as f
 from comoment._numerics.native import Kernel
 from comoment._numerics.sums import Sums
-from comoment._numerics.threads import THREADED_BLAS_FROM, one_blas_thread
 from comoment._numerics.twofold import Twofold
 
 _factor = Kernel("factor")
 _NO_SLACK, _NO_SCRATCH = np.empty((0, 0)), np.empty((0, 0, 0, 0))
-_LAPACK_FROM = 200  # columns; below this, double-double costs too little to matter
-WELL_CONDITIONED = 0.01  # the least eigenvalue of a correlation matrix that plain doubles may handle
+PLAIN_FROM = 120  # columns; below this, double-double costs too little to matter
 
 
 class Factor(NamedTuple):
@@ -129,27 +127,15 @@ def factor(
     `precision` is each column's relative input error, and `slack` each co-moment's absolute error.
     """
     groups, m = len(sums.tally), len(chosen)
-    padded = -(-m // f.ALIGN) * f.ALIGN + (m > 100) * f.ALIGN
+    padded = (-(-m // f.ALIGN) | 1) * f.ALIGN  # an odd number of cache lines, so that rows do not share sets
     arrays = np.zeros((groups, m, 2, padded)), np.zeros((groups, m + 1, 2, padded)), np.empty((groups, m, 7))
     result = Factor(*arrays, pivots)
-    if m >= _LAPACK_FROM and groups == 1 and centred and slack is None:
-        from comoment._numerics.lapack import fill_if_safe
+    if m >= PLAIN_FROM and groups == 1 and slack is None:
+        from comoment._numerics.large_factor import fill_if_safe
 
-        with one_blas_thread(m < THREADED_BLAS_FROM):
-            if fill_if_safe(result, sums, chosen, pivots, precision):
-                return result
+        if fill_if_safe(result, sums, chosen, pivots, precision, centred):
+            return result
     scratch = _NO_SCRATCH if centred else np.zeros_like(result.lower)
     slack = _NO_SLACK if slack is None else slack
     _factor(*sums, chosen, precision, slack, pivots, *arrays, scratch, np.empty((m, 13)))
     return result
-
-
-def well_conditioned(cross: np.ndarray) -> bool:
-    """Whether no eigenvalue of the correlation matrix is below `WELL_CONDITIONED`."""
-    shifted = cross.copy()
-    shifted.flat[:: len(cross) + 1] *= 1 - WELL_CONDITIONED
-    try:
-        np.linalg.cholesky(shifted)
-    except np.linalg.LinAlgError:
-        return False
-    return True

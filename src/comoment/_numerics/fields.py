@@ -4,6 +4,7 @@ BLOCK = 512  # rows worked on at a time: a few columns of them fit the first-lev
 AHEAD = 2 * BLOCK  # how far ahead to prefetch: one block is too little when other cores share the memory
 ALIGN = 8  # doubles in a cache line, which is also the widest vector
 PANEL = 16  # rows of the factor worked on at a time
+PLAIN_PANEL = 64  # and columns of a factor in plain doubles
 
 # A row of the table that describes columns in memory.
 ADDRESS, STRIDE, KIND, MASK, MASK_STRIDE, DIVISOR, GATE, LEVEL = range(8)
@@ -19,6 +20,9 @@ EXPONENT, ORIGIN, MEAN = range(3)
 
 # What a pass learns of each column. FAULT is one more than the first row that had to be refused.
 MISSING, INEXACT, FAULT = range(3)
+
+# For each column of a factor in plain doubles: its diagonal and the least pivot to keep, then what was found.
+DIAGONAL, LEAST, PIVOT, RECIPROCAL = range(4)
 
 # What the factorization learns of each column. SQUARE is the squared residual norm, with its sign.
 KEPT, NORM, UNCENTRED, SQUARE, SPREAD, ROUNDING, SLACK = range(7)

@@ -1,5 +1,6 @@
 """Counts, means and co-moments of some groups of rows, as the kernels hold them."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Table, block_scratch
 from comoment._numerics.native import Kernel
+from comoment._numerics.threads import SHARED_FROM, in_order, row_shares
 from comoment._numerics.twofold import Twofold
 
 _accumulate, _merge = Kernel("accumulate"), Kernel("merge")
@@ -161,17 +163,39 @@ class Sums(NamedTuple):
         return matrix.clip(-1, 1, out=matrix)
 
 
-def accumulate(
-    table: Table,
-    weighting: int,
-    edges: np.ndarray,
-    into: Sums,
-    shortcut: bool = False,
-) -> np.ndarray:
-    """Add rows edges[g] to edges[g + 1] to each group g. Return what was found of each column, weights last."""
+def accumulate(table: Table, weighting: int, edges: np.ndarray, into: Sums) -> np.ndarray:
+    """Add rows edges[g] to edges[g + 1] to each group g, with exact products.
+
+    Return what was found of each column, weights last.
+    """
     k = table.width
     findings = np.zeros((k + 1, 3), np.int64)
     scratch = block_scratch(k, int(edges[-1] - edges[0]))
     work = scratch, np.zeros((k + 1, k + 1, 2)), np.zeros((13, 4 * k + 8))
-    _accumulate(table.description, weighting, int(shortcut), edges, *into, findings, *work)
+    _accumulate(table.description, weighting, edges, *into, findings, *work)
     return findings
+
+
+def exact_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarray]:
+    """The same for all the rows as one group, on several threads if the table is wide."""
+
+    def of_range(bounds: tuple[int, int]) -> tuple[Sums, np.ndarray]:
+        sums = Sums.empty(1, table.width)
+        return sums, accumulate(table, weighting, np.array(bounds), sums)
+
+    if table.width < SHARED_FROM:
+        return of_range((0, rows))
+    parts = in_order(functools.partial(of_range, bounds) for bounds in row_shares(rows, table.width))
+    total, findings = next(parts)
+    for sums, more in parts:
+        total.add(sums, np.zeros(1))
+        add_findings(findings, more)
+    return total, findings
+
+
+def add_findings(findings: np.ndarray, later: np.ndarray) -> None:
+    """Add what was found in some later rows."""
+    findings[:, f.MISSING] += later[:, f.MISSING]
+    findings[:, f.INEXACT] |= later[:, f.INEXACT]
+    if not findings[:, f.FAULT].any():
+        findings[:, f.FAULT] = later[:, f.FAULT]

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 THREADED_BLAS_FROM = 1500  # columns; with fewer its threads gain little, and on a busy machine cost tenfold
+SHARED_FROM = 48  # columns; from here threads share one long batch, since a batch costs much besides its rows
+_CORES = os.cpu_count() or 1
 
 
 def thread_count() -> int:
@@ -21,6 +23,13 @@ def thread_count() -> int:
     if setting.isdecimal() and int(setting) > 0:
         return int(setting)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def row_shares(rows: int, width: int) -> list[tuple[int, int]]:
+    """The ranges in which threads share a batch. They depend on the machine, never on the threads in use."""
+    count = max(min(_CORES, rows // max(width, 1024)), 1) if width >= SHARED_FROM else 1
+    starts = [rows * share // count // 64 * 64 for share in range(count)]
+    return list(itertools.pairwise([*starts, rows]))
 
 
 @functools.cache
@@ -96,6 +105,11 @@ def in_order(jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
     finally:
         for future, _ in queue:
             future.cancel()
+
+
+def run_all(jobs: Iterable[Callable[[], None]]) -> None:
+    for _ in in_order(jobs):
+        pass
 
 
 def _advance(queue: "deque[tuple[Future[Result], Callable[[], Result]]]") -> Iterator[Result]:

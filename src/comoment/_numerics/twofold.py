@@ -85,8 +85,8 @@ class Twofold:
 def product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Aᵀ B in each group, on the words of both."""
     out = np.zeros((len(a), a.shape[3], 2, b.shape[3]))
-    came_from_lapack = a.shape[1] >= _BLAS_FROM and not (a[:, :, 1].any() or b[:, :, 1].any())
-    if came_from_lapack:
+    are_plain = a.shape[1] >= _BLAS_FROM and not (a[:, :, 1].any() or b[:, :, 1].any())
+    if are_plain:
         out[:, :, 0] = np.ascontiguousarray(a[:, :, 0]).mT @ np.ascontiguousarray(b[:, :, 0])
         return out
     # The kernel's error follows the norms of whole columns, so the rows' units must be balanced first.

@@ -1,4 +1,4 @@
-"""One pass over rows: their count, means and co-moments, a block at a time.
+"""The exact kernel: one pass over rows for their count, means and co-moments, a block at a time.
 
 Sums grow about a frame (each column's scale and origin) for as long as it suits the blocks that come.
 Then they are centred and merged into the summary, and the next block picks a new frame.
@@ -13,7 +13,7 @@ from comoment._numerics.kernels.double import add, divide, multiply, pair, power
 from comoment._numerics.kernels.lanes import LANES, Array, address_of, head, inlined, jit, splat, store, view
 from comoment._numerics.kernels.line import add_line_block, is_line
 from comoment._numerics.kernels.merge import Group, merge_group, mirror
-from comoment._numerics.kernels.read import aligned, read_block, read_column
+from comoment._numerics.kernels.read import aligned, find_runs, read_block, read_column
 from comoment._numerics.kernels.screen import note_precision, screen
 from comoment._numerics.kernels.signature import Doubles2, Doubles3, Doubles4, Integers1, Integers2, kernel
 from comoment._numerics.kernels.stage import (
@@ -28,14 +28,11 @@ from comoment._numerics.kernels.stage import (
 )
 from comoment._numerics.kernels.sweep import early_eighths, plan_prefetch, sweep
 
-_RUN = 32 * f.BLOCK  # the most rows that share an origin under the shortcut, which has no bits to spare
-
 
 @kernel
 def accumulate(
     columns: Integers2,
     weighting: int,
-    shortcut: int,
     edges: Integers1,
     tally: Doubles2,
     centre: Doubles3,
@@ -49,7 +46,7 @@ def accumulate(
 
     `sums` and `small` arrive as zeros.
     """
-    k, plain = centre.shape[1], shortcut != 0
+    k, weighted = centre.shape[1], weighting != f.UNWEIGHTED
     block = view(np.float64, *aligned(scratch))
     frames = view(np.float64, address_of(small[0]), (k, 4))
     work = view(np.float64, address_of(small[1]), (k, 4))
@@ -57,16 +54,14 @@ def accumulate(
     bounds, family, pending, runs = small[3], small[4], small[5], small[6]
     plan = view(np.int64, address_of(small[7]), (4 * k + 4, 6))
     if edges[-1] - edges[0] > f.BLOCK:
-        plan_prefetch(columns, k, weighting != f.UNWEIGHTED, plan)
+        plan_prefetch(columns, k, weighted, plan)
 
-    _find_runs(columns, k, runs)
+    find_runs(columns, k, runs)
     part = (pending, frames, sums)
     for g in range(len(tally)):
         group, steady = (tally[g], centre[g], cross[g]), False
         for start in range(edges[g], edges[g + 1], f.BLOCK):
             rows, two_words = min(f.BLOCK, edges[g + 1] - start), False
-            if plain and pending[f.ROWS] >= _RUN:
-                _flush(group, part, work)
             steady = steady and rows == f.BLOCK and pending[f.ROWS] > 0
             if (
                 steady
@@ -75,10 +70,9 @@ def accumulate(
             ):
                 _count(pending, rows, (float(rows), 0.0))
                 continue
-            if steady and _stage_clean(columns, runs, start, block, frames, extents, findings, plain):
+            if steady and _stage_clean(columns, runs, start, block, frames, extents, findings):
                 weight = (float(rows), 0.0)
             else:
-                weighted = weighting != f.UNWEIGHTED
                 two_words = read_block(columns, k + weighted, start, rows, block, weighted)
                 kept = screen(block, k, 1 + two_words, rows, weighting, start, findings, tally[g])
                 if kept < 0:
@@ -87,13 +81,13 @@ def accumulate(
                 if rows == 0:
                     continue
                 weight = _stage_any(
-                    columns, weighted, two_words, plain, rows, block, extents, findings, group, part, work
+                    columns, weighted, two_words, rows, block, extents, findings, group, part, work
                 )
                 _find_families(columns, frames, family)
             for c in range(k):
                 bounds[c] = math.sqrt(MARGIN * extents[c, 2])
             bounds[k] = math.sqrt(MARGIN * weight[0])
-            sweep(block, bounds, sums, family, rows, two_words, plain, plan, start + f.AHEAD)
+            sweep(block, bounds, sums, family, rows, two_words, plan, start + f.AHEAD)
             _count(pending, rows, weight)
             if two_words:  # its origin need not suit the next block
                 _flush(group, part, work)
@@ -116,7 +110,6 @@ def _stage_clean(
     frames: Array,
     extents: Array,
     findings: Array,
-    shortcut: bool,
 ) -> bool:
     """Stage a whole block in the current frame, straight from its source; fail if it needs more care."""
     k, c = len(frames), 0
@@ -141,8 +134,8 @@ def _stage_clean(
             return False
         stage(address, stride, f.BLOCK, block[0, c], frames[c], extents[c], early_eighths(k))
         c += 1
-    for c in range(k):
-        if not (math.isfinite(extents[c, 2]) and suits(frames[c], extents[c, 0], extents[c, 1], shortcut)):
+    for c in range(k):  # noqa: SIM110 (Numba has no generator expressions)
+        if not (math.isfinite(extents[c, 2]) and suits(frames[c], extents[c, 0], extents[c, 1])):
             return False
     return True
 
@@ -158,21 +151,10 @@ def _all_inexact(findings: Array, c: int) -> bool:
 
 
 @inlined
-def _find_runs(columns: Array, k: int, runs: Array) -> None:
-    """How many columns, from each one on, are plain doubles side by side in memory."""
-    for c in range(k - 1, -1, -1):
-        column, after = columns[c], columns[c + 1]
-        if column[f.KIND] == f.FLOAT64 and not column[f.MASK] and column[f.GATE] < 0:
-            adjacent = after[f.ADDRESS] == column[f.ADDRESS] + 8 and after[f.STRIDE] == column[f.STRIDE]
-            runs[c] = 1 + (runs[c + 1] if adjacent else 0)
-
-
-@inlined
 def _stage_any(
     columns: Array,
     weighted: bool,
     two_words: bool,
-    shortcut: bool,
     rows: int,
     block: Array,
     extents: Array,
@@ -184,12 +166,13 @@ def _stage_any(
     """Stage the screened rows in the block, in a new frame if they need one, and return their weight."""
     pending, frames, _ = part
     k, padded = len(frames), -(-rows // LANES) * LANES
-    for r in range(0, 0 if weighted else padded, LANES):
-        store(block[0, k], r, splat(1.0))
-        store(block[1, k], r, splat(0.0))
+    if not weighted:
+        for r in range(0, padded, LANES):
+            store(block[0, k], r, splat(1.0))
+            store(block[1, k], r, splat(0.0))
     for r in range(rows, padded):
         block[0, k, r] = 0.0
-    holds = pending[f.ROWS] > 0 and not two_words
+    frame_suits = pending[f.ROWS] > 0 and not two_words
     for c in range(k):
         for r in range(rows, padded):
             block[0, c, r], block[1, c, r] = block[0, c, 0], 0.0
@@ -197,14 +180,13 @@ def _stage_any(
         measure(head(block[0, c], padded), extents[c])
         low, high = extents[c, 0], extents[c, 1]
         scale, origin = power_of_two(-frames[c, f.EXPONENT]), frames[c, f.ORIGIN]
-        holds = holds and suits(frames[c], low * scale - origin, high * scale - origin, shortcut)
-    if not holds:
+        frame_suits = frame_suits and suits(frames[c], low * scale - origin, high * scale - origin)
+    if not frame_suits:
         _flush(group, part, work)
         for c in range(k):
             low, high = extents[c, 0], extents[c, 1]
-            exact = not (two_words or shortcut)
             gated = columns[c, f.GATE] >= 0
-            choose_frame(head(block[0, c], padded), block[0, k], low, high, exact, gated, frames[c])
+            choose_frame(head(block[0, c], padded), block[0, k], low, high, not two_words, gated, frames[c])
 
     weight = (float(rows), 0.0)
     if weighted:

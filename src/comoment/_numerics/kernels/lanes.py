@@ -142,6 +142,38 @@ biased_exponent = _unary(
     lambda b, vector: b.fsub(_with_bits(b, vector, 52, 2047, 1075 << 52), emit_splat(b, DOUBLE(2.0**52))),
 )
 prefetch = _unary(types.void, emit_prefetch)
+magnitude = _unary(lanes, lambda b, vector: call_llvm(b, "fabs", vector))
+bit_count = _unary(types.int64, lambda b, bits: b.ctpop(bits))
+
+
+def _emit_nan_lanes(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    return b.zext(b.bitcast(b.fcmp_unordered("uno", *values), ir.IntType(LANES)), INDEX)
+
+
+def _emit_zero_lanes(context: Any, b: Any, signature: Any, values: Any) -> Any:
+    chosen = b.bitcast(b.trunc(values[0], ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
+    return b.select(chosen, ir.Constant(VECTOR, None), values[1])
+
+
+def _unless_zero(b: Any, switch: Any, vector: Any) -> Any:
+    zeros = ir.Constant(VECTOR, None)
+    return b.select(b.fcmp_ordered("==", switch, zeros), zeros, vector)
+
+
+def _emit_nonzero_bytes(b: Any, address: Any) -> Any:
+    kind = ir.VectorType(ir.IntType(8), 64)
+    loaded = b.load(b.inttoptr(address, kind.as_pointer()), align=1)
+    return b.bitcast(b.icmp_unsigned("!=", loaded, ir.Constant(kind, None)), INDEX)
+
+
+# A bit for each of the 64 bytes at an address that is not zero.
+nonzero_bytes = _unary(types.int64, _emit_nonzero_bytes)
+# A bit for each lane where either vector is NaN.
+nan_lanes = intrinsic(lambda _, x, y: (types.int64(lanes, lanes), _emit_nan_lanes))
+# The vector, with zeros in the lanes whose bits are set.
+zero_lanes = intrinsic(lambda _, bits, vector: (lanes(types.int64, lanes), _emit_zero_lanes))
+# The second vector, with zeros where the first has them, even in place of NaN.
+unless_zero = _binary(_unless_zero)
 
 
 def _vector_at(context: Any, b: Any, signature: Any, values: Any) -> Any:

@@ -44,15 +44,11 @@ def add_line_block(columns: Array, start: int, frames: Array, extents: Array, su
     xs, zs = view(np.float64, x_at, (f.BLOCK,)), view(np.float64, z_at, (f.BLOCK,))
     (x_scale, x_shift), (z_scale, z_shift) = shifter(frames[0]), shifter(frames[1])
     x_room, z_room = 2 * extents[0, 2], 2 * extents[1, 2]
-    a, b, c = (
-        splat(math.sqrt(MARGIN * x_room)),
-        splat(math.sqrt(MARGIN * z_room)),
-        splat(math.sqrt(MARGIN * f.BLOCK)),
-    )
-    zero, one = (
-        splat(0.0),
-        splat(sums.shape[0] - 2.0),
-    )  # unknown to LLVM, so the sums use the idle multipliers
+    # The product of two of these bounds is a sum's bias.
+    a, b = splat(math.sqrt(MARGIN * x_room)), splat(math.sqrt(MARGIN * z_room))
+    c = splat(math.sqrt(MARGIN * f.BLOCK))
+    zero = splat(0.0)
+    one = splat(sums.shape[0] - 2.0)  # unknown to LLVM, so that the columns' sums use the idle multipliers
     xx, xz, zz, x1, z1 = (a * a, zero), (a * b, zero), (b * b, zero), (a * c, zero), (b * c, zero)
     x_low = z_low = splat(math.inf)
     x_high = z_high = splat(-math.inf)
@@ -60,21 +56,17 @@ def add_line_block(columns: Array, start: int, frames: Array, extents: Array, su
         prefetch(x_at + 8 * (r + f.AHEAD))
         prefetch(z_at + 8 * (r + f.AHEAD))
         x, z = fma(load(xs, r), x_scale, x_shift), fma(load(zs, r), z_scale, z_shift)
-        x_low, x_high, z_low, z_high = (
-            lesser(x_low, x),
-            greater(x_high, x),
-            lesser(z_low, z),
-            greater(z_high, z),
-        )
+        x_low, x_high = lesser(x_low, x), greater(x_high, x)
+        z_low, z_high = lesser(z_low, z), greater(z_high, z)
         xx, xz, zz = biased_step(xx, x, x), biased_step(xz, x, z), biased_step(zz, z, z)
         x1, z1 = biased_step(x1, x, one), biased_step(z1, z, one)
 
     x_squares, z_squares = unbiased(xx, a * a), unbiased(zz, b * b)
     if not (
         x_room / 8 < x_squares[0] < x_room
-        and suits(frames[0], least(x_low), most(x_high), False)
+        and suits(frames[0], least(x_low), most(x_high))
         and z_room / 8 < z_squares[0] < z_room
-        and suits(frames[1], least(z_low), most(z_high), False)
+        and suits(frames[1], least(z_low), most(z_high))
     ):
         return False
     extents[0, 2], extents[1, 2] = x_squares[0], z_squares[0]

@@ -33,7 +33,7 @@ def merge_group(into: Group, part: Group, between: bool, work: Array) -> None:
     if before[0] == 0:
         for i in range(len(centre)):
             theirs = part_centre[i]
-            _recentre(centre[i], theirs[EXPONENT], theirs[ORIGIN], pair(theirs, MEAN))
+            recentre(centre[i], theirs[EXPONENT], theirs[ORIGIN], pair(theirs, MEAN))
             for j in range(i + 1):
                 put(cross[i, j], 0, pair(part_cross[i, j], 0))
         return
@@ -50,7 +50,7 @@ def merge_group(into: Group, part: Group, between: bool, work: Array) -> None:
         old, new = power_of_two(ours[EXPONENT] - exponent), power_of_two(their_exponent - exponent)
         origin, mean = ours[ORIGIN] * old, scaled(pair(ours, MEAN), old)
         gap = add(two_sum(theirs[ORIGIN] * new, -origin), subtract(scaled(pair(theirs, MEAN), new), mean))
-        _recentre(ours, exponent, origin, add(mean, multiply(gap, share)))
+        recentre(ours, exponent, origin, add(mean, multiply(gap, share)))
         work[i, 0], work[i, 1], work[i, 2], work[i, 3] = gap[0], gap[1], old, new
         weighted = multiply(gap, harmonic)
         for j in range(i + 1):
@@ -62,7 +62,7 @@ def merge_group(into: Group, part: Group, between: bool, work: Array) -> None:
 
 
 @inlined
-def _recentre(centre: Array, exponent: float, origin: float, mean: Pair) -> None:
+def recentre(centre: Array, exponent: float, origin: float, mean: Pair) -> None:
     """The origin follows the mean, so that the two other words hold only what a double cannot."""
     centre[ORIGIN], rest = two_sum(origin, mean[0])
     put(centre, MEAN, two_sum(rest, mean[1]))

@@ -124,3 +124,13 @@ def read_block(columns: Array, count: int, start: int, rows: int, block: Array, 
                     block[1, other, r] = 0.0
             filled = c + 1
     return split
+
+
+@inlined
+def find_runs(columns: Array, k: int, runs: Array) -> None:
+    """How many columns, from each one on, are plain doubles side by side in memory. `runs` arrives as zeros."""
+    for c in range(k - 1, -1, -1):
+        column, after = columns[c], columns[c + 1]
+        if column[f.KIND] == f.FLOAT64 and not column[f.MASK] and column[f.GATE] < 0:
+            adjacent = after[f.ADDRESS] == column[f.ADDRESS] + 8 and after[f.STRIDE] == column[f.STRIDE]
+            runs[c] = 1 + (runs[c + 1] if adjacent else 0)

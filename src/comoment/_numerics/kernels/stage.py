@@ -110,7 +110,7 @@ def stage_two_words(block: Array, c: int, k: int, rows: int, frame: Array, mean:
 
 
 @inlined
-def suits(frame: Array, low: float, high: float, shortcut: bool) -> bool:
+def suits(frame: Array, low: float, high: float) -> bool:
     """Whether staged values from `low` to `high` are in range, exact, and not dwarfed by an offset."""
     reach, origin = max(-low, high), frame[f.ORIGIN]
     if not (reach == 0 or 2.0**-170 <= reach <= 2.0**110):
@@ -118,7 +118,7 @@ def suits(frame: Array, low: float, high: float, shortcut: bool) -> bool:
     if origin == 0:
         return not _clustered(low, high)
     # Sterbenz: a difference is exact when its operands are within a factor of two.
-    return shortcut or reach < abs(origin) / 2
+    return bool(reach < abs(origin) / 2)
 
 
 @inlined
@@ -163,20 +163,19 @@ def take_roots(block: Array, k: int, rows: int, padded: int) -> tuple[Pair, floa
     high, low, spare = block[0, k], block[1, k], block[1, k + 1]
     mass, rest, exponents, mantissas = splat(0.0), splat(0.0), splat(0.0), splat(1.0)
     for r in range(0, padded, LANES):
-        given = load(high, r)
-        mass, lost = two_sum(mass, given)
-        value = root(given)
-        store(low, r, fma(-value, value, given) / greater(value + value, splat(2.0**-600)))
+        weight = load(high, r)
+        mass, lost = two_sum(mass, weight)
+        rest += lost
+        value = root(weight)
+        store(low, r, fma(-value, value, weight) / greater(value + value, splat(2.0**-600)))
         store(high, r, value)
         # One logarithm serves the block: that of the product of the mantissas, which cannot overflow.
-        rest, exponents, mantissas = (
-            rest + lost,
-            exponents + biased_exponent(value),
-            mantissas * mantissa(value),
-        )
+        exponents += biased_exponent(value)
+        mantissas *= mantissa(value)
     store(spare, 0, mass)
     store(spare, LANES, mantissas)
-    weight, product = (0.0, total(rest)), 1.0
+    weight_sum, product = (0.0, total(rest)), 1.0
     for lane in range(LANES):
-        weight, product = add(weight, (spare[lane], 0.0)), product * spare[LANES + lane]
-    return weight, 2 * (math.log(product) + (total(exponents) - 1023 * rows) * math.log(2.0))
+        weight_sum = add(weight_sum, (spare[lane], 0.0))
+        product *= spare[LANES + lane]
+    return weight_sum, 2 * (math.log(product) + (total(exponents) - 1023 * rows) * math.log(2.0))

@@ -50,7 +50,6 @@ def sweep(
     family: Array,
     rows: int,
     two_words: bool,
-    shortcut: bool,
     plan: Array,
     next_row: int,
 ) -> None:
@@ -64,11 +63,6 @@ def sweep(
         for top in range(band, k, 4):
             for left in range(band, min(band + _BAND, top + 1), 4):
                 if left < top and family[top // 4] >= 0 and family[top // 4] == family[left // 4]:
-                    continue
-                if shortcut and left < top and top + 4 <= k:
-                    for j in range(left, left + 4, tiles.PLAIN_WIDTH):
-                        tiles.plain(block, bounds, sums, top, j, rows, _ahead(plan, tile, next_row, idle))
-                        tile += 1
                     continue
                 for i in range(top, min(top + 4, k), 2):
                     for j in range(left, min(left + 4, i + 1), 2):

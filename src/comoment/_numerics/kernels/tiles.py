@@ -1,4 +1,4 @@
-"""The innermost loops: sum the products of a few columns of a block, in registers.
+"""The innermost loops of exact products: sum the products of a few columns of a block, in registers.
 
 An accumulator starts at a bias above any partial sum, so each addition's rounding error is the exact result
 of one more FMA. A product then costs two FMAs and two additions, and keeps about 100 bits.
@@ -15,14 +15,12 @@ from comoment._numerics.kernels.lanes import (
     INDEX,
     LANES,
     VECTOR,
-    WIDE,
     call_llvm,
     emit_prefetch,
     emit_reduce,
     emit_splat,
 )
 
-PLAIN, EXACT, TWO_WORDS = range(3)
 # A tile's operands count from column i, from column j, or are the constant column, which is the last.
 I0, I1, I2, I3 = [("i", offset) for offset in range(4)]
 J0, J1, J2, J3 = [("j", offset) for offset in range(4)]
@@ -30,7 +28,7 @@ CONSTANT = ("constant", 0)
 Operand = tuple[str, int]
 
 
-def _tile(pairs: list[tuple[Operand, Operand]], precision: int) -> Any:
+def _tile(pairs: list[tuple[Operand, Operand]], two_words: bool) -> Any:
     """A function that adds each pair's sum of products over the first `rows` rows to `sums`.
 
     `block` is (high or low word, column, row). The product of two columns' `bounds` is their bias.
@@ -49,7 +47,7 @@ def _tile(pairs: list[tuple[Operand, Operand]], precision: int) -> Any:
 
         zero = ir.Constant(VECTOR, None)
         bound = {name: b.load(b.gep(bounds.data, [at])) for name, at in column.items()}
-        biases = [zero if precision == PLAIN else emit_splat(b, b.fmul(bound[x], bound[z])) for x, z in pairs]
+        biases = [emit_splat(b, b.fmul(bound[x], bound[z])) for x, z in pairs]
         highs = [cgutils.alloca_once_value(b, bias) for bias in biases]
         lows = [cgutils.alloca_once_value(b, zero) for _ in pairs]
 
@@ -66,16 +64,14 @@ def _tile(pairs: list[tuple[Operand, Operand]], precision: int) -> Any:
             for address, step in (ahead[:2], ahead[2:]):
                 emit_prefetch(b, b.add(address, b.mul(step, loop.index)))
             row = b.mul(loop.index, INDEX(LANES))
-            value, rest = read(0, row), read(1, row) if precision == TWO_WORDS else {}
+            value, rest = read(0, row), read(1, row) if two_words else {}
             for (x, z), high, low in zip(pairs, highs, lows):
                 before = b.load(high)
                 after = call_llvm(b, "fma", value[x], value[z], before)
                 b.store(after, high)
-                if precision == PLAIN:
-                    continue
                 # The bias keeps `before` and `after` within a factor of two, so their difference is exact.
                 lost = call_llvm(b, "fma", value[x], value[z], b.fsub(before, after))
-                if precision == TWO_WORDS:
+                if two_words:
                     lost = call_llvm(
                         b, "fma", rest[x], value[z], call_llvm(b, "fma", value[x], rest[z], lost)
                     )
@@ -103,8 +99,5 @@ _SHAPES = [
     [(I0, I0), (I1, I0), (I1, I1), (CONSTANT, I0), (CONSTANT, I1)],
     [(I0, I0), (CONSTANT, I0)],
 ]
-square, edge, diagonal, corner = (_tile(pairs, EXACT) for pairs in _SHAPES)
-square2, edge2, diagonal2, corner2 = (_tile(pairs, TWO_WORDS) for pairs in _SHAPES)
-
-PLAIN_WIDTH = 4 if WIDE else 2  # the accumulators must fit the registers
-plain = _tile([(x, z) for x in (I0, I1, I2, I3) for z in (J0, J1, J2, J3)[:PLAIN_WIDTH]], PLAIN)
+square, edge, diagonal, corner = (_tile(pairs, two_words=False) for pairs in _SHAPES)
+square2, edge2, diagonal2, corner2 = (_tile(pairs, two_words=True) for pairs in _SHAPES)

@@ -1,0 +1,85 @@
+"""Cholesky factorization in plain doubles, on the library's own threads."""
+
+import functools
+import itertools
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.native import Kernel
+from comoment._numerics.threads import run_all, thread_count
+
+_eliminate, _invert = Kernel("cholesky.eliminate"), Kernel("cholesky.invert")
+_THREADS_FROM = 700  # rows still to do; with fewer, handing them over costs more than it saves
+_COLUMNS_PER_TURN = 2 * f.PLAIN_PANEL  # the threads meet after this many
+_ROWS_PER_JOB = 3 * f.PLAIN_PANEL
+
+
+def square_matrix(size: int, words: int) -> np.ndarray:
+    """Zeros, as (row, word, column), with rows padded to whole vectors that do not share cache sets."""
+    lines = -(-size // f.ALIGN)
+    return np.zeros((size, words, (lines | 1) * f.ALIGN))
+
+
+def _panel_room() -> np.ndarray:
+    return np.empty((f.PLAIN_PANEL + 2, f.PLAIN_PANEL))
+
+
+class PlainCholesky:
+    """L, with L Lᵀ a symmetric matrix. A column whose pivot is too small is left out, and is zero in L.
+
+    The matrix may change between calls of `factor`, which then redoes only the rows from the first change.
+    """
+
+    def __init__(self, matrix: np.ndarray, lower: np.ndarray | None = None) -> None:
+        self._matrix, self._settled = matrix, 0
+        self._pivots = np.empty((4, len(matrix)))
+        self.lower = square_matrix(len(matrix), 1) if lower is None else lower
+
+    @property
+    def squares(self) -> np.ndarray:
+        """What the kept columns before each one leave of its diagonal."""
+        return self._pivots[f.PIVOT]  # type: ignore[no-any-return]
+
+    @property
+    def reciprocals(self) -> np.ndarray:
+        """Of L's diagonal, and 0 for a column that was left out."""
+        return self._pivots[f.RECIPROCAL]  # type: ignore[no-any-return]
+
+    def changed_from(self, column: int) -> None:
+        self._settled = min(self._settled, column)
+
+    def factor(self, diagonal: np.ndarray, least: np.ndarray) -> None:
+        """Factor the matrix with `diagonal` in place of its own, keeping the columns whose squares exceed `least`."""
+        size = len(self._matrix)
+        if self._settled:
+            differs = (self._pivots[f.DIAGONAL] != diagonal) | (self._pivots[f.LEAST] != least)
+            if differs.any():
+                self.changed_from(int(differs.argmax()))
+            elif self._settled == size:
+                return
+        self._pivots[f.DIAGONAL], self._pivots[f.LEAST] = diagonal, least
+        top, left = self._settled - self._settled % f.PLAIN_PANEL, 0
+        while size - max(top, left) >= _THREADS_FROM:
+            right = left + _COLUMNS_PER_TURN
+            if top < right:
+                self._eliminate(left, right, max(top, left), right)
+            edges = np.linspace(max(top, right), size, thread_count() + 1).astype(int).tolist()
+            run_all(
+                functools.partial(self._eliminate, left, right, *rows) for rows in itertools.pairwise(edges)
+            )
+            left = right
+        self._eliminate(left, size, max(top, left), size)
+        self._settled = size
+
+    def _eliminate(self, left: int, right: int, top: int, bottom: int) -> None:
+        _eliminate(self._matrix, self._pivots, self.lower, left, right, top, bottom, _panel_room())
+
+    def invert(self, inverse: np.ndarray) -> None:
+        """Write L⁻ᵀ over zeros. A column that was left out gets (−b, 1), where b regresses it on the kept ones."""
+        size = len(self._matrix)
+
+        def fill(top: int) -> None:
+            _invert(self.lower, self._pivots, inverse, top, min(top + _ROWS_PER_JOB, size), _panel_room())
+
+        run_all(functools.partial(fill, top) for top in range(0, size, _ROWS_PER_JOB))

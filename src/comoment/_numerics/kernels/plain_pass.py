@@ -1,0 +1,334 @@
+"""One pass over rows in plain doubles: ZᵀZ, where Z is a constant and the columns, centred and stepped.
+
+Each block's sums are added up in two words. The results are (row, word, column), in the lower triangle.
+"""
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.kernels import plain_rows, plain_stage, plain_tiles
+from comoment._numerics.kernels.double import add, pair, put
+from comoment._numerics.kernels.fetch import plan_fetches, stream
+from comoment._numerics.kernels.lanes import (
+    LANES,
+    Array,
+    Real,
+    address_of,
+    inlined,
+    jit,
+    load,
+    magnitude,
+    not_below,
+    splat,
+    store,
+    view,
+)
+from comoment._numerics.kernels.plain_rows import WORD
+from comoment._numerics.kernels.plain_stage import Steps, values_at
+from comoment._numerics.kernels.plain_tiles import TALL, WIDTH
+from comoment._numerics.kernels.read import aligned, find_runs, read_column
+from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Integers1, Integers2, kernel
+
+_ROW = f.BLOCK + f.ALIGN  # a cache line longer than a block, so that columns do not share cache sets
+_BAND = 96  # columns that stay in the second-level cache while the others pass by
+_EARLY = 16  # 64ths of a later block that staging fetches; the tiles fetch the rest
+_WORTH_CLOSING_GAPS = 24  # columns; with fewer, moving rows costs more than multiplying zeros
+_GOLDEN_RATIO = 1.618033988749895
+# The rows of `notes`. RAW is the address of each column's values as given, and HAS_LOW says if they have low words.
+_RUNS, _RAW, _HAS_LOW, _GAPS, _WEIGHTLESS, _LANE_ENDS, _PLAN = range(7)
+Rows = tuple[int, int, int]  # a block's first row, its number of rows, and that number padded to whole words
+
+
+@kernel
+def add_products(
+    columns: Integers2,
+    weighting: int,
+    ranges: Integers2,
+    origins: Doubles1,
+    edges: Integers1,
+    sources: Integers1,
+    slopes: Doubles1,
+    is_sharp: Integers1,
+    wanted_before: Integers1,
+    products: Doubles3,
+    unstepped: Doubles1,
+    tally: Doubles1,
+    findings: Integers2,
+    scratch: Doubles3,
+    room: Doubles2,
+    notes: Integers2,
+) -> None:
+    """Add the products of some ranges of rows, and the sums of squares of stepped columns before their steps.
+
+    Only the diagonal and the wanted columns' products are sure to be formed. `wanted_before` counts the wanted
+    columns before each. Rows that need the exact kernel end the pass, with a fault in the findings.
+    """
+    size, weighted = len(origins), weighting != f.UNWEIGHTED
+    k, steps, keep_raw = size - 1, (edges, sources, slopes), False
+    block = view(np.float64, *aligned(scratch))
+    # After the columns come some of zeros, to fill the last tiles, and some spare ones.
+    staged = view(np.float64, -(-address_of(room) // 64) * 64, (size + 2 * WIDTH, _ROW))
+    for t in range(size, size + WIDTH):
+        for r in range(f.BLOCK):
+            staged[t, r] = 0.0
+    for t in range(size):
+        keep_raw |= is_sharp[t] != 0
+    plan = view(np.int64, address_of(notes[_PLAN]), (k + weighted, 3))
+    plan_fetches(columns, k + weighted, plan)
+    find_runs(columns, k, notes[_RUNS])
+    multipliers, gaps = staged[0], notes[_GAPS]
+
+    for part in range(len(ranges)):
+        for start in range(ranges[part, 0], ranges[part, 1], f.BLOCK):
+            count = min(f.BLOCK, ranges[part, 1] - start)
+            length = -(-count // WORD) * WORD
+            rows = (start, count, length)
+            undo = _dither(start, length, multipliers)
+            if not _mark_known_gaps(columns, weighting, rows, block, multipliers, notes, findings):
+                findings[k, f.FAULT] = 1
+                return
+            has_nans = _stage(columns, rows, origins, keep_raw, block, staged, notes, plan, findings)
+            if has_nans:
+                plain_rows.mute_gaps(gaps, length, multipliers)
+            kept = _count(columns, weighted, length, staged, notes, tally, findings)
+            if len(sources):
+                _take_steps(steps, is_sharp, origins, length, block, staged, notes, unstepped)
+            if kept < length and size >= _WORTH_CLOSING_GAPS:
+                length = plain_rows.close_gaps(gaps, length, size, staged, notes[_LANE_ENDS])
+            elif has_nans:
+                plain_rows.clear_gaps(gaps, length, size, staged)
+            _sweep(staged, length, undo, wanted_before, products, plan, start + f.AHEAD)
+            if _underflowed(staged, length, products):
+                findings[k, f.FAULT] = 1
+                return
+
+
+@inlined
+def _dither(start: int, length: int, multipliers: Array) -> Real:
+    """Give each lane of the block its own multiplier near 1, and return the factors that undo their squares.
+
+    A column with few distinct values would otherwise repeat the same rounding errors, which would not average out.
+    """
+    for lane in range(LANES):
+        turn = (start // WORD * LANES + lane + 1) * _GOLDEN_RATIO
+        multipliers[lane] = 0.8 + 0.4 * (turn - np.floor(turn))
+    multiplier = load(multipliers, 0)
+    for r in range(LANES, length, LANES):
+        store(multipliers, r, multiplier)
+    return splat(1.0) / (multiplier * multiplier)
+
+
+@inlined
+def _is_read_in_place(column: Array, rows: Rows) -> bool:
+    is_contiguous = column[f.STRIDE] == 8 and (column[f.MASK] == 0 or column[f.MASK_STRIDE] == 1)
+    return bool(column[f.KIND] == f.FLOAT64 and column[f.GATE] < 0 and is_contiguous and rows[1] == rows[2])
+
+
+@inlined
+def _find_values(columns: Array, c: int, rows: Rows, in_place: bool, block: Array, notes: Array) -> None:
+    """Note where column c's values are as contiguous doubles, after copying them unless they are `in_place`."""
+    start, count, length = rows
+    if in_place:
+        notes[_RAW, c + 1], notes[_HAS_LOW, c + 1] = columns[c, f.ADDRESS] + 8 * start, False
+        return
+    notes[_RAW, c + 1] = address_of(block[0, c])
+    notes[_HAS_LOW, c + 1] = read_column(columns, c, start, count, block)
+    for r in range(count, length):
+        block[0, c, r] = block[1, c, r] = 0.0
+
+
+@inlined
+def _mask_of(column: Array, rows: Rows) -> int:
+    """The address of the block's mask, or 0 if there is none, or if a copy has NaN in its place."""
+    return column[f.MASK] + rows[0] if column[f.MASK] and _is_read_in_place(column, rows) else 0
+
+
+@jit
+def _mark_known_gaps(
+    columns: Array,
+    weighting: int,
+    rows: Rows,
+    block: Array,
+    multipliers: Array,
+    notes: Array,
+    findings: Array,
+) -> bool:
+    """Apply the weights, and mute the rows that they, the padding or a mask rule out. False at a bad weight."""
+    (_, count, length), k = rows, len(findings) - 1
+    gaps, weightless = notes[_GAPS], notes[_WEIGHTLESS]
+    for word in range(length // WORD):
+        gaps[word] = weightless[word] = 0
+    if count < length:
+        gaps[count // WORD] = weightless[count // WORD] = -1 << count % WORD
+    if weighting != f.UNWEIGHTED:
+        # What lies under a mask must not be judged as a weight, and a copy has NaN there.
+        in_place = _is_read_in_place(columns[k], rows) and not columns[k, f.MASK]
+        _find_values(columns, k, rows, in_place, block, notes)
+        weights, are_counts = values_at(notes[_RAW, k + 1]), weighting == f.COUNTS
+        missing = plain_rows.apply_weights(weights, are_counts, length, multipliers, gaps, weightless)
+        if missing < 0:
+            return False
+        findings[k, f.MISSING] += missing
+    for c in range(k):
+        mask = _mask_of(columns[c], rows)
+        if mask:
+            plain_rows.mark_missing(multipliers, False, mask, length, weightless, gaps)
+    plain_rows.mute_gaps(gaps, length, multipliers)
+    return True
+
+
+@jit
+def _stage(
+    columns: Array,
+    rows: Rows,
+    origins: Array,
+    keep_raw: bool,
+    block: Array,
+    staged: Array,
+    notes: Array,
+    plan: Array,
+    findings: Array,
+) -> bool:
+    """Centre and weight each column, and count its missing values. Return whether any staged value is NaN."""
+    (start, count, length), size = rows, len(origins)
+    runs, raw, transposed, any_nans = notes[_RUNS], notes[_RAW], 0, False
+    for c in range(size - 1):
+        t, stride = c + 1, columns[c, f.STRIDE]
+        # In a table stored by rows, going back over a column or two is quicker than taking the last ones singly.
+        first = c - max(4 - runs[c], 0)
+        if (
+            c >= transposed
+            and runs[c]
+            and first >= 0
+            and runs[first] >= 4
+            and stride != 8
+            and count == length
+        ):
+            # Values that nothing will read again go to spare columns, which stay in the cache.
+            needed = keep_raw
+            for other in range(first, first + 4):
+                needed |= not findings[other, f.INEXACT]
+            copies = address_of(block[0, first]) if needed else address_of(staged[size + WIDTH])
+            step = block.strides[1] if needed else 8 * _ROW
+            plain_stage.transpose_four(
+                columns[first, f.ADDRESS] + start * stride, stride, length, copies, step
+            )
+            transposed = first + 4
+            for other in range(c, transposed):
+                raw[other + 1], notes[_HAS_LOW, other + 1] = copies + (other - first) * step, False
+        elif c >= transposed:
+            _find_values(columns, c, rows, _is_read_in_place(columns[c], rows), block, notes)
+
+        values, mask = values_at(raw[t]), _mask_of(columns[c], rows)
+        ahead = stream(plan, c, start + f.AHEAD, 0, _EARLY)
+        has_nans = plain_stage.centre_column(values, origins[t], staged[0], length, staged[t], ahead)
+        if has_nans or mask:
+            marks = notes[_WEIGHTLESS], notes[_GAPS]
+            findings[c, f.MISSING] += plain_rows.mark_missing(values, has_nans, mask, length, *marks)
+        if notes[_HAS_LOW, t]:
+            plain_stage.add_low_words(block[1, c], 1.0, staged[0], length, staged[t])
+        any_nans |= has_nans
+    return any_nans
+
+
+@inlined
+def _count(
+    columns: Array, weighted: bool, length: int, staged: Array, notes: Array, tally: Array, findings: Array
+) -> int:
+    """Tally the block's rows, note which columns they show to be inexact, and return how many were kept."""
+    k, gaps = len(findings) - 1, notes[_GAPS]
+    kept = length - plain_rows.count_rows(gaps, length)
+    tally[f.ROWS] += kept
+    tally[f.DROPPED] += length - kept - plain_rows.count_rows(notes[_WEIGHTLESS], length)
+    if weighted:
+        plain_rows.count_weights(values_at(notes[_RAW, k + 1]), staged[0], length, kept, tally, staged[-1])
+    else:
+        put(tally, f.WEIGHT, add(pair(tally, f.WEIGHT), (float(kept), 0.0)))
+    for c in range(k):
+        kind = columns[c, f.KIND]
+        if not findings[c, f.INEXACT] and (kind == f.FLOAT64 or kind == f.FLOAT32):
+            findings[c, f.INEXACT] = plain_rows.any_inexact(values_at(notes[_RAW, c + 1]), kind, length, gaps)
+    return kept
+
+
+@inlined
+def _take_steps(
+    steps: Steps,
+    is_sharp: Array,
+    origins: Array,
+    length: int,
+    block: Array,
+    staged: Array,
+    notes: Array,
+    unstepped: Array,
+) -> None:
+    """Last to first, so that each step finds its sources as they were."""
+    (edges, sources, slopes), has_low = steps, notes[_HAS_LOW]
+    for t in range(len(origins) - 1, 0, -1):
+        if edges[t] == edges[t + 1]:
+            continue
+        unstepped[t] += plain_stage.kept_squares(t, length, staged)
+        if not is_sharp[t]:
+            plain_stage.take_mild_step(t, steps, length, staged)
+            continue
+        plain_stage.take_sharp_step(t, steps, origins, notes[_RAW], length, staged)
+        if has_low[t]:
+            plain_stage.add_low_words(block[1, t - 1], 1.0, staged[0], length, staged[t])
+        for at in range(edges[t], edges[t + 1]):
+            if has_low[sources[at]]:
+                plain_stage.add_low_words(
+                    block[1, sources[at] - 1], -slopes[at], staged[0], length, staged[t]
+                )
+
+
+@jit
+def _sweep(
+    staged: Array, length: int, undo: Real, wanted_before: Array, products: Array, plan: Array, next_row: int
+) -> None:
+    """Cover the lower triangle with tiles. The first of them share the fetching, two columns at a time."""
+    size, out_stride = len(products), products.strides[0]
+    tall = TALL if size > 48 else 3
+    tiles_per_pair = max((size + 6) // (WIDTH * tall), 1)
+    portion = (64 - _EARLY + tiles_per_pair - 1) // tiles_per_pair
+    fetching, fetched = 0, _EARLY
+    for band in range(0, size, _BAND):
+        end = 0
+        while end < size:
+            # Short strips come first, where the triangle is narrow.
+            i, remaining = end, size - end
+            height = remaining % 3 or remaining % tall or tall
+            end = i + height
+            strip_is_wanted = wanted_before[end] > wanted_before[i]
+            for j in range(band, min(band + _BAND, end), WIDTH):
+                if not (strip_is_wanted or j + WIDTH > i or wanted_before[j + WIDTH] > wanted_before[j]):
+                    continue
+                share = fetched, min(fetched + portion, 64)
+                ahead = stream(plan, fetching, next_row, *share) + stream(
+                    plan, fetching + 1, next_row, *share
+                )
+                fetched += portion
+                if fetched >= 64:
+                    fetching, fetched = fetching + 2, _EARLY
+                left = (address_of(staged) + 8 * _ROW * i, 8 * _ROW)
+                right = (address_of(staged) + 8 * _ROW * j, 8 * _ROW)
+                out = (address_of(products) + out_stride * i + 8 * j, out_stride)
+                job = (left, right, out, length, undo, ahead)
+                if height == TALL:
+                    plain_tiles.sum_tall(*job)
+                elif height == 3:
+                    plain_tiles.sum_three(*job)
+                elif height == 2:
+                    plain_tiles.sum_two(*job)
+                else:
+                    plain_tiles.sum_one(*job)
+
+
+@inlined
+def _underflowed(staged: Array, length: int, products: Array) -> bool:
+    """Whether a column that is not all zeros still has a sum of squares of zero."""
+    for t in range(len(products)):
+        if products[t, 0, t] == 0:
+            for r in range(0, length, LANES):
+                if not_below(magnitude(load(staged[t], r)), splat(5e-324)):
+                    return True
+    return False

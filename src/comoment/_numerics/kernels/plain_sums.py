@@ -1,0 +1,109 @@
+"""Before and after plain arithmetic: choose origins, and convert between products, `Sums` and factors."""
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.kernels.double import add, divide, multiply, pair, put, subtract, two_sum
+from comoment._numerics.kernels.lanes import LANES, load, magnitude, splat, store, view
+from comoment._numerics.kernels.merge import mirror, recentre
+from comoment._numerics.kernels.read import aligned, read_block
+from comoment._numerics.kernels.screen import screen
+from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Integers1, Integers2, kernel
+
+
+@kernel
+def choose_origins(
+    columns: Integers2,
+    weighting: int,
+    ranges: Integers2,
+    origins: Doubles1,
+    findings: Integers2,
+    scratch: Doubles3,
+    work: Doubles2,
+) -> None:
+    """Write a value near each column's mean in some short ranges of rows, after a zero for the constant.
+
+    It is one of the values plus a short number, so that constants and whole numbers are centred exactly.
+    """
+    k, weighted = len(origins) - 1, weighting != f.UNWEIGHTED
+    block, gaps, tally, mass = view(np.float64, *aligned(scratch)), work[0], work[1], 0.0
+    for part in range(len(ranges)):
+        start, rows = ranges[part, 0], ranges[part, 1] - ranges[part, 0]
+        read_block(columns, k + weighted, start, rows, block, False)
+        rows = screen(block, k, 1, rows, weighting, start, findings, tally)
+        for r in range(rows):
+            weight = block[0, k, r] if weighted else 1.0
+            for c in range(k):
+                if mass == 0:
+                    origins[c + 1] = block[0, c, r]
+                gaps[c] += weight * (block[0, c, r] - origins[c + 1])
+            mass += weight
+    for c in range(k):
+        origins[c + 1] += np.float32(gaps[c] / mass)
+
+
+@kernel
+def add_triangles(into: Doubles3, part: Doubles3) -> None:
+    for i in range(len(into)):
+        for j in range(0, i + 1, LANES):
+            ours = load(into[i, 0], j), load(into[i, 1], j)
+            high, low = add(ours, (load(part[i, 0], j), load(part[i, 1], j)))
+            store(into[i, 0], j, high)
+            store(into[i, 1], j, low)
+
+
+@kernel
+def centre_products(
+    products: Doubles3, origins: Doubles1, centre: Doubles2, cross: Doubles3, sums: Doubles2
+) -> None:
+    """Means and co-moments from the products of a constant and of the columns less their origins."""
+    weight = two_sum(products[0, 0, 0], products[0, 1, 0])
+    for i in range(len(centre)):
+        highs, lows = products[i + 1, 0], products[i + 1, 1]
+        put(sums[i], 0, two_sum(highs[0], lows[0]))
+        mean = divide(pair(sums[i], 0), weight)
+        recentre(centre[i], 0.0, origins[i + 1], mean)
+        for j in range(i + 1):
+            put(cross[i, j], 0, subtract((highs[j + 1], lows[j + 1]), multiply(mean, pair(sums[j], 0))))
+    mirror(cross)
+
+
+@kernel
+def choose_columns(
+    tally: Doubles1,
+    centre: Doubles2,
+    cross: Doubles3,
+    chosen: Integers1,
+    centred: int,
+    matrix: Doubles3,
+    means: Doubles2,
+) -> None:
+    """Copy the lower triangle of some columns' products, about their means or about zero, and those centres."""
+    for i in range(len(chosen)):
+        row, highs, lows = cross[chosen[i]], matrix[i, 0], matrix[i, 1]
+        put(means[i], 0, add(pair(centre[chosen[i]], f.MEAN), (centre[chosen[i], f.ORIGIN], 0.0)))
+        for j in range(i + 1):
+            highs[j], lows[j] = pair(row[chosen[j]], 0)
+        if not centred:
+            total = multiply(pair(means[i], 0), pair(tally, f.WEIGHT))
+            for j in range(i + 1):
+                highs[j], lows[j] = add((highs[j], lows[j]), multiply(total, pair(means[j], 0)))
+    if not centred:
+        for i in range(len(chosen)):
+            put(means[i], 0, (0.0, 0.0))
+
+
+@kernel
+def weigh_inverse(inverse: Doubles3, sizes: Doubles2, means: Doubles2, weighed: Doubles2) -> None:
+    """Write Σ size[a] × |inverse[a, j]| for two kinds of size, and fill in the constant terms."""
+    m = len(means)
+    constants = inverse[m]
+    for a in range(m):
+        mean = splat(means[a, 0]), splat(means[a, 1])
+        for j in range(a - a % LANES, m, LANES):
+            entry = load(inverse[a, 0], j), load(inverse[a, 1], j)
+            for kind in range(2):
+                store(weighed[kind], j, load(weighed[kind], j) + splat(sizes[kind, a]) * magnitude(entry[0]))
+            high, low = subtract((load(constants[0], j), load(constants[1], j)), multiply(entry, mean))
+            store(constants[0], j, high)
+            store(constants[1], j, low)

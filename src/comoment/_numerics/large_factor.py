@@ -1,0 +1,98 @@
+"""A large factor in plain doubles, after the same steps that make plain products safe.
+
+Here the steps are taken on the co-moments, in double-double, and undone on the factor and its inverse.
+"""
+
+import itertools
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.cholesky import square_matrix
+from comoment._numerics.native import Kernel
+from comoment._numerics.steps import Conditioning, Steps
+from comoment._numerics.sums import Sums
+
+if TYPE_CHECKING:
+    from comoment._numerics.factor import Factor
+
+_choose_columns, _weigh_inverse = Kernel("plain_sums.choose_columns"), Kernel("plain_sums.weigh_inverse")
+_ROUNDS = 10
+_LARGEST_OFFSET = 100  # in SDs; without an intercept, sums about zero would lose too many digits past this
+
+
+def fill_if_safe(
+    result: "Factor", sums: Sums, chosen: np.ndarray, pivots: int, precision: np.ndarray, centred: bool
+) -> bool:
+    """Fill one group's `result` as the double-double kernel would, or leave its factors zero and return False."""
+    m, lower, inverse = len(chosen), result.lower[0], result.inverse[0]
+    centre, weight = sums.centre[0, chosen], sums.tally[0, f.WEIGHT]
+    norms = np.sqrt(np.maximum(sums.cross[0, chosen, chosen, 0], 0))
+    uncentred = np.hypot(norms, (centre[:, f.ORIGIN] + centre[:, f.MEAN]) * np.sqrt(weight))
+    if not centred and ((uncentred > _LARGEST_OFFSET * norms) & (norms > 0)).any():
+        return False
+    sizes = np.stack([norms, uncentred * np.maximum(precision[chosen], f.FLOOR)])
+
+    matrix, means = square_matrix(m, 2), np.empty((m, 2))
+    _choose_columns(sums.tally[0], sums.centre[0], sums.cross[0], chosen, int(centred), matrix, means)
+    test = Conditioning(matrix, lower)
+    # Whatever its coefficients, a column is aliased if its residual is within its own share of the tolerance.
+    taken = _take_steps(test, matrix, pivots, np.maximum(f.NOISE * sizes[0], sizes[1]) ** 2)
+    if taken is not None:
+        eliminated, squares = test.cholesky.reciprocals > 0, test.cholesky.squares
+        test.cholesky.invert(inverse)
+        for steps in reversed(taken):
+            steps.undo_in_factor(lower, inverse)
+        weighed = np.zeros((2, inverse.shape[2]))
+        _weigh_inverse(inverse, sizes, means, weighed)
+        spread, rounding = weighed[:, :m] / inverse[:m, 0].diagonal()
+        kept = squares > np.maximum(rounding, f.NOISE * spread) ** 2
+        if (kept == eliminated)[:pivots].all() and all(eliminated[steps.sources].all() for steps in taken):
+            report = result.report[0].T
+            report[f.KEPT], report[f.NORM], report[f.UNCENTRED] = kept, norms, uncentred
+            report[f.SQUARE], report[f.SPREAD], report[f.ROUNDING], report[f.SLACK] = (
+                squares,
+                spread,
+                rounding,
+                0,
+            )
+            return True
+    lower[:] = inverse[:] = 0
+    return False
+
+
+def _take_steps(
+    test: Conditioning, matrix: np.ndarray, pivots: int, aliased_up_to: np.ndarray
+) -> list[Steps] | None:
+    """Transform the matrix until it passes the test, and factor it. None if a few steps are not enough."""
+    m = len(matrix)
+    diagonal, is_pivot = matrix[:, 0].diagonal(), np.arange(m) < pivots
+    taken: list[Steps] = []
+
+    def take(steps: Steps) -> None:
+        steps.apply(matrix)
+        test.changed(np.diff(steps.edges) > 0)
+        taken.append(steps)
+
+    def terms_left() -> int:
+        """With more, the double-double kernel is quicker."""
+        return m * m // 12 + m - sum(steps.terms for steps in taken)
+
+    for rounds in itertools.count():
+        usable = is_pivot & (diagonal > aliased_up_to)
+        weak = test.weak(diagonal, usable) & usable
+        if not weak.any():
+            break
+        steps = test.cure(Steps.none(m), weak, diagonal, terms_left())
+        if steps is None or not steps.terms or rounds == _ROUNDS:
+            return None
+        take(steps)
+    if pivots < m:
+        # A response always gets a step, which refines its coefficients: a small one is then as good as a large.
+        steps = test.residuals_of(~is_pivot, diagonal, terms_left())
+        if steps is None:
+            return None
+        take(steps)
+    test.factor(diagonal)
+    return taken

@@ -1,0 +1,205 @@
+"""Summarize rows in plain doubles: take a few steps, multiply, test the result, and undo the steps.
+
+The steps are chosen on a sample. If the whole batch still has weak columns, they get steps too, and only their
+products are formed again. Column 0 is the constant throughout, and column c + 1 is the table's column c.
+"""
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics.cholesky import square_matrix
+from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.native import Kernel
+from comoment._numerics.steps import Conditioning, Steps
+from comoment._numerics.sums import Sums, add_findings
+from comoment._numerics.threads import in_order, row_shares
+
+_choose_origins = Kernel("plain_sums.choose_origins")
+_add_products = Kernel("plain_pass.add_products")
+_add_triangles = Kernel("plain_sums.add_triangles")
+_centre_products = Kernel("plain_sums.centre_products")
+
+_RUN = 64  # consecutive rows in a sample
+_SAMPLE_ROUNDS, _REPAIRS = 10, 4
+# A residual below this share of its column's sum of squares has no more error than the exact kernel leaves.
+_NEGLIGIBLE = 2.0**-56
+_MILD = 2.0**10  # a step that cancels less than this, in squares, loses little to plain doubles
+
+
+class _Products(NamedTuple):
+    matrix: np.ndarray
+    """ZᵀZ as (row, word, column), in the lower triangle."""
+    unstepped: np.ndarray
+    """The sum of squares that each column with a step had before it."""
+    tally: np.ndarray
+    findings: np.ndarray
+
+    def squares(self) -> np.ndarray:
+        return self.matrix[:, 0].diagonal()
+
+    def given_squares(self) -> np.ndarray:
+        return np.where(self.unstepped > 0, self.unstepped, self.squares())
+
+    def tested_diagonal(self) -> np.ndarray:
+        """The squares, raised so that constant and aliased columns pass the test."""
+        diagonal: np.ndarray = self.squares() + _NEGLIGIBLE * self.unstepped
+        diagonal[diagonal == 0] = 1.0
+        return diagonal
+
+    def cancelling(self, steps: Steps, most: float) -> np.ndarray:
+        """The columns whose steps cancel more than a factor of `most` in their sums of squares."""
+        return steps.spread_squares(self.given_squares()) > most * self.squares()  # type: ignore[no-any-return]
+
+    def is_usable(self) -> bool:
+        """False if some value is infinite, or so large or small that it needs the exact kernel's scaling."""
+        weight = self.tally[f.WEIGHT]
+        if self.findings[-1, f.FAULT] or weight == 0:
+            return False
+        squares = self.given_squares()
+        return bool(
+            squares.max() < 2.0**220 * weight
+            and squares[squares != 0].min() > 2.0**-300 * weight
+            and self.squares().max() < np.inf
+        )
+
+
+class _Rows(NamedTuple):
+    table: Table
+    weighting: int
+    origins: np.ndarray
+
+    def products(self, ranges: np.ndarray, steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> _Products:
+        """Of the `wanted` columns with all others, in some ranges of rows. `sharp` steps are taken in two words."""
+        size = len(self.origins)
+        found = _Products(square_matrix(size, 2), np.zeros(size), np.zeros(5), np.zeros((size, 3), np.int64))
+        wanted_before = np.zeros(size + f.ALIGN, np.int64)
+        wanted_before[1 : size + 1] = wanted
+        scratch = block_scratch(size - 1, f.BLOCK)
+        staged = np.empty((size + f.ALIGN, f.BLOCK + 2 * f.ALIGN))
+        notes = np.zeros((9, size + f.BLOCK // 8), np.int64)
+        reading = self.table.description, self.weighting, ranges, self.origins
+        _add_products(
+            *reading, *steps, sharp.astype(np.int64), wanted_before.cumsum(), *found, scratch, staged, notes
+        )
+        return found
+
+    def all_products(self, rows: int, steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> _Products:
+        parts = in_order(
+            functools.partial(self.products, np.array([bounds]), steps, sharp, wanted)
+            for bounds in row_shares(rows, self.table.width)
+        )
+        total = next(parts)
+        for part in parts:
+            _add_triangles(total.matrix, part.matrix)
+            np.add(total.unstepped, part.unstepped, out=total.unstepped)
+            _add_tally(total.tally, part.tally)
+            add_findings(total.findings, part.findings)
+        return total
+
+    def can_undo(self, steps: Steps, given_squares: np.ndarray, centred_squares: np.ndarray) -> bool:
+        """Whether double-double has the digits to take the steps on the values as given, and to undo them."""
+        offsets = self.origins**2 * given_squares[0]
+        return bool(
+            (steps.spread_squares(given_squares) <= 2.0**12 * centred_squares).all()
+            and (steps.spread_squares(offsets) <= 2.0**50 * centred_squares)[np.diff(steps.edges) > 0].all()
+        )
+
+
+def _add_tally(total: np.ndarray, part: np.ndarray) -> None:
+    """A summary of no columns adds the weights in two words."""
+    ours, theirs = (Sums.empty(1, 0)._replace(tally=tally[None]) for tally in (total, part))
+    ours.add(theirs, np.zeros(1))
+
+
+def preconditioned_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarray] | None:
+    """What `accumulate` finds of all the rows; None if a few steps cannot make plain products safe for them."""
+    k = table.width
+    # A sample can test one column for each four of its rows. Later ones are tested only against those.
+    tested = min(k + 1, max(96, rows // 96), 640, rows // 8)
+    starts = np.arange(runs := max(4 * tested // _RUN + 1, 6)) * (rows - _RUN) // (runs - 1)
+    sample = np.array([starts, starts + _RUN]).T.copy()
+
+    origins, findings = np.zeros(k + 1), np.zeros((k + 1, 3), np.int64)
+    scratch, work = block_scratch(k, _RUN), np.zeros((2, k + 5))
+    _choose_origins(
+        table.description, weighting, sample[:: runs // 6].copy(), origins, findings, scratch, work
+    )
+    source = _Rows(table, weighting, origins)
+    with np.errstate(all="ignore"):
+        chosen = _steps_for_sample(source, sample, tested)
+        found = None if chosen is None else _safe_products(source, rows, *chosen)
+        if found is None:
+            return None
+        products, steps = found
+        given_squares = products.given_squares()
+        if steps.terms:
+            steps.undo(products.matrix)
+        sums = Sums(products.tally[None], np.empty((1, k, 4)), np.empty((1, k, k, 2)))
+        _centre_products(products.matrix, origins, sums.centre[0], sums.cross[0], np.empty((k, 2)))
+        if steps.terms:
+            centred_squares = np.append(given_squares[0], sums.cross[0, :, :, 0].diagonal())
+            if not source.can_undo(steps, given_squares, centred_squares):
+                return None
+    return sums, products.findings
+
+
+def _most_terms(size: int) -> int:
+    """With more, the steps would cost as much as exact products."""
+    return size * size // 6 + 2 * size
+
+
+def _steps_for_sample(source: _Rows, sample: np.ndarray, tested: int) -> tuple[Steps, np.ndarray] | None:
+    """The steps, and which of them are sharp."""
+    size = len(source.origins)
+    steps, places = Steps.none(size), np.arange(size)
+    # The margin allows for what a sample cannot see. With many columns, a needless step costs little.
+    margin = 0.04 if size <= 64 else 0.12
+    for _ in range(_SAMPLE_ROUNDS):
+        products = source.products(sample, steps, np.full(size, steps.terms > 0), places < tested)
+        if not products.is_usable():
+            return None
+        diagonal, test = products.tested_diagonal(), Conditioning(products.matrix)
+        usable = places < min(tested, products.tally[f.ROWS] / 3)
+        weak = test.weak(diagonal, usable, margin)
+        if not weak.any():
+            return steps, products.cancelling(steps, _MILD / 2) if steps.terms else weak
+        longer = test.cure(steps, weak, diagonal, _most_terms(size))
+        given_squares = products.given_squares()
+        if longer is None or not source.can_undo(longer, given_squares, given_squares):
+            return None
+        steps = longer
+    return None
+
+
+def _safe_products(
+    source: _Rows, rows: int, steps: Steps, sharp: np.ndarray
+) -> tuple[_Products, Steps] | None:
+    size = len(source.origins)
+    products = source.all_products(rows, steps, sharp, np.ones(size, bool))
+    test, repeated = Conditioning(products.matrix), 0
+    for repairs in itertools.count():
+        if not products.is_usable():
+            break
+        diagonal = products.tested_diagonal()
+        weak = test.weak(diagonal)
+        too_mild = products.cancelling(steps, _MILD) & ~sharp if steps.terms else sharp
+        if not weak.any() and not too_mild.any():
+            return products, steps
+        longer = test.cure(steps, weak, diagonal, _most_terms(size))
+        if longer is None or repairs == _REPAIRS:
+            break
+        changed = longer.differ_from(steps) | too_mild
+        repeated += int(changed.sum())
+        if repeated > 2 * size or not changed.any():
+            break
+        steps, sharp, columns = longer, sharp | changed, np.flatnonzero(changed)
+        again = source.all_products(rows, steps, sharp, changed)
+        products.matrix[columns] = again.matrix[columns]
+        products.matrix[:, :, columns] = again.matrix[:, :, columns]
+        products = again._replace(matrix=products.matrix)
+        test.changed(changed)
+    return None

@@ -1,0 +1,150 @@
+"""Elementary steps that make plain doubles safe, and the test that says whether they are.
+
+Rounding changes each product of two columns by a tiny share of their norms. If their correlation matrix has no
+small eigenvalue, that is a tiny share of the variance of every combination of them too. This survives any change
+of basis, any choice of columns and any merge.
+
+A column that would bring a small eigenvalue is *weak*. A step replaces it by its residual on some columns before it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._numerics.cholesky import PlainCholesky
+from comoment._numerics.native import Kernel
+
+_extend, _transform = Kernel("steps.extend"), Kernel("steps.transform")
+_undo_in_factor = Kernel("steps.undo_in_factor")
+
+LEAST_EIGENVALUE = 0.01
+MARGIN = 0.01  # a column that only just passed would make those after it fail
+_SHARED_BY, _GOOD_PART = 4, 0.15  # a hub brings this part of the variance of this many weak columns
+# To stay short, a step spares terms that together explain up to this multiple of its residual.
+_SPARED, _SPARED_BY_HUBS = 2.0, 0.04
+
+
+class Steps(NamedTuple):
+    """Column t becomes x[t] − Σ slopes[i] × x[sources[i]], for i from edges[t] to edges[t + 1].
+
+    Sources come before their target, in order, so the steps are a unit lower triangular matrix T.
+    """
+
+    edges: np.ndarray
+    sources: np.ndarray
+    slopes: np.ndarray
+
+    @staticmethod
+    def none(size: int) -> "Steps":
+        return Steps(np.zeros(size + 1, np.int64), np.empty(0, np.int64), np.empty(0))
+
+    @property
+    def terms(self) -> int:
+        return len(self.sources)
+
+    def differ_from(self, other: "Steps") -> np.ndarray:
+        """Whether each column's step is not what it is in `other`."""
+        differ: np.ndarray = np.diff(self.edges) != np.diff(other.edges)
+        ours, theirs = ~differ[self.targets()], ~differ[other.targets()]
+        unlike = (self.sources[ours] != other.sources[theirs]) | (self.slopes[ours] != other.slopes[theirs])
+        differ[self.targets()[ours][unlike]] = True
+        return differ
+
+    def targets(self) -> np.ndarray:
+        """The column that each term belongs to."""
+        return np.repeat(np.arange(len(self.edges) - 1), self.edges[1:] - self.edges[:-1])
+
+    def spread_squares(self, squares: np.ndarray) -> np.ndarray:
+        """For each column, the sum of the squared sizes of what its step adds up, given the columns' own."""
+        return squares + np.bincount(self.targets(), self.slopes**2 * squares[self.sources], len(squares))  # type: ignore[no-any-return]
+
+    def apply(self, matrix: np.ndarray) -> None:
+        """Turn the lower triangle of G into that of T G Tᵀ, in double-double."""
+        _transform(matrix, *self, 0)
+
+    def undo(self, matrix: np.ndarray) -> None:
+        _transform(matrix, *self, 1)
+
+    def undo_in_factor(self, lower: np.ndarray, inverse: np.ndarray) -> None:
+        """Turn the factor of T G Tᵀ and its inverse into those of G."""
+        _undo_in_factor(lower, inverse, *self)
+
+
+class Conditioning:
+    """The eigenvalue test of a matrix of products, and the steps that would cure its weak columns."""
+
+    def __init__(self, matrix: np.ndarray, lower: np.ndarray | None = None) -> None:
+        self._shifted = PlainCholesky(matrix)
+        self.cholesky = PlainCholesky(matrix, lower)
+
+    def changed(self, columns: np.ndarray) -> None:
+        """Note that the products of the columns marked True have changed."""
+        for cholesky in (self._shifted, self.cholesky):
+            cholesky.changed_from(int(columns.argmax()))
+
+    def weak(
+        self, diagonal: np.ndarray, usable: np.ndarray | bool = True, margin: float = MARGIN
+    ) -> np.ndarray:
+        """Test each column against the usable ones before it that passed.
+
+        A matrix has no eigenvalue below λ if it is still positive definite when λ is taken from its diagonal.
+        """
+        least = margin * diagonal
+        self._shifted.factor((1 - LEAST_EIGENVALUE) * diagonal, np.where(usable, least, np.inf))
+        return ~(self._shifted.squares > least)  # type: ignore[no-any-return]
+
+    def factor(self, diagonal: np.ndarray) -> None:
+        """Factor the columns that passed the last test."""
+        self._factor_only(self._shifted.reciprocals > 0, diagonal)
+
+    def _factor_only(self, kept: np.ndarray, diagonal: np.ndarray) -> None:
+        self.cholesky.factor(diagonal, np.where(kept, 0.0, np.inf))
+
+    def cure(self, steps: Steps, weak: np.ndarray, diagonal: np.ndarray, most_terms: int) -> Steps | None:
+        """The steps so far, lengthened to deal with the weak columns. None if they would have too many terms.
+
+        Shared factors come first, and may leave some columns weak for another round.
+        """
+        self.factor(diagonal)
+        hubs = self._hubs(weak, diagonal)
+        if hubs.any():
+            # If only the weak columns were regressed on a hub, they and the rest would together explain it.
+            self._factor_only(hubs, diagonal)
+            shares = np.where(hubs, -1.0, _SPARED_BY_HUBS)
+        else:
+            # A weak column with a large residual is one of many that nearly sum to zero, and needs every term.
+            shares = np.where(self.cholesky.squares < 0.2 * diagonal, _SPARED, 0.0)
+            shares[~weak] = -1.0
+        return self._extended(steps, shares, diagonal, most_terms)
+
+    def residuals_of(self, targets: np.ndarray, diagonal: np.ndarray, most_terms: int) -> Steps | None:
+        """Steps that regress each target on all the columns before it that passed."""
+        self.factor(diagonal)
+        return self._extended(Steps.none(len(targets)), np.where(targets, 0.0, -1.0), diagonal, most_terms)
+
+    def _hubs(self, weak: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+        """The columns that each bring a good part of several weak ones: a shared factor."""
+        hubs = np.zeros(len(weak), bool)
+        if np.count_nonzero(weak) >= _SHARED_BY:
+            kept = np.flatnonzero(self.cholesky.reciprocals)
+            parts = self.cholesky.lower[:, 0][np.ix_(weak, kept)] ** 2
+            served = (parts > _GOOD_PART * diagonal[weak, None]).sum(axis=0)
+            hubs[kept] = served >= max(_SHARED_BY, served.max(initial=0) / 8)
+        return hubs
+
+    def _extended(
+        self, steps: Steps, shares: np.ndarray, diagonal: np.ndarray, most_terms: int
+    ) -> Steps | None:
+        """Regress each column whose share is not negative, sparing terms that explain that share of its residual."""
+        allowances = shares * np.maximum(self.cholesky.squares, 2.0**-64 * diagonal)
+        allowances[shares < 0] = -1.0
+        edges, sources, slopes = (
+            np.zeros_like(steps.edges),
+            np.empty(most_terms, np.int64),
+            np.empty(most_terms),
+        )
+        lower = self.cholesky.lower
+        work = np.zeros((2, lower.shape[2]))
+        _extend(lower, self.cholesky.reciprocals, allowances, *steps, edges, sources, slopes, work)
+        count = edges[-1]
+        return None if count < 0 else Steps(edges, sources[:count], slopes[:count])

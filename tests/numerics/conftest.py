@@ -1,0 +1,24 @@
+import pytest
+
+from comoment._numerics import large_factor, preconditioned, sparse
+
+
+@pytest.fixture
+def ways(monkeypatch):
+    """The quick ways that gave an answer, so that a test can tell that it is not checking the exact kernel."""
+    used = []
+
+    def watch(module, name, way):
+        function = getattr(module, name)
+
+        def watched(*arguments):
+            found = function(*arguments)
+            used.append(way if found else f"not {way}")
+            return found
+
+        monkeypatch.setattr(module, name, watched)
+
+    watch(preconditioned, "preconditioned_sums", "plain")
+    watch(sparse, "sparse_sums", "sparse")
+    watch(large_factor, "fill_if_safe", "large")
+    return used

@@ -1,0 +1,82 @@
+"""A large factor in plain doubles is the one that the double-double kernel finds."""
+
+import numpy as np
+import pytest
+from exact import digits
+from exact_wide import ExactProducts
+from structures import STRUCTURES, table_with
+
+import comoment as cm
+from comoment._numerics import factor as factoring
+from comoment._numerics.cholesky import PlainCholesky, square_matrix
+
+
+@pytest.fixture
+def always_large(monkeypatch, ways):
+    monkeypatch.setattr(factoring, "PLAIN_FROM", 0)
+    return ways
+
+
+@pytest.mark.parametrize("size", [1, 5, 63, 64, 65, 131, 838])
+def test_the_plain_factor_and_its_inverse_are_lapacks(size):
+    values = np.random.default_rng(size).standard_normal((size, 3 * size))
+    products = values @ values.T
+    matrix, inverse = square_matrix(size, 2), square_matrix(size, 1)
+    matrix[:, 0, :size] = np.tril(products)
+    cholesky = PlainCholesky(matrix)
+    cholesky.factor(products.diagonal(), np.zeros(size))
+    cholesky.invert(inverse)
+    lower = np.linalg.cholesky(products)
+    np.testing.assert_allclose(cholesky.lower[:, 0, :size], lower, atol=1e-12)
+    np.testing.assert_allclose(inverse[:, 0, :size], np.linalg.inv(lower).T, atol=1e-14)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", STRUCTURES)
+def test_each_structure_keeps_the_promise(always_large, name, intercept):
+    values = table_with(name, 700, 75)
+    expected, promise = ExactProducts(values).least_squares(range(74), 74, intercept)
+    fit = cm.regress(values, y="x74", intercept=intercept)
+    assert digits(fit, expected) >= promise
+    if intercept and name != "random_walk_across_columns":
+        assert always_large == ["large"]
+
+
+@pytest.mark.parametrize("columns", [factoring.PLAIN_FROM - 1, factoring.PLAIN_FROM])
+def test_the_promise_holds_on_both_sides_of_the_size_that_starts_it(ways, columns):
+    values = table_with("three_factors_and_a_good_fit", 600, columns)
+    expected, promise = ExactProducts(values).least_squares(range(columns - 1), columns - 1)
+    assert digits(cm.regress(values, y=f"x{columns - 1}"), expected) >= promise
+    assert ways == (["large"] if columns == factoring.PLAIN_FROM else [])
+
+
+def test_a_small_coefficient_keeps_its_digits_however_many_the_rows(always_large):
+    values = table_with("random_walk_across_columns", 300, 12)
+    values[:, -1] += 30 * values[:, 0]
+    # As counts, the same rows stand for so many that a standard error is a millionth of what it was.
+    fit = cm.regress(values, y="x11", counts=np.full(300, 10**12))
+    expected, _ = ExactProducts(values).least_squares(range(11), 11)
+    assert always_large == ["large"]
+    np.testing.assert_allclose(fit.coef, expected.coef, rtol=1e-13)
+
+
+@pytest.mark.parametrize("name", ["independent", "one_factor", "total_and_near_copy"])
+def test_ranks_notes_and_canonical_correlations_are_those_of_the_double_double_kernel(
+    ways, monkeypatch, name
+):
+    values = table_with(name, 900, 90)
+    values[:, 20] = 3.5
+    values[:, 50] = values[:, 1] + values[:, 30]
+    columns = {f"x{place}": column for place, column in enumerate(values.T)}
+    columns["x70"] = (values[:, 60] - values[:, 61]).astype(np.float32)
+    summary, names, results = cm.moments(columns), list(columns), []
+    for plain_from in (10**6, 0):
+        monkeypatch.setattr(factoring, "PLAIN_FROM", plain_from)
+        results.append((cm.regress(summary, y="x89"), cm.cca(summary, x=names[:75], y=names[75:])))
+    (exact_fit, exact_cca), (fit, cca) = results
+    assert "large" in ways
+    assert fit.aliased == exact_fit.aliased
+    assert {"x20", "x50"} <= set(fit.aliased)
+    assert fit.notes == exact_fit.notes
+    np.testing.assert_allclose(fit.t, exact_fit.t, rtol=1e-11, atol=1e-11)
+    np.testing.assert_allclose(cca.correlations, exact_cca.correlations, atol=1e-13)

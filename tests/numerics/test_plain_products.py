@@ -1,0 +1,231 @@
+"""Plain products keep the promise, and tell the same story of the rows as the exact kernel does."""
+
+import itertools
+
+import numpy as np
+import pytest
+from exact import digits, least_squares
+from exact_wide import ExactProducts
+from hard_cases import CASES, promised_digits, table_of
+from structures import STRUCTURES, table_with
+
+import comoment as cm
+from comoment._numerics import fields as f
+from comoment._numerics import summing
+from comoment._numerics.columns import Column, Gated, Table
+from comoment._numerics.preconditioned import preconditioned_sums
+from comoment._numerics.sums import Sums, accumulate
+from comoment._numerics.threads import SHARED_FROM
+
+
+@pytest.fixture
+def always_plain(monkeypatch, ways):
+    """Try plain products on any batch of 512 rows, so that exact arithmetic can keep up."""
+    monkeypatch.setattr(summing, "_COST_OF_TRYING", -np.inf)
+    monkeypatch.setattr(summing, "_FEWEST_PLAIN_ROWS", 512)
+    return ways
+
+
+def eighths(rows, seed=1):
+    return np.random.default_rng(seed).integers(0, 40, rows) / 8
+
+
+def assert_promise(data, exact, x, y, intercept=True, **options):
+    expected, promise = exact.least_squares(x, y, intercept)
+    fit = cm.regress(data, y=f"x{y}", x=[f"x{place}" for place in x], intercept=intercept, **options)
+    assert fit.aliased == []
+    assert digits(fit, expected) >= promise
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(9001, 7), (6000, 30), (8000, 70)])
+@pytest.mark.parametrize("name", STRUCTURES)
+def test_each_structure_keeps_the_promise_in_plain_doubles(always_plain, name, rows, columns):
+    values = table_with(name, rows, columns)
+    summary, exact = cm.moments(values), ExactProducts(values)
+    assert set(always_plain) == {"plain"}
+    assert_promise(summary, exact, range(columns - 1), columns - 1)
+    assert_promise(summary, exact, range(columns - 1), columns - 1, intercept=False)
+    assert_promise(summary, exact, range(columns - 1, 0, -1), 0)
+
+
+@pytest.mark.parametrize(
+    "name", ["near_perfect_fit", "one_factor", "total_and_near_copy", "barely_passing_fit"]
+)
+def test_every_model_of_a_saved_summary_of_merged_parts_keeps_the_promise(always_plain, name, tmp_path):
+    values = table_with(name, 6000, 5)
+    sum(cm.moments(part) for part in np.split(values, [600, 601, 3500])).save(tmp_path / "parts.moments")
+    summary, exact = cm.load(tmp_path / "parts.moments"), ExactProducts(values)
+    assert set(always_plain) == {"plain"}
+    for y in range(5):
+        others = [place for place in range(5) if place != y]
+        for size in range(1, 5):
+            for x in itertools.combinations(others, size):
+                assert_promise(summary, exact, x, y)
+
+
+def test_parts_with_different_structures_merge_without_loss(always_plain):
+    parts = [table_with(name, 2000, 9) for name in ("near_perfect_fit", "one_factor", "independent")]
+    summary = sum(map(cm.moments, parts))
+    assert always_plain == ["plain"] * 3
+    assert_promise(summary, ExactProducts(np.concatenate(parts)), range(8), 8)
+
+
+@pytest.mark.parametrize("name", ["independent", "near_perfect_fit", "three_factors_and_a_good_fit"])
+@pytest.mark.parametrize("columns", [6, 26, SHARED_FROM + 2])
+def test_weights_and_missing_rows_keep_the_promise(always_plain, name, columns):
+    values, weights = table_with(name, 7000, columns), eighths(7000)
+    values[np.random.default_rng(2).random(values.shape) < 0.01] = np.nan
+    complete = ~np.isnan(values).any(axis=1)
+    summary = cm.moments(values, weights=weights)
+    assert set(always_plain) == {"plain"}
+    assert_promise(
+        summary, ExactProducts(values[complete], weights[complete]), range(columns - 1), columns - 1
+    )
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", CASES)
+def test_hard_inputs_keep_the_promise_or_go_to_the_exact_kernel(always_plain, name, intercept):
+    table = table_of(name)
+    x, weights = [name for name in table if name not in "wy"], "w" if "w" in table else None
+    fit = cm.regress(table, y="y", x=x, weights=weights, intercept=intercept)
+    assert always_plain
+    assert fit.aliased == []
+    exact = least_squares([table[name] for name in x], table["y"], table.get("w"), intercept)
+    assert digits(fit, exact) >= promised_digits(table, intercept)
+
+
+@pytest.mark.parametrize("holds_in", ["the sample only", "all but the sample"])
+def test_a_structure_that_the_sample_gets_wrong_is_repaired(always_plain, holds_in):
+    rows, sampled = 8000, np.zeros(8000, bool)
+    for start in np.arange(6) * (rows - 64) // 5:
+        sampled[start : start + 64] = True
+    values = np.random.default_rng(3).standard_normal((rows, 8))
+    if holds_in == "the sample only":
+        values[sampled, 7] = values[sampled, :7].sum(axis=1) + 1e-7 * values[sampled, 7]
+    else:
+        values[sampled] *= 1e-7
+        values[~sampled, 7] = values[~sampled, :7].sum(axis=1) + 1e-7 * values[~sampled, 7]
+    assert_promise(values, ExactProducts(values), range(7), 7)
+    assert always_plain == ["plain"]
+
+
+def test_repeated_rounding_errors_do_not_pile_up_in_a_long_table(ways):
+    """Two inexact values in each column, and a coefficient near zero among strong ones."""
+    rng = np.random.default_rng(4)
+    flips = rng.random((2**14, 8)) < 0.04
+    values = np.where(flips ^ (rng.random((2**14, 1)) < 0.5), 0.7, 0.1)
+    values[:, 7] = values[:, 0] + 0.3 * flips[:, 7]
+    repeats = 256
+    exact, _ = ExactProducts(values).least_squares(range(7), 7)
+    fit = cm.regress(np.asfortranarray(np.tile(values, (repeats, 1))), y="x7")
+    assert set(ways) == {"plain"}
+    assert (abs(fit.coef - exact.coef) <= 1e-12 * np.maximum(abs(exact.coef), fit.se)).all()
+
+
+@pytest.mark.parametrize("columns", [8, 140])
+def test_aliased_and_constant_columns_are_found_as_the_exact_kernel_finds_them(always_plain, columns):
+    rng = np.random.default_rng(5)
+    values = rng.integers(-1000, 1000, (5000, columns)).astype(float)
+    values[:, 1] = 0.1
+    values[:, 2] = 0
+    values[:, 4] = rng.standard_normal(5000)
+    values[:, -3] = values[:, 0] - 3 * values[:, 3] + 7
+    values[:, -2] = values[:, 0] / 3 + values[:, 4]
+    fit = cm.regress(values, y=f"x{columns - 1}")
+    assert "plain" in always_plain
+    assert fit.aliased == ["x1", "x2", f"x{columns - 3}", f"x{columns - 2}"]
+    kept = [place for place in range(columns - 1) if f"x{place}" not in fit.aliased]
+    expected, _ = ExactProducts(values).least_squares(kept, columns - 1)
+    np.testing.assert_allclose(fit.coef[~np.isnan(fit.coef)], expected.coef, rtol=1e-10)
+    assert cm.regress(values, y=f"x{columns - 3}", x=["x0", "x3"]).sigma == 0
+
+
+def awkward_columns(rng, rows, by_rows):
+    """Every type and layout, with values missing in every way."""
+    block = rng.standard_normal((rows, 7)) if by_rows else rng.standard_normal((7, rows)).T
+    block[rng.random(block.shape) < 0.01] = np.nan
+    block[:, 2] = np.round(100 * block[:, 2])
+    block[5, [0, 2]] = np.nan, 0.5  # only a row that is kept makes a column inexact
+    hidden = rng.random(rows) < 0.02
+    return [
+        *map(Column, block.T),
+        Column(np.where(hidden, rng.choice([np.inf, np.nan, 3.5], rows), rng.integers(0, 9, rows)), hidden),
+        Column(rng.standard_normal(rows).astype(np.float32)),
+        Column(rng.integers(0, 99, rows, dtype=np.int32)[::-1]),
+        Column(rng.integers(0, 10**15, rows) + 17 * 10**17, rng.random(rows) < 0.01, divisor=10**9),
+        Gated(None, rng.integers(-1, 30, rows).astype(np.int32) // 10, range(4)),
+    ]
+
+
+def both_ways(table, weighting, rows):
+    exact = Sums.empty(1, table.width)
+    findings = accumulate(table, weighting, np.array([0, rows]), exact)
+    return preconditioned_sums(table, weighting, rows), (exact, findings)
+
+
+@pytest.mark.parametrize("by_rows", [False, True])
+@pytest.mark.parametrize("weighting", [f.UNWEIGHTED, f.ANALYTIC, f.COUNTS])
+@pytest.mark.parametrize(("rows", "more_columns"), [(2047, 0), (2048, 12), (4161, SHARED_FROM)])
+def test_the_rows_are_counted_as_the_exact_kernel_counts_them(rows, more_columns, weighting, by_rows):
+    rng = np.random.default_rng(6)
+    columns = [*awkward_columns(rng, rows, by_rows), *map(Column, rng.standard_normal((more_columns, rows)))]
+    weights = rng.integers(0, 5, rows) * (1.0 if weighting == f.COUNTS else 0.37)
+    weights[rng.random(rows) < 0.01] = np.nan
+    table = Table(columns, None if weighting == f.UNWEIGHTED else Column(weights))
+    (plain, plain_findings), (exact, findings) = both_ways(table, weighting, rows)
+    np.testing.assert_array_equal(plain_findings, findings)
+    np.testing.assert_array_equal(plain.tally[0, [f.ROWS, f.DROPPED]], exact.tally[0, [f.ROWS, f.DROPPED]])
+    np.testing.assert_allclose(plain.tally[0, f.LOG_WEIGHT], exact.tally[0, f.LOG_WEIGHT], rtol=1e-12)
+    assert plain.tally[0, f.WEIGHT] == exact.tally[0, f.WEIGHT]
+    sds = np.sqrt(exact.squares() / exact.total_weight)
+    assert (abs(plain.means() - exact.means()) <= 4e-16 * (abs(exact.means()) + sds)).all()
+    np.testing.assert_allclose(plain.correlations(), exact.correlations(), atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("value", "weight"), [(np.inf, 1), (-np.inf, 1), (1e200, 1), (1, -1), (1, np.inf), (1, 1e-200), (1, 0.5)]
+)
+def test_one_odd_row_sends_the_batch_to_the_exact_kernel(value, weight):
+    values, counts = np.random.default_rng(7).standard_normal((3, 3000)), np.ones(3000)
+    values[1, 100], counts[100] = value, weight
+    assert preconditioned_sums(Table(list(map(Column, values)), Column(counts)), f.COUNTS, 3000) is None
+
+
+def test_values_too_small_to_square_are_not_taken_for_zeros():
+    values = np.random.default_rng(8).standard_normal((3, 3000))
+    values[1] = 0
+    values[1, [100, 104]] = 1e-200, -1e-200
+    assert preconditioned_sums(Table(list(map(Column, values))), f.UNWEIGHTED, 3000) is None
+
+
+@pytest.mark.parametrize("columns", [3, 12, SHARED_FROM - 1, SHARED_FROM])
+def test_the_promise_holds_on_both_sides_of_the_size_that_starts_plain_products(ways, columns):
+    values = table_with("near_perfect_fit", 2**17, columns)
+    rows = 1000
+    while not ways and rows < len(values):
+        assert_promise(values[:rows], ExactProducts(values[:rows]), range(columns - 1), columns - 1)
+        rows *= 2
+    assert rows > 2000
+    assert ways or columns == 3
+
+
+def test_a_caller_can_ask_for_exact_products(ways):
+    values = table_with("independent", 20_000, 30)
+    table, exact = Table(list(map(Column, values.T))), ExactProducts(values).products
+    sums, _ = summing.sum_rows(table, f.UNWEIGHTED, len(values), exact=True)
+    high, low = map(type(exact[0, 0]), sums.cross[0, 0, 0])
+    assert not ways
+    assert abs((high + low) / (exact[1, 1] - exact[0, 1] ** 2 / exact[0, 0]) - 1) < 1e-22
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(300_000, 9), (3000, 850)])
+def test_the_thread_count_changes_no_bit(ways, monkeypatch, rows, columns):
+    values, results = table_with("three_factors_and_a_good_fit", rows, columns), []
+    for threads in ("1", "2", "5"):
+        monkeypatch.setenv("COMOMENT_THREADS", threads)
+        fit = cm.regress(x=values[:, :-1], y=values[:, -1])
+        results.append(fit.coef.tobytes() + fit.se.tobytes())
+    assert set(ways) <= {"plain", "large"}
+    assert "plain" in ways
+    assert len(set(results)) == 1
