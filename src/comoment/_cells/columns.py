@@ -1,35 +1,18 @@
 """The one place where a column of text becomes numbers, times, booleans or labels."""
 
 import re
-from enum import Enum
 
 import polars as pl
 
 from comoment._cells import numbers, times
 from comoment._cells.looks import MISSING_VALUE, PADDING
 from comoment._cells.marks import EITHER
-from comoment._cells.styles import BOOLEANS, UNSTATED, Conventions, Style
+from comoment._cells.styles import BOOLEANS, UNSTATED, Conventions, Style, Trouble, Unreadable
 from comoment._cells.times import narrowed_cells
 from comoment._reading import Kind
 
 _EXACT_IN_FLOAT = 2**53
 _DOUBTFUL_YEARS = (2035, 2068)  # in two digits, these are as likely years of birth
-
-
-class Trouble(Enum):
-    """Why a cell was not read."""
-
-    MISFIT = "it is not written like the others"
-    FORM = "the style has no decimal mark, date order or clock form yet, and the cell needs one"
-    UNIT = "the style has no currency yet, and the cell has one"
-    CENTURY = "its year has two digits"
-
-
-class Unreadable(Exception):
-    """The first cell that a column's style cannot read."""
-
-    def __init__(self, row: int, trouble: Trouble) -> None:
-        self.row, self.trouble = row, trouble
 
 
 def convert(cells: pl.Series, style: Style, stated: Conventions = UNSTATED) -> pl.Series:
@@ -161,10 +144,10 @@ def _tidied(cells: pl.Series, style: Style, stated: Conventions) -> pl.Series:
 
 
 def _labels(cells: pl.Series, style: Style, stated: Conventions) -> pl.Series:
-    if style.numerals and cells.dtype.is_numeric():
+    if style.of_values and cells.dtype.is_numeric():
         return without_codes(cells, stated)
     cells = cells.cast(pl.String)
-    if style.numerals and (values := _as_numbers(cells, pl.Int64())) is not None:
+    if style.of_values and (values := _as_numbers(cells, pl.Int64())) is not None:
         return without_codes(values, stated)
     distinct = cells.unique().drop_nulls()
     tidied = distinct.str.strip_chars(PADDING)
@@ -172,11 +155,11 @@ def _labels(cells: pl.Series, style: Style, stated: Conventions) -> pl.Series:
         tidied = tidied.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     if style.only_label and 2 * tidied.cast(pl.Float64, strict=False).count() > len(tidied):
         _refuse(cells.str.strip_chars(PADDING).cast(pl.Float64, strict=False).is_not_null())
-    if style.numerals:
+    if style.of_values:
         # A program that met a missing value writes the code 7 as 7.0.
         tidied = tidied.str.replace(r"^(-?[0-9]+)\.0+$", "${1}")
     tidied = _without(tidied, tidied.is_in(["", *style.missing, *stated.na]))
-    for dtype in (pl.Int64(), pl.Float64()) if style.numerals else ():
+    for dtype in (pl.Int64(), pl.Float64()) if style.of_values else ():
         if (values := _as_numbers(tidied, dtype)) is not None:
             return without_codes(
                 cells.replace_strict(distinct, values, default=None, return_dtype=dtype), stated

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
+from enum import Enum
 from typing import TYPE_CHECKING
 
 from comoment._cells import numbers
@@ -65,10 +67,31 @@ class Style:
     time_type: "pl.DataType | None" = None
     respelled: bool = False
     """Whether the dates are such as 20230113, R5.1.13 or 2020-01, which `iso_date` reads."""
-    numerals: bool = False
-    """Whether the labels are written as numbers."""
+    of_values: "Style | None" = None
+    """For numbers or periods that are used as labels, their style as values."""
     only_label: str | None = None
     """The one label seen so far, which may prove to be a marker among numbers."""
+
+    @property
+    def is_clock(self) -> bool:
+        """Whether the cells are times of day or durations, without a date."""
+        return self.time_type is not None and self.time_type.to_python() is timedelta
+
+
+class Trouble(Enum):
+    """Why a cell was not read."""
+
+    MISFIT = "it is not written like the others"
+    FORM = "the style has no decimal mark, date order or clock form yet, and the cell needs one"
+    UNIT = "the style has no currency yet, and the cell has one"
+    CENTURY = "its year has two digits"
+
+
+class Unreadable(Exception):
+    """The first cell that a column's style cannot read."""
+
+    def __init__(self, row: int, trouble: Trouble) -> None:
+        self.row, self.trouble = row, trouble
 
 
 VERBATIM = Style(Kind.TEXT)
@@ -78,7 +101,7 @@ VERBATIM = Style(Kind.TEXT)
 def as_labels(style: Style) -> Style:
     """The style that keeps numbers as labels, so that 007, 7 and A12 stay apart, and periods as written."""
     if style.kind in (Kind.NUMBER, None) or style.respelled:
-        return Style(Kind.TEXT, numerals=True, missing=(*MISSING_LABELS, "-", "."))
+        return Style(Kind.TEXT, of_values=style, missing=(*MISSING_LABELS, "-", "."))
     return style
 
 
@@ -91,7 +114,7 @@ def infer(
         return style
     values = cells if style else present(cells, stated)
     if kind in (None, Kind.TIME) and _are_respelled_dates(values, name, surely=kind is Kind.TIME):
-        return Style(Kind.TIME, respelled=True)
+        return Style(Kind.TIME, respelled=True, whole=style is not None)
     if style:
         return style
     found = kind or _kind(values)

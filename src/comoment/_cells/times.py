@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from comoment._cells.looks import CLOCK, DATE, MONTHS, iso_date
+from comoment._cells.looks import CLOCK, DATE, MONTHS, PADDING, iso_date
 from comoment._cells.numbers import NARROW
 from comoment._cells.styles import DATE_ORDERS, Conventions, Style
 from comoment._reading import Kind
@@ -19,6 +19,11 @@ _FIXED = re.compile(r"(\d{4}|\d\d?)([-/.])\d\d?\2(\d{4}|\d\d?)(?:([ T])\d\d?:\d\
 def narrowed_cells(cells: pl.Series) -> pl.Series:
     """Cells with their full-width and typographic digits and signs in ASCII."""
     return cells if (cells.str.len_bytes() == cells.str.len_chars()).all() else cells.str.replace_many(NARROW)
+
+
+def stripped(cells: pl.Series) -> pl.Series:
+    """The cells that hold a digit, without their padding."""
+    return cells.filter(cells.str.contains(r"\d")).str.strip_chars(PADDING)
 
 
 def time_style(values: Sequence[str], stated: Conventions) -> Style:

@@ -58,14 +58,22 @@ class FileOptions:
     header: Annotated[Text, Option(metavar="LINE", help="The line of the column names, or none.")] = None
     na: Annotated[Texts, Option(help="Another value that stands for missing. Repeat for more.")] = None
     sheet: Annotated[Text, Option(help="A workbook's sheet, by name or number.")] = None
+    table: Annotated[
+        Text, Option(metavar="N", help="One of several stacked tables, counted from 1, or all.")
+    ] = None
     text: Annotated[Texts, Option(metavar="COLUMN", help="Read a column as labels, exactly as written.")] = (
         None
     )
     date_order: Annotated[Text, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")] = None
+    first_year: Annotated[
+        Text, Option(metavar="YEAR", help="The earliest year that two digits stand for.")
+    ] = None
     fill: Annotated[bool, Option("--fill", help="Take a row that ends early as having missing values.")] = (
         False
     )
-    keep_totals: Annotated[bool, Option("--keep-totals", help="Count a last row of totals as data.")] = False
+    keep_totals: Annotated[bool, Option("--keep-totals", help="Count rows of totals and means as data.")] = (
+        False
+    )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 import pytest
 
 from comoment._sources.batches import tables
-from comoment._sources.files import blocks, file
+from comoment._sources.files import blocks, file, paths
 from comoment._sources.series import python_values
 
 
@@ -39,6 +39,6 @@ def read(save, columns):
 @pytest.fixture
 def small_blocks(monkeypatch):
     """Make a file of a few thousand rows take every path that a large one takes."""
-    monkeypatch.setattr(blocks, "HEAD_BYTES", 2**10)
+    monkeypatch.setattr(paths, "HEAD_BYTES", 2**10)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**12)
-    monkeypatch.setattr(blocks, "TAIL_BYTES", 2**9)
+    monkeypatch.setattr(blocks, "SMALL_BLOCK", 2**7)

@@ -153,7 +153,10 @@ def test_names_and_rows_are_told_apart(text, expected, read):
         ("name,x\nAnn,1,5\nBob,2,5\n", "line 2: the row has 3 cells"),
         ("a,b,c\n1,2,\n1,234,5,\n4,5,6\n7,8,9\n", "line 3: the row has 4 cells"),
         ('x,name\n1,"Ann\n2,Bob\n3,Cy\n', "line 2: a quote opens here"),
-        ("x,y\n1,2\n3,4\n5,6\n\nu,v\n7,8\n9,10\n", 'line 6: column "x" holds "u"'),
+        (
+            "x,y\n1,2\n3,4\n5,6\n\nu,v\n7,8\n9,10\n",
+            'line 6: another table seems to start at "u, v".*--table 1',
+        ),
         ("", "is empty"),
         (",,\n \n", "is empty"),
     ],
@@ -197,7 +200,7 @@ def test_a_wrong_option_is_named(options, read):
 def test_skipped_rows_are_noted_once(save, columns):
     source = file(save("Sales\n" + TABLE + "Total,10,16.25\nSource: us\n"))
     assert columns(source) == columns(source)
-    footnote, total = source.notes()
+    total, footnote = sorted(source.notes())
     assert 'line 8 ("Source: us") as a footnote' in footnote
     assert "line 7" in total
     assert "--keep-totals" in total

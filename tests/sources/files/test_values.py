@@ -50,7 +50,9 @@ def table(cells, other="7"):
         (["1/31/2024 12:05 AM", "2/1/2024 1:00 PM"], [datetime(2024, 1, 31, 0, 5), datetime(2024, 2, 1, 13)]),
         (["2024-01-01T09:00+09:00", "2023-12-31T20:30:00-03:30"], [datetime(2024, 1, 1, tzinfo=UTC)] * 2),
         (["2024-01-01T00:00:00Z"], [datetime(2024, 1, 1, tzinfo=UTC)]),
-        (["9:30", "10:00:05"], [timedelta(minutes=570), timedelta(seconds=36005)]),
+        (["9:30", "25:00"], [timedelta(minutes=570), timedelta(hours=25)]),
+        (["48:30", "1:15:20"], [timedelta(seconds=2910), timedelta(seconds=4520)]),
+        (["1:02.5", "1:15"], [timedelta(seconds=62.5), timedelta(seconds=75)]),
         (["None", "Low", "-", "NA", " High "], ["None", "Low", "-", None, "High"]),
         (["US", "NA", "DE", ""], ["US", "NA", "DE", None]),
         (["M", "NA", "F"], ["M", None, "F"]),
@@ -139,7 +141,6 @@ def test_kinds_of_columns(save):
     [
         (["US", "NA"], "read as a label"),
         (["red", "NA"], "read as missing"),
-        (["Red", "red"], '"Red" and "red"'),
         (["1%", "2%"], "fractions"),
     ],
 )

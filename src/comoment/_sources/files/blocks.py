@@ -1,59 +1,73 @@
 """Cut a text file into blocks of whole lines in UTF-8, and parse blocks on several threads."""
 
 import codecs
+import io
 import os
 import re
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from comoment._errors import ComomentError
+from comoment._sources.files import paths
 from comoment._sources.files.options import option
-from comoment._sources.files.paths import Input
-from comoment._text import NEXT_STEP, encoding_of
+from comoment._text import NEXT_STEP, Encoding, likely_encoding, named_encoding
 
-HEAD_BYTES = 2**16  # the layout and the types are inferred from the first block
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
 HEAD_LINES = 100
 BLOCK_BYTES = 2**23
-TAIL_BYTES = 2**13  # footnotes are looked for in the last block, which is about this long
 LONGEST_LINE = 2**26
+SMALL_BLOCK = 2**14  # Python splits one of this size in the time that Polars takes to start
+WORTH_AN_IMPORT = 2**20  # and one of this size in the time that Polars takes to load
 _LONGEST_QUOTE = 2**20
-PIPE_BLOCKS = 6  # how far a pipe is read ahead to settle what its first block leaves open
+_JUDGED_LINES = 500
 
-T = TypeVar("T")
-
-
-class Block(NamedTuple):
-    """Whole lines, each with its line feed."""
-
-    data: bytes
-    last: bool
+Parsed = TypeVar("Parsed")
 
 
-class Text:
-    """A text file as a first block, which is kept, and the blocks after it."""
+class TextFile:
+    """A text file: its `head`, which is kept, and all its blocks."""
 
-    def __init__(self, file: Input, encoding: str | None, *, quotes: bool) -> None:
-        self.file, self.quotes = file, quotes
-        self.encoding = encoding and encoding_of(b"", encoding)
-        self._chosen, self._any_quote = self.encoding, False
-        self._pipe = self._blocks()
-        self.head = next(self._pipe)
-        self._kept = list(islice(self._pipe, PIPE_BLOCKS)) if file.pipe else []
-        if not file.pipe:
-            self._pipe = iter(())
+    def __init__(self, file: paths.Input, encoding: str | None, *, quotes: bool) -> None:
+        self.file, self._quotes = file, quotes
+        self.encoding = named_encoding(encoding) if encoding else None
+        """None while all that was seen is ASCII."""
+        self.head, self.complete = b"", True
+        for block in self._lines(file.chunks(paths.HEAD_BYTES, BLOCK_BYTES, peek=True)):
+            self.head += block
+            lines = self.head.count(b"\n") - (self.head.count(b"\n#") if b"#" in self.head else 0)
+            if len(self.head) >= (paths.HEAD_BYTES // 2 if lines >= HEAD_LINES else BLOCK_BYTES):
+                self.complete = False
+                break
 
-    def rest(self, *, peek: bool = False) -> Iterator[Block]:
-        """The blocks after the first. To `peek` leaves a pipe unread, so it may not reach the end."""
-        if self.file.pipe:
-            return chain(self._kept, () if peek else self._pipe)
-        return iter(()) if self.head.last else islice(self._blocks(), 1, None)
+    def blocks(self, first_line: int = 1, *, peek: bool = False) -> Iterator[bytes]:
+        """Whole rows, from a line on. To `peek` leaves a pipe unread, so it may not reach the end."""
+        chunks = self.file.chunks(BLOCK_BYTES, BLOCK_BYTES, peek=peek)
+        passed = 1
+        for block in [self.head] if self.complete else self._lines(chunks):
+            start = 0
+            while passed < first_line and start < len(block):
+                start, passed = block.index(b"\n", start) + 1, passed + 1
+            if start < len(block):
+                yield block[start:]
 
-    def is_quoted(self, data: bytes) -> bool:
-        """Whether a block has a quote. Cutting the blocks has already searched each of them for one."""
-        return self._any_quote and b'"' in data
+    def head_from(self, line: int) -> bytes:
+        """About as much as the head holds, from a later line on."""
+        first = b"".join(islice(self.blocks(line, peek=True), 2))
+        return next(iter(self.pieces(first, len(first) // len(self.head) + 1)), b"")
+
+    def pieces(self, block: bytes, count: int) -> list[bytes]:
+        """A block cut into about `count` smaller ones."""
+        size, start, pieces = len(block) // count + 1, 0, []
+        while start < len(block):
+            piece = block[start : block.find(b"\n", start + size) + 1 or None]
+            pieces.append(piece[: self._boundary(piece)])
+            start += len(pieces[-1])
+        return pieces
 
     def decode(self, data: bytes, line: int) -> str:
         """The text of a block that starts on this line."""
@@ -66,68 +80,51 @@ class Text:
             ) from None
 
     def expected_rows(self) -> int | None:
-        """The file's size in lines as long as those of its first block."""
-        lines = self.head.data.count(b"\n")
-        if self.head.last:
-            return lines
-        return lines * os.path.getsize(self.file.path) // len(self.head.data) if self.file.in_place else None
+        """The file's size in lines as long as those of its head."""
+        if not self.file.in_place:
+            return None
+        return self.head.count(b"\n") * os.path.getsize(self.file.path) // len(self.head)
 
-    def _blocks(self) -> Iterator[Block]:
-        blocks = self._lines()
-        held, first = next(blocks, b""), True
-        for data in blocks:
-            too_few = first and len(held) < BLOCK_BYTES and held.count(b"\n") < HEAD_LINES
-            if too_few or len(data) < TAIL_BYTES:
-                held += data
-            else:
-                yield Block(held, False)
-                held, first = data, False
-        if not first and (cut := self._boundary(held, len(held) - TAIL_BYTES)):
-            yield Block(held[:cut], False)
-            held = held[cut:]
-        yield Block(held, True)
-
-    def _lines(self) -> Iterator[bytes]:
+    def _lines(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         carry = b""
-        for chunk in self._utf8():
-            if chunk.find(b"\n") in (-1, len(chunk) - 1) or re.search(rb"\r[^\n]", chunk[:4096]):
-                # Lone carriage returns end the lines. One at the very end may yet be half of a pair.
-                chunk, carry = re.sub(rb"\r+\n|\r(?!\Z)", b"\n", carry + chunk), b""
-            cut = self._boundary(chunk, len(chunk), carry.count(b'"'))
+        for chunk in self._utf8(chunks):
+            if carry.endswith(b"\r") or has_lone_return(chunk):
+                # One at the very end may yet be half of a pair.
+                chunk, carry = re.sub(rb"\r+\n|\r(?!\r*\Z)", b"\n", carry + chunk), b""
+            chunk = carry + chunk
+            cut = self._boundary(chunk)
             if cut:
-                yield carry + chunk[:cut]
-            carry = chunk[cut:] if cut else carry + chunk
+                yield chunk[:cut]
+            carry = chunk[cut:]
             if len(carry) > LONGEST_LINE:
                 raise ComomentError(
                     f"{self.file.label} has a line of more than {LONGEST_LINE >> 20} MB. "
                     "Save the table with one row to a line."
                 )
-        if carry := carry.rstrip(b"\x1a\0"):  # the padding and end mark that old programs leave
+        if carry := carry.rstrip(b"\x1a\0\r"):  # the padding and end mark that old programs leave
             yield carry if carry.endswith(b"\n") else carry + b"\n"
 
-    def _boundary(self, data: bytes, end: int, quotes_before: int = 0) -> int:
-        """The start of the last row that starts by `end`. A line break between quotes ends no row."""
-        last = cut = data.rfind(b"\n", 0, max(end, 0)) + 1
-        if not self.quotes or not (quotes_before or b'"' in data):
+    def _boundary(self, data: bytes) -> int:
+        """The end of the last whole row. A line break between quotes ends no row."""
+        last = cut = data.rfind(b"\n") + 1
+        if not self._quotes or b'"' not in data:
             return last
-        self._any_quote = True
-        quotes = quotes_before + data.count(b'"', 0, cut)
+        quotes = count_of(b'"', data) - data.count(b'"', cut)
         while quotes % 2 and cut and last - cut < _LONGEST_QUOTE:
             cut, later = data.rfind(b"\n", 0, cut - 1) + 1, cut
             quotes -= data.count(b'"', cut, later)
         # With no even count nearby, the odd quote is a stray one, as in 5" nails.
         return last if quotes % 2 or not cut else cut
 
-    def _utf8(self) -> Iterator[bytes]:
-        decoder, encoding, first = None, self._chosen, True
+    def _utf8(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        decoder, first = None, True
         try:
-            for chunk in self.file.chunks(HEAD_BYTES, BLOCK_BYTES):
-                # ASCII reads the same in every encoding, so the first other byte is what there is to judge.
-                if encoding is None and (not chunk.isascii() or (first and b"\0" in chunk)):
-                    other = len(chunk) - len(chunk.lstrip(bytes(range(1, 128))))
-                    self.encoding = encoding = self._detect(chunk[chunk.rfind(b"\n", 0, other) + 1 :])
-                if decoder is None and encoding not in (None, "utf-8", "utf-8-sig"):
-                    decoder = codecs.getincrementaldecoder(str(encoding))()
+            for chunk in chunks:
+                # ASCII reads the same in every encoding, so there is nothing to judge until another byte comes.
+                if self.encoding is None and (not chunk.isascii() or (first and b"\0" in chunk)):
+                    self.encoding = self._judged(chunk)
+                if decoder is None and self.encoding and not self.encoding.name.startswith("utf-8"):
+                    decoder = codecs.getincrementaldecoder(self.encoding.name)()
                 if decoder:
                     chunk = decoder.decode(chunk).encode()
                 yield chunk.removeprefix(codecs.BOM_UTF8) if first else chunk
@@ -135,30 +132,69 @@ class Text:
             if decoder:
                 decoder.decode(b"", final=True)
         except UnicodeError:
-            raise ComomentError(f"{self.file.label} is not {encoding} text. {NEXT_STEP}") from None
+            name = self.encoding.name if self.encoding else "readable"
+            raise ComomentError(f"{self.file.label} is not {name} text. {NEXT_STEP}") from None
 
-    def _detect(self, data: bytes) -> str:
-        try:
-            return encoding_of(data)
-        except ComomentError:
+    def _judged(self, chunk: bytes) -> Encoding:
+        if b"\0" not in self.file.start:
+            # The head may hold a single accent, so the lines after it are heard too.
+            ahead = islice(self.file.chunks(BLOCK_BYTES // 4, BLOCK_BYTES, peek=True), 1 + self.file.pipe)
+            lines = (
+                line for part in chain(ahead, [chunk]) if not part.isascii() for line in io.BytesIO(part)
+            )
+            chunk = b"".join(islice((line for line in lines if not line.isascii()), _JUDGED_LINES)) or chunk
+        encoding = likely_encoding(chunk)
+        if encoding is None:
             raise ComomentError(
                 f"{self.file.label} is neither text nor in a format that comoment knows. Save it as CSV or "
                 f"Parquet, or give {option('format')} or {option('encoding')}."
-            ) from None
+            )
+        return encoding
 
 
-def parsed(blocks: Iterator[Block], parse: Callable[[bytes], T | None]) -> Iterator[tuple[Block, T | None]]:
-    """Each block with what `parse` makes of it, in order. The last block is left to the caller."""
+def count_of(mark: bytes, data: bytes) -> int:
+    """How often a byte occurs."""
+    if len(data) < SMALL_BLOCK:
+        return data.count(mark)
+    import numpy as np  # ten times as fast as bytes.count, and it lets other threads run
+
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == mark[0]))
+
+
+def has_lone_return(data: bytes) -> bool:
+    """Whether some carriage return has no line feed after it, and so ends a line itself."""
+    if b"\r" not in data:
+        return False
+    import numpy as np
+
+    codes = np.frombuffer(data, np.uint8)
+    return data.endswith(b"\r") or bool((codes[np.flatnonzero(codes == 13) + 1] != 10).any())
+
+
+def is_small(block: bytes) -> bool:
+    """Whether a block is read sooner without Polars."""
+    return len(block) < (SMALL_BLOCK if "polars" in sys.modules else WORTH_AN_IMPORT)
+
+
+def parsed(blocks: Iterator[bytes], parse: Callable[[bytes], Parsed]) -> Iterator[tuple[bytes, Parsed]]:
+    """Each block with what `parse` makes of it, in order."""
+    first = list(islice(blocks, 2))
+    if len(first) < 2:
+        yield from ((block, parse(block)) for block in first)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
     # Polars spreads each block over the cores; a second and third block fill the gaps between them.
     workers = 2 if (os.cpu_count() or 1) <= 4 else 4
     pool = ThreadPoolExecutor(workers, "comoment-read")
-    queue: deque[tuple[Block, Future[T | None] | None]] = deque()
+    queue: deque[tuple[bytes, Future[Parsed]]] = deque((block, pool.submit(parse, block)) for block in first)
+    del first
     try:
-        for block in chain(blocks, [None]):
-            if block:
-                queue.append((block, None if block.last else pool.submit(parse, block.data)))
-            while len(queue) > (workers if block else 0):
-                done, future = queue.popleft()
-                yield done, future.result() if future else None
+        while queue:
+            queue += [
+                (block, pool.submit(parse, block)) for block in islice(blocks, workers + 1 - len(queue))
+            ]
+            block, future = queue.popleft()
+            yield block, future.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

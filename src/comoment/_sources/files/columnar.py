@@ -19,7 +19,7 @@ from comoment._sources import forks, polars
 from comoment._sources.arrow import CELLS, ArrowColumns, PandasMetadata
 from comoment._sources.base import Batch, Kind
 from comoment._sources.dates import first_cells
-from comoment._sources.files.options import Options
+from comoment._sources.files.options import ReadOptions
 from comoment._sources.files.paths import Input, damaged
 from comoment._sources.files.typed import TypedFile
 from comoment._sources.series import as_series, kind_of
@@ -32,7 +32,7 @@ _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSErr
 
 
 class ColumnarFile(TypedFile):
-    def __init__(self, file: Input, options: Options, format: str) -> None:
+    def __init__(self, file: Input, options: ReadOptions, format: str) -> None:
         self.label, self._format, self._source = file.label, format, file.whole()
         self._is_stream = file.start.startswith(b"\xff")
         forks.check_polars_works(self.label)

@@ -1,198 +1,152 @@
-"""Spreadsheets, which fastexcel reads whole."""
+"""A table in a sheet of a workbook."""
 
-import logging
+import re
 from collections.abc import Iterator
-from datetime import date
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
 
-import fastexcel
+import numpy as np
 import polars as pl
 
-from comoment._errors import ComomentError, listed
-from comoment._names import folded
-from comoment._sources.base import Kind
+from comoment._cells.looks import is_value
+from comoment._cells.marks import proved_mark
+from comoment._cells.styles import Style
+from comoment._cells.workbook import Workbook, Worksheet
+from comoment._errors import listed
+from comoment._reading import Kind
 from comoment._sources.files.grid import GridTable
-from comoment._sources.files.options import Options, option
-from comoment._sources.files.paths import Input, damaged
+from comoment._sources.files.options import ReadOptions, option
+from comoment._sources.files.paths import Input
 from comoment._sources.files.table import Cells, Styles
-from comoment._sources.files.values import PADDING, Style
-
-# Without a handler, its remark about each empty column would go to the terminal.
-logging.getLogger("fastexcel").addHandler(logging.NullHandler())
+from comoment._sources.series import kind_of
 
 _GRID_CELLS = 20_000
-_SAMPLE_ROWS = 5_000
-_DAY_ZERO = date(1899, 12, 31)  # the date of a cell that holds only a time
-_ADDED = "\x1f"  # starts whatever fastexcel adds to a name
+_SAMPLE_ROWS = 1_000
+_COMMA_NUMBER = r"^[^\w,]*[0-9][0-9. ]*,[0-9]+[^\w,]*$"
 
 
 class Sheet(GridTable):
-    """One sheet. Its lines count from its first row that holds anything.
+    """Its lines count from the sheet's first row that holds anything. `first_line` passes over earlier tables."""
 
-    Each load parses the sheet again. One is enough for a plain table; a column that mixes numbers and
-    text needs another, because fastexcel keeps only nine decimals of a number that it turns into text.
-    """
-
-    _sheet: str
-
-    def __init__(self, file: Input, options: Options) -> None:
+    def __init__(self, file: Input, options: ReadOptions, first_line: int = 1) -> None:
         super().__init__(file, options)
-        try:
-            # Given a path, fastexcel trusts the extension; given bytes, it goes by the content.
-            self._book = fastexcel.read_excel(b"".join(file.chunks(2**20, 2**24)))
-            self._frame = self._choose()
-        except BaseException as error:
-            # A damaged .xls makes it panic, with a class that cannot be imported.
-            if not isinstance(error, fastexcel.FastExcelError) and type(error).__name__ != "PanicException":
-                raise
-            raise damaged(self.label, "spreadsheet", error) from None
-        first = [name.partition(_ADDED)[0].removesuffix(" 00:00:00") for name in self._frame.columns]
-        size = max(100, _GRID_CELLS // max(1, len(first)))
-        grid = [first, *self._grid(0, size)]
-        header = options.header - self._offset if isinstance(options.header, int) else None
-        self.recognize(grid, range(1, len(grid) + 1), header, row_labels=False)
-        # A first row of data went into the names, so the columns are loaded again without any.
-        start = self.layout.start
-        if start == 0:
-            self._frame = self._load(header_row=None)
-        self._first_line = 2 if start else 1
-        top, height = max(start - 1, 0), self._frame.height
-        tail = max(top, height - size)
-        lines = range(tail + self._first_line, height + self._first_line)
-        end = tail + self.data_end(self._grid(tail, size), lines, whole=tail == top)
-        self._rows = self._data_rows(top, end)
+        self._sheet = sheet = self._chosen(Workbook(b"".join(file.chunks(2**20, 2**24)), self.label))
+        last = min(sheet.height, first_line + max(100, _GRID_CELLS // max(1, sheet.width)))
+        header = options.header - sheet.rows_above if isinstance(options.header, int) else None
+        grid = self.search(
+            lambda size: (
+                sheet.outline(list(range(first_line - 1, last))[:size]),
+                range(first_line, last + 1)[:size],
+            ),
+            header,
+            row_labels=False,
+        )
+        self._rows = self._data_rows(first_line - 1 + self.layout.start) if self.names else np.arange(0)
         self.complete = len(self._rows) <= _SAMPLE_ROWS
-        self._commas = any("," in cell and cell[-1].isdigit() for row in grid[start:] for cell in row)
-        self.presumes_point = not self._commas
+        self._has_commas = any("," in cell and re.match(_COMMA_NUMBER, cell) for row in grid for cell in row)
+        self.presumes_point = not self._has_commas
 
     def where(self, line: int) -> str:
-        return f"row {line + self._offset}"
+        return f"row {line + self._sheet.rows_above}"
 
-    def sample(self, name: str) -> pl.Series:
-        return self._cells(name, self._rows.head(_SAMPLE_ROWS), None)
+    def sample(self, name: str) -> list[str]:
+        return self._text(name, None).gather(self._rows[:_SAMPLE_ROWS]).fill_null("").to_list()
+
+    def inferred(self, name: str) -> Style:
+        typed = self._typed(name)
+        if typed is not None and typed.dtype.is_temporal():
+            return Style(Kind.TIME, time_type=typed.dtype)
+        # Eight digits may be a date.
+        if typed is not None and typed.dtype.is_float() and not typed.is_between(1e7, 1e8).all():
+            return Style(Kind.NUMBER, ".")
+        style = super().inferred(name)
+        if style.kind is Kind.NUMBER and not self._is_doubtful(
+            self._sheet.rough_text(self.layout.columns[name])
+        ):
+            return replace(style, form=".")
+        return style
 
     def cells(self, styles: Styles, *, peek: bool = False) -> Iterator[Cells]:
-        columns = [self._cells(name, self._rows, style) for name, style in styles.items()]
-        yield Cells(pl.DataFrame(columns), lambda row: int(self._rows[row]) + self._first_line)
+        columns = {}
+        for name, style in styles.items():
+            typed = self._typed(name)
+            wanted = style and (Kind.NUMBER if style.of_values else style.kind)
+            column = typed if typed is not None and kind_of(typed) is wanted else self._text(name, style)
+            columns[name] = column.gather(self._rows)
+        yield Cells(columns, len(self._rows), lambda row: int(self._rows[row]) + 1)
+        if self.names:
+            self.conclude(self._sorter, peek=peek)
 
     def expected_rows(self) -> int:
         return len(self._rows)
 
-    def _choose(self) -> pl.DataFrame:
-        names, wanted = self._book.sheet_names, self.options.sheet
-        if wanted is not None:
-            matches = [name for name in names if name == wanted] if wanted in names else []
-            matches = matches or [name for name in names if folded(name) == folded(str(wanted))]
-            numbered = [name for at, name in enumerate(names, 1) if str(at) == str(wanted)]
-            names = (matches or numbered)[:1]
-            if not names:
-                raise ComomentError(
-                    f'{self.label} has no sheet "{wanted}". Give {option("sheet")} one of '
-                    f"{listed(self._book.sheet_names, 20)}, or its number, counted from 1."
-                )
-        # A cover sheet has few columns of values or none, and a hidden one is not what the user sees.
-        fallback = None
-        for self._sheet in names:
-            frame = self._load()
-            fallback = fallback or (self._sheet, frame)
-            digits = (column.head(200).cast(pl.String).str.contains("^\\W*[0-9]").sum() for column in frame)
-            if len(names) == 1 or (self._visible and frame.width > 1 and sum(digits) > 2):
+    def _chosen(self, book: Workbook) -> Worksheet:
+        titles = book.titles if self.options.sheet is None else [book.title_of(self.options.sheet)]
+        # A cover sheet has few values or none, and a hidden one is not what the user sees.
+        sheets: list[Worksheet] = []
+        for title in titles:
+            sheets.append(sheet := Worksheet(book, title))
+            if len(titles) == 1 or (sheet.visible and _holds_table(sheet)):
                 break
         else:
-            self._sheet, frame = fallback or ("", pl.DataFrame())
-        self.details["sheet"] = self._sheet
-        others = [name for name in names if name != self._sheet]
-        if others:
+            sheet = max(sheets, key=lambda sheet: (sheet.visible, sheet.height > 1))
+        self.details["sheet"] = sheet.title
+        if others := [title for title in titles if title != sheet.title]:
             self.notes["sheet"] = (
-                f'{self.label}: read the sheet "{self._sheet}", not {listed(others)}. '
+                f'{self.label}: read the sheet "{sheet.title}", not {listed(others)}. '
                 f"Choose another with {option('sheet')}."
             )
-        return frame
+        return sheet
 
-    def _load(self, **how: Any) -> pl.DataFrame:
-        try:
-            return self._parse(**how)
-        except fastexcel.UnsupportedColumnTypeCombinationError:  # durations in a column with other things
-            return self._parse(**how, dtypes="string")
-        except fastexcel.FastExcelError as error:
-            raise damaged(self.label, "spreadsheet", error) from None
-
-    def _parse(self, **how: Any) -> pl.DataFrame:
-        sheet = self._book.load_sheet(
-            self._sheet,
-            schema_sample_rows=None,
-            duplicate_column_separator=_ADDED,
-            unnamed_column_prefix=_ADDED,
-            **how,
-        )
-        self._visible = sheet.visible == "visible"
-        return sheet.to_polars() if sheet.width else pl.DataFrame()
-
-    @cached_property
-    def _floats(self) -> pl.DataFrame:
-        return self._load(header_row=None, skip_rows=0, dtypes="float")
-
-    @cached_property
-    def _flags(self) -> pl.DataFrame:
-        """Null wherever a cell holds text, even text that looks like a number."""
-        return self._load(header_row=None, skip_rows=0, dtypes="boolean")
-
-    @cached_property
-    def _offset(self) -> int:
-        """How many empty rows come first."""
-        return self._floats.height - self._frame.height - (getattr(self, "_first_line", 2) - 1)
-
-    def _grid(self, start: int, size: int) -> list[list[str]]:
-        texts = pl.DataFrame([_text(column) for column in self._frame.slice(start, size)])
-        return [list(row) for row in texts.fill_null("").iter_rows()]
-
-    def _data_rows(self, start: int, end: int) -> pl.Series:
-        """The rows between `start` and `end` that are neither empty nor a repeat of the header."""
-        rows = pl.int_range(start, max(start, end), eager=True)
-        if rows.is_empty() or not self.names:
-            return rows.clear()
-        empty = repeat = pl.repeat(True, len(rows), eager=True)
-        for column in self._frame.slice(start, len(rows)):
-            is_text = column.dtype == pl.String
-            cells = column.str.strip_chars(PADDING) if is_text else column
-            blank = cells.is_null() | (cells == "") if is_text else cells.is_null()
-            empty &= blank
-            repeat &= (blank | cells.is_in(self.header_cells)) if is_text else blank
-        again = rows.filter(repeat & ~empty) if len(self.header_cells) > 1 else rows.clear()
-        self.skipped(
-            "as a repeat of the header", [(at + self._first_line, self.header_cells) for at in again]
-        )
-        return rows.filter(~empty & ~rows.is_in(again.to_list()))
-
-    def _cells(self, name: str, rows: pl.Series, style: Style | None) -> pl.Series:
-        column = self.layout.columns[name]
-        whole = self._frame.to_series(column)
-        cells = whole.gather(rows).alias(name)
-        if cells.dtype == pl.Datetime and (whole.dt.date() == _DAY_ZERO).all():
-            return cells.dt.time().cast(pl.Duration("us"))
-        if cells.dtype == pl.Datetime and (whole.dt.time().cast(pl.Int64) == 0).all():
-            return cells.dt.date()
-        if cells.dtype != pl.String:
-            return cells if whole.count() else cells.cast(pl.String)
-        cells = _text(cells)
-        if style and style.kind is Kind.NUMBER:
-            floats = self._floats.to_series(column).tail(len(whole)).gather(rows)
-            rounded = (floats != cells.cast(pl.Float64, strict=False)).fill_null(False)
-            cells = floats.cast(pl.String).zip_with(rounded, cells).alias(name)
-        commas = self.options.decimal_mark == ","
-        if (commas or self._commas) and cells.str.contains(r"^-?[0-9]+\.[0-9]").any():
-            # A stored number is spelled so that it cannot pass for text such as 1.234 for a thousand.
-            stored = self._flags.to_series(column).tail(len(whole)).gather(rows).is_not_null()
-            spelled = cells.str.replace(r"(\.[0-9]{3})$", "${1}0").str.replace(
-                ".", ".,"[commas], literal=True
+    def _data_rows(self, start: int) -> np.ndarray:
+        """The rows of data. The sorter is spared those that have a number where a heading or a remark would not."""
+        height = self._sheet.height
+        odd = np.ones(height, bool)
+        if self.shape.witnesses:
+            witness = self.shape.witnesses[0]
+            typed = self._sheet.typed(witness)
+            numbers = (
+                self._sheet.rough_text(witness).cast(pl.Float64, strict=False) if typed is None else typed
             )
-            cells = spelled.zip_with(stored, cells)
-        return cells
+            odd = numbers.is_null().to_numpy(writable=True)
+            if witness:
+                odd |= self._sheet.rough_text(0).str.contains(r"^\W|:\s*$").fill_null(False).to_numpy()
+            odd[1:] |= odd[:-1]  # The rows that follow tell what an odd one is.
+            odd[2:] |= odd[:-2]
+        odd[:start] = False
+        shown = np.flatnonzero(odd).tolist()
+        self._sorter = self.sorter()
+        kept = self._sorter.data(self._sheet.outline(shown), [row + 1 for row in shown])[1] if shown else []
+        self._sorter.finish()
+        is_data = ~odd
+        is_data[np.array(kept, int) - 1] = True
+        end = self._sorter.next_table.line - 1 if self._sorter.next_table else height
+        return start + np.flatnonzero(is_data[start:end])
+
+    def _typed(self, name: str) -> pl.Series | None:
+        return None if 0 in self._rows[:1] else self._sheet.typed(self.layout.columns[name])
+
+    def _text(self, name: str, style: Style | None) -> pl.Series:
+        column = self.layout.columns[name]
+        cells = self._sheet.text(column)
+        if (style and style.kind is not Kind.NUMBER) or not self._is_doubtful(cells):
+            return cells
+        # A stored number is spelled so that it cannot pass for text such as 1.234 for a thousand.
+        stored = self._sheet.holds_number(column)
+        spelled = cells.str.replace(r"(\.[0-9]{3})$", "${1}0")
+        typed_in = cells.filter(~stored).drop_nulls().head(_SAMPLE_ROWS).to_list()
+        if (self.options.decimal_mark or proved_mark(typed_in)) == ",":
+            spelled = spelled.str.replace(".", ",", literal=True)
+        return spelled.zip_with(stored, cells)
+
+    def _is_doubtful(self, cells: pl.Series) -> bool:
+        """Whether a column may hold numbers as text in which a point is not decimal. No stored one ends in .250."""
+        if self._has_commas or self.options.decimal_mark == ",":
+            return True
+        return bool(
+            cells.str.contains(rf"{_COMMA_NUMBER}|\.[0-9]{{2}}0$|[0-9]\.[0-9]{{3}}\.[0-9]{{3}}").any()
+        )
 
 
-def _text(cells: pl.Series) -> pl.Series:
-    text = cells.cast(pl.Int64 if cells.dtype == pl.Duration else cells.dtype).cast(pl.String)
-    if cells.dtype == pl.Float64:
-        return text.str.strip_suffix(".0")
-    return text.str.strip_prefix(f"{_DAY_ZERO} ").str.replace(r" 00:00:00(?:\.0+)?$", "")
+def _holds_table(sheet: Worksheet) -> bool:
+    rows = sheet.outline(list(range(min(sheet.height, 200)))) if sheet.width > 1 else []
+    return sum(is_value(cell) for row in rows for cell in row[:50]) > 2

@@ -1,105 +1,161 @@
 """What delimited text and spreadsheets share: a table laid out for people to read."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
-import polars as pl
-
-from comoment._errors import ComomentError, counted
-from comoment._sources.files import layout, numbers
-from comoment._sources.files.layout import Layout, Row, filled, is_blank
+from comoment._cells.looks import is_value
+from comoment._errors import ComomentError, counted, listed
+from comoment._sources.files.body import COMMENT_MARKS, SURE_RUN, Body, Row, filled, is_blank
+from comoment._sources.files.layout import TableLayout, recognize
 from comoment._sources.files.options import option
-from comoment._sources.files.table import Table, shown
+from comoment._sources.files.refusals import shown
+from comoment._sources.files.sorting import Numbered, Shape, Sorter
+from comoment._sources.files.table import Cells, Styles, TextTable
+from comoment._sources.files.totals import without_totals
+
+_SAYS_MISSING = r"(?i)missing|no[ _]?data|fill[ _]?value|fehlwert|欠測|欠損"
+_MISSING_CODE = r"(?<![\w.:/-])(?:-[0-9]+(?:\.[0-9]+)?|99+(?:\.9*0*)?)(?![\w%/-]|\.[0-9])"
 
 
-class GridTable(Table):
-    """A table that may have titles, several header rows, totals and footnotes."""
+class GridTable(TextTable):
+    """A table that may have titles, several header rows, totals, footnotes and other tables below it."""
 
-    layout: Layout
-    header_cells: list[str]
+    layout = TableLayout({}, 0, None, 0)
+    shape: Shape
+    names: Sequence[str] = ()
+    data_line = 0
+    """The line of the first row of data."""
+    next_table: Numbered | None = None
+    """Where another table starts, once the rows have been read that far."""
+    total_rows: list[int] | None = None
+    """The places of the totals among the rows of data, once they are known."""
 
-    def recognize(
+    def search(
+        self,
+        first_rows: Callable[[int | None], tuple[Sequence[Row], Sequence[int]]],
+        header: int | None,
+        *,
+        row_labels: bool,
+    ) -> Sequence[Row]:
+        """Find the table, and give the rows that showed it. `header` is the line that the user gave.
+
+        `first_rows` gives so many rows and their lines, or all that are worth searching.
+        """
+        # Most files show at once that they are a row of names and a body.
+        for size in (SURE_RUN + 1, None) if header is None else (None,):
+            grid, lines = first_rows(size)
+            self._find_table(grid, lines, header, row_labels)
+            if self._is_plain(grid):
+                break
+        self._describe_table(grid, lines)
+        return grid
+
+    def observations(self, styles: Styles) -> Iterator[Cells]:
+        for name in self.layout.repeated.intersection(styles):
+            self.notes[f"repeated {name}"] = (
+                f'Several columns are called "{name}". This is the first; the next is "{name}_2".'
+            )
+        return self.cells(styles) if self.options.keep_totals else without_totals(self, styles)
+
+    def sorter(self) -> Sorter:
+        """A sorter for one reading of the rows."""
+        return Sorter(self.shape, self.options, self.label)
+
+    def conclude(self, sorter: Sorter, *, peek: bool) -> None:
+        """Act on what a sorter has met, once it has seen all the table's rows."""
+        self.next_table = sorter.next_table
+        if peek:
+            return
+        for reason, (first, count) in sorter.skipped.items():
+            self.note_skipped(reason, first, count)
+        if self.next_table and not isinstance(self.options.table, int):
+            text = shown(", ".join(filled(self.next_table.row)), 40)
+            joining = f" To join tables that have the same columns, use {option('table', 'all')}."
+            raise ComomentError(
+                f'{self.label}, {self.where(self.next_table.line)}: another table seems to start at "{text}". '
+                f"Choose one with {option('table', 1)}, 2 and so on.{'' if self.options.table else joining}"
+            )
+
+    def note_skipped(self, reason: str, first: Numbered, count: int, remedy: str = "") -> None:
+        """Tell the reader of a result about rows that are not data."""
+        more = f" and {counted(count - 1, 'more row')}" if count > 1 else ""
+        text = shown(", ".join(filled(first.row)), 40)
+        self.notes[reason] = (
+            f'{self.label}: skipped {self.where(first.line)} ("{text}"){more} {reason}.{remedy}'
+        )
+
+    def _find_table(
         self, grid: Sequence[Row], lines: Sequence[int], header: int | None, row_labels: bool
     ) -> None:
-        """Find the table in the first rows. `header` is the line that the user gave, as `lines` count."""
-        self.header_cells, self._top = [], []
-        if all(map(is_blank, grid)):
-            self.layout, self.names = Layout({}, 0, None, len(grid)), []
+        first = next((row for row in grid if not is_blank(row)), None)
+        if first is None:
             return
         if header is not None and (header not in lines or is_blank(grid[lines.index(header)])):
             raise ComomentError(
                 f"{self.label} has no names on {self.where(header)}. "
                 f"Give {option('header')} the line of the names, counted from 1."
             )
-        given = self.options.header if header is None else lines.index(header)
-        self.layout = found = layout.recognize(grid, given, row_labels=row_labels)
-        self.names, self._top = list(found.columns), list(grid[found.start :])
-        if found.header is None:
+        marked = re.match(rf"({COMMENT_MARKS})\1*(?:\s|$)", first[0])
+        mark = marked[1] if marked else "#"
+        place = None if header is None else lines.index(header)
+        has_rows = place is not None and not all(map(is_blank, grid[place + 1 :]))
+        body = Body(grid, mark, place + 1 if place is not None and has_rows else 0)
+        self.layout = recognize(
+            grid, body, self.options.header if place is None else place, row_labels=row_labels
+        )
+        self.shape = Shape(grid, body, self.layout, self.delimiter, mark)
+
+    def _describe_table(self, grid: Sequence[Row], lines: Sequence[int]) -> None:
+        """Take up the table that was found: its names, and what the rows above it say."""
+        layout = self.layout
+        self.names, self.index_columns = list(layout.columns), layout.index
+        if not self.names:
+            return
+        top = layout.start if layout.header is None else layout.header
+        self._heed_missing_codes(grid[:top])
+        above = [
+            at
+            for at in range(top)
+            if sum(map(is_value, grid[at])) > (len(filled(grid[at])) < len(self.names))
+        ]
+        below = [at for at in range(top + 1, layout.start) if not is_blank(grid[at])]
+        if rows := [at for at in above if not self.shape.is_comment(grid[at])] + below:
+            reason = "above the table" if layout.header is None else "as part of the header"
+            self.note_skipped(reason, Numbered(lines[rows[0]], grid[rows[0]]), len(rows))
+        if layout.header is None:
             self.details["header"] = "none"
-            if given is None:
+            if self.options.header is None:
                 self.label += " (read without a header)"
                 self.notes["header"] = (
                     f"{self.file.label} seems to have no header, so its columns are called x0, x1 and so on. "
                     f"If it has one, give its line with {option('header')}."
                 )
-            return
-        self.header_cells = filled(grid[found.header])
-        self.details["header"] = self.where(lines[found.header]) if found.header else "the first row"
-        if found.start > 1 and found.start < len(grid):
-            self.details["first data"] = self.where(lines[found.start])
-        below = [at for at in range(found.header + 1, found.start) if not is_blank(grid[at])]
-        above = [at for at in range(found.header) if _holds_values(filled(grid[at]), len(self.names))]
-        self.skipped("as part of the header", [(lines[at], grid[at]) for at in above + below])
+        else:
+            self.details["header"] = self.where(lines[top]) if lines[top] > 1 else "the first row"
+        self.data_line = lines[layout.start] if layout.start < len(grid) else 0
+        if self.data_line > 2:
+            self.details["first data"] = self.where(lines[layout.start])
 
-    def skipped(self, reason: str, rows: Sequence[tuple[int, Row]], remedy: str = "") -> None:
-        """Tell the reader of a result about rows that are not data."""
-        if rows:
-            line, row = rows[0]
-            more = f" and {counted(len(rows) - 1, 'more row')}" if len(rows) > 1 else ""
-            text = shown(", ".join(filled(row)), 40)
-            self.notes.setdefault(
-                reason, f'{self.label}: skipped {self.where(line)} ("{text}"){more} {reason}.{remedy}'
+    def _is_plain(self, grid: Sequence[Row]) -> bool:
+        layout = self.layout
+        if (layout.header, layout.start) != (0, 1) or not self.shape.body.typed:
+            return False
+        has_all_names = len(grid[0]) == layout.width == len(layout.columns) and "" not in grid[0][1:]
+        return has_all_names and len(self.shape.body.rows) == len(grid) - 1 and "" not in grid[-1]
+
+    def _heed_missing_codes(self, preamble: Sequence[Row]) -> None:
+        """Apply a line such as "Missing: -999". Other figures there, such as "Missing: 12", are counts."""
+        lines = [" ".join(row) for row in preamble]
+        codes = [
+            code
+            for line in lines
+            if re.search(_SAYS_MISSING, line)
+            for code in re.findall(_MISSING_CODE, line)
+        ]
+        self.declared_missing = tuple(dict.fromkeys(code.rstrip(".") for code in codes))
+        if self.declared_missing:
+            self.options = replace(self.options, na=(*self.options.na, *self.declared_missing))
+            self.notes["missing"] = (
+                f"{listed(self.declared_missing)} is read as missing, as the lines above the table say."
             )
-
-    def data_end(self, rows: Sequence[Row], lines: Sequence[int], *, whole: bool) -> int:
-        """How many of the last `rows` are data, before any totals and footnotes."""
-        firsts = [cell for row in self._top[:50] if len(filled(row)) > 1 and (cell := row[0].strip())]
-        labelled = 2 * sum(map(layout.is_value, firsts)) < len(firsts) or not firsts
-        end = layout.footer_start(rows, self.layout.width, labelled)
-        # A file of nothing but short rows is to be refused, not skipped.
-        if whole and not end:
-            return len(rows)
-        notes = [(lines[at], rows[at]) for at in range(end, len(rows)) if not is_blank(rows[at])]
-        self.skipped("as a footnote", notes)
-        kept = [at for at in range(end) if not is_blank(rows[at])]
-        totals: list[tuple[int, Row]] = []
-        while len(kept) > 2 and len(totals) < 3 and not self.options.keep_totals:
-            earlier = [rows[at] for at in kept[:-1]]
-            if not _is_total(rows[kept[-1]], earlier if whole else self._top + earlier, whole):
-                break
-            end = kept.pop()
-            totals.insert(0, (lines[end], rows[end]))
-        self.skipped("as a total", totals, f" To keep it, use {option('keep_totals', True)}.")
-        return end
-
-
-def _holds_values(cells: list[str], width: int) -> bool:
-    return sum(map(layout.is_value, cells)) > (len(cells) < width)
-
-
-def _is_total(row: Row, earlier: Sequence[Row], whole: bool) -> bool:
-    labelled = layout.is_total(row, earlier)
-    if not whole or not (labelled or len(filled(row)) < len(filled(earlier[-1]))):
-        return labelled
-    earlier = [other for other in earlier if not layout.is_total(other, ())]
-    sums, beyond = [], False
-    for column in [at for at, cell in enumerate(row) if numbers.looks_numeric(cell.strip())][:20]:
-        cells = pl.Series([other[column].strip() for other in [*earlier, row] if len(other) > column])
-        values = numbers.plain(cells, numbers.decimal_mark(cells, None) or ".", None).cast(pl.Float64)
-        *parts, total = values.fill_null(0).to_list()
-        if total and sum(map(bool, parts)) > 1:
-            sums.append(abs(total - sum(parts)) <= (1e-2 if labelled else 1e-9) * abs(total))
-            beyond |= (
-                abs(total) > max(map(abs, parts)) or abs(total * len(parts) / sum(parts, 1e-300) - 1) < 1e-2
-            )
-    # A row called Total whose figures are like the others' is the company of that name.
-    return (any(sums) or beyond or not sums) if labelled else len(sums) > 1 and all(sums) and len(earlier) > 3

@@ -3,67 +3,97 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from decimal import Decimal
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from comoment._cells.styles import Style
 from comoment._errors import ComomentError
-from comoment._sources.files.blocks import Text, parsed
-from comoment._sources.files.options import Options, option
+from comoment._reading import Kind
+from comoment._sources.files.blocks import TextFile, count_of, parsed
+from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.paths import Input
-from comoment._sources.files.table import Cells, Styles, Table, shown
-
-Records = tuple[list[dict[str, str | None]], list[int]]
-
-# Numbers stay as written, to be read like those of any other text.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
-_BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff\x1e]|(?:#|//|```).*)*")
+from comoment._sources.files.refusals import shown
+from comoment._sources.files.table import Cells, Styles, TextTable
+from comoment._text import Encoding
 
 
-class JsonLines(Table):
+def _as_polars_spells(number: str) -> str:
+    """A JSON number is its value, however it was written: 0.50 is 0.5, and 1.00 is 1."""
+    shortest = repr(float(number))
+    return (f"{Decimal(shortest):f}" if "e" in shortest else shortest).removesuffix(".0")
+
+
+_DECODER = json.JSONDecoder(parse_float=_as_polars_spells, parse_int=str, parse_constant=str, strict=False)
+_BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff\x1e]|(?:#|//|```).*)*+")
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+class _Records(NamedTuple):
+    values: list[dict[str, str]]
+    lines: list[int]
+
+    def column(self, name: str) -> list[str]:
+        return [record.get(name, "") for record in self.values]
+
+    def cells(self, styles: Styles) -> Cells:
+        return Cells({name: self.column(name) for name in styles}, len(self.lines), self.lines.__getitem__)
+
+
+class JsonLines(TextTable):
     """Objects, one for each row. A nested object gives columns such as `size.width`."""
 
-    def __init__(self, file: Input, options: Options) -> None:
+    def __init__(self, file: Input, options: ReadOptions) -> None:
         super().__init__(file, options)
-        self._text = Text(file, options.encoding, quotes=False)
-        data, self.complete = self._text.head
-        if not self.complete and not re.search(rb"\A\s*\{.*\}\s*\n", data):
+        self._text = TextFile(file, options.encoding, quotes=False)
+        data, self.complete = self._text.head, self._text.complete
+        if not self.complete and not re.search(rb"(?m)^\{.*\}\r?\n\{.*\}\r?$", data):
             # A list, or objects that span lines, cannot be cut at line ends.
-            data, self.complete = b"".join([data, *(block.data for block in self._text.rest())]), True
+            data, self.complete = b"".join(self._text.blocks()), True
         self._nested: set[str] = set()
-        self._head, self._head_lines = self._records(data, 1), data.count(b"\n")
+        self._head = self._records(data, 1)
+        self._quotes_marks = bool(re.search(rb':\s*"[^"0-9]{0,3}[0-9]+[.,][0-9]{3}', data))
         self.names = self._keys()
-        self.details["encoding"] = self._text.encoding or "ascii"
 
-    def sample(self, name: str) -> pl.Series:
-        return _series(self._head, name)
+    @property
+    def encoding(self) -> Encoding | None:
+        return self._text.encoding
+
+    def sample(self, name: str) -> list[str]:
+        return self._head.column(name)
+
+    def inferred(self, name: str) -> Style:
+        style = super().inferred(name)
+        if style.kind is Kind.NUMBER and style.bare and not self._quotes_marks:
+            return replace(style, form=".")  # JSON's own numbers have no other mark
+        return style
 
     def expected_rows(self) -> int | None:
-        return len(self._head[0]) if self.complete else self._text.expected_rows()
+        return len(self._head.lines) if self.complete else self._text.expected_rows()
 
     def cells(self, styles: Styles, *, peek: bool = False) -> Iterator[Cells]:
-        yield _cells(self._head, styles)
         if self.complete:
+            yield self._head.cells(styles)
             return
-        line = 1 + self._head_lines
-        for block, quick in parsed(self._text.rest(peek=peek), partial(self._parse, styles)):
-            if quick is None:
-                yield _cells(self._records(block.data, line), styles)
+        line = 1
+        for block, frame in parsed(self._text.blocks(peek=peek), partial(self._parse, styles)):
+            if frame is None:
+                yield self._records(block, line).cells(styles)
             else:
-                yield Cells(quick, partial(self._line_of, block.data, line))
-            line += block.data.count(b"\n")
+                yield Cells(frame.to_dict(), frame.height, partial(self._line_of, block, line))
+            line += count_of(b"\n", block)
 
     def _keys(self) -> list[str]:
         """The keys of all the records, since a writer may leave out those without a value."""
-        keys = dict.fromkeys(name for record in self._head[0] for name in record)
-        line = 1 + self._head_lines
-        for block, found in parsed(self._text.rest(peek=True), _keys_in) if not self.complete else ():
+        keys = dict.fromkeys(name for record in self._head.values for name in record)
+        line = 1
+        for block, found in () if self.complete else parsed(self._text.blocks(peek=True), _keys_in):
             if found is None or not keys.keys() >= found:
-                keys |= dict.fromkeys(
-                    name for record in self._records(block.data, line)[0] for name in record
-                )
-            line += block.data.count(b"\n")
+                keys |= dict.fromkeys(name for record in self._records(block, line).values for name in record)
+            line += count_of(b"\n", block)
         return list(keys)
 
     def _parse(self, styles: Styles, data: bytes) -> pl.DataFrame | None:
@@ -71,47 +101,52 @@ class JsonLines(Table):
             return None
         try:
             return pl.read_ndjson(data, schema=dict.fromkeys(styles, pl.String))
-        except pl.exceptions.PolarsError:
+        except _FAILURES:
             return None
 
     def _line_of(self, data: bytes, line: int, row: int) -> int:
-        return self._records(data, line)[1][row]
+        return self._records(data, line).lines[row]
 
-    def _records(self, data: bytes, line: int) -> Records:
-        text, at, counted = self._text.decode(data, line), 0, 0
-        records, lines = [], []
+    def _records(self, data: bytes, line: int) -> _Records:
+        text, at, start = self._text.decode(data, line), 0, 0
+        records = _Records([], [])
         while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-            line += text.count("\n", counted, at)
-            counted = at
+            line += text.count("\n", start, at)
+            start = at
             try:
                 value, at = _DECODER.raw_decode(text, at)
                 record = dict(self._flat(value)) if isinstance(value, dict) else None
+                if record and text.find("\\u", start, at) >= 0:
+                    "".join([*record, *record.values()]).encode()  # half of a surrogate pair is no text
             except (ValueError, RecursionError):
                 record = None
             if record is None:
-                start = shown(text[counted : counted + 200].partition("\n")[0])
+                opening = shown(text[start : start + 200].partition("\n")[0])
                 raise ComomentError(
-                    f'{self.label}, line {line}: "{start}" is not a whole JSON object such as {{"x": 1}}. '
+                    f'{self.label}, line {line}: "{opening}" is not a whole JSON object such as {{"x": 1}}. '
                     f"Correct the line, or name another format with {option('format')}."
                 )
-            records.append(record)
-            lines.append(line)
-        return records, lines
+            records.values.append(record)
+            records.lines.append(line)
+        return records
 
-    def _flat(self, record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:
+    def _flat(self, record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
         for key, value in record.items():
             if isinstance(value, dict):
                 yield from self._flat(value, f"{prefix}{key}.")
                 continue
             if prefix:
                 self._nested.add(prefix + key)
-            yield prefix + key, value if value is None or isinstance(value, str) else json.dumps(value)
+            if isinstance(value, str):
+                yield prefix + key, value
+            else:
+                yield prefix + key, "" if value is None else json.dumps(value)
 
 
 def _keys_in(data: bytes) -> set[str] | None:
     try:
         return set(_leaves(pl.scan_ndjson(data, infer_schema_length=None).collect_schema()))
-    except pl.exceptions.PolarsError:
+    except _FAILURES:
         return None
 
 
@@ -121,11 +156,3 @@ def _leaves(schema: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield from _leaves(dtype.to_schema(), f"{prefix}{name}.")
         else:
             yield prefix + name
-
-
-def _series(records: Records, name: str) -> pl.Series:
-    return pl.Series(name, [record.get(name) for record in records[0]], pl.String)
-
-
-def _cells(records: Records, styles: Styles) -> Cells:
-    return Cells(pl.DataFrame([_series(records, name) for name in styles]), records[1].__getitem__)

@@ -1,77 +1,31 @@
-"""Find the table in a grid of cells: below its titles, under its header rows and above its footnotes."""
+"""Find the header of a table, which is what sits above its body and fits it, and name the columns."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 from itertools import islice, pairwise
 
-from comoment._sources.files.numbers import looks_numeric
-from comoment._sources.files.times import looks_temporal
-from comoment._sources.files.values import MISSING_VALUES, PADDING
+from comoment._cells.looks import PADDING, is_value
+from comoment._sources.files.body import COMMENT_MARKS, Body, Row, filled, is_blank
 
-Row = Sequence[str]
-
-_PROFILED_ROWS = 40
-_RULE = re.compile(r"[-=_+:| ]*(?:-{3}|={3}|_{3})[-=_+:| ]*|```\w*")
-_YEAR = re.compile(r"(?:1[89]|2[01])[0-9]{2}")
+_HEADER_REACH = 40  # rows above the body
+_MOST_HEADER_ROWS = 8
+_MARK = re.compile(rf"(?:{COMMENT_MARKS})+ ")
 _CODE = re.compile(r"[A-Z]{1,3}[0-9]{2,}")
 _TYPO = re.compile(r"\W*[0-9]|(?i:about|approx|around|ca?|over|under)\.? ?-?[0-9]|[OIl][0-9.,]+$")
-_UNIT = re.compile(
+_UNIT = (
     r"[(\[<（【].*[)\]>）】]|.*[/%°℃^²³µμ$€£¥].*|-|[kcmnMGh]?(?:m|g|s|l|L|Pa|W|Wh|V|A|J|N|Hz|mol|bar|B|cal)[23]?"
-    r"|[hdtKCF]|mmHg|[円人個件歳年月日回台点分秒千万]+|(?i:min|sec|hr|yr|lb|oz|ft|in|mi|mph|mpg|hp|ha|ppm|ppb|rpm|bpm"
-    r"|psi|deg[cf]?|usd|eur|gbp|jpy|pc|unit|count|percent|year|month|week|day|hour|minute|second|degree|dollar"
-    r"|euro|point|person|people|meter|metre|gram|ton|tonne|inche|feet|pound|mile|thousand|million"
+    r"|[0-9]+[sdn]|[hdtKCF]|mmHg|[円人個件歳年月日回台点分秒千万]+|(?i:min|sec|hr|yr|lb|oz|ft|in|mi|mph|mpg|hp|ha"
+    r"|ppm|ppb|rpm|bpm|psi|deg[cft]?|usd|eur|gbp|jpy|pc|unit|count|percent|year|month|week|day|hour|minute|second"
+    r"|degree|dollar|euro|point|person|people|(?:milli|centi|kilo|mega|giga|tera|peta|exa)?(?:meter|metre|gram"
+    r"|joule|watt|volt|ton|tonne)|inche|feet|pound|mile|thousand|million"
     r"|int|integer|float|double|numeric|number|string|continuous|discrete)s?"
 )
-_NOTE = re.compile(
-    r"[*#†‡※©(\[（]|//|[0-9a-z]\) |[^:]*[^0-9:]:(?: |$)|.*：|注|資料|出典|出所|備考|(?i:notes?|sources?)\b"
-)
-_TOTAL = re.compile(
-    r"(?i:(?:grand |overall )?totals?|sum|summe|gesamt|insgesamt|totale|totaal|итого|average|mean)[:：]?"
-    r"|合\s*計|総\s*計|計|総数|平均|合计|总计|합계"
-)
-
-
-class Cell(Enum):
-    """What a cell looks like."""
-
-    EMPTY = 0
-    MISSING = 1
-    NUMBER = 2
-    TIME = 3
-    TEXT = 4
-
-
-def classify(cell: str) -> Cell:
-    """What a stripped cell looks like."""
-    if not cell:
-        return Cell.EMPTY
-    if looks_numeric(cell):
-        return Cell.NUMBER
-    if cell.lower() in MISSING_VALUES:
-        return Cell.MISSING
-    return Cell.TIME if looks_temporal(cell) else Cell.TEXT
-
-
-def is_value(cell: str) -> bool:
-    """Whether a stripped cell is a number, a date or a time."""
-    return classify(cell) in (Cell.NUMBER, Cell.TIME)
-
-
-def filled(row: Row) -> list[str]:
-    """The cells that are not empty, stripped."""
-    return [cell for raw in row if (cell := raw.strip(PADDING))]
-
-
-def is_blank(row: Row) -> bool:
-    """Whether a row is empty, or only a ruled line."""
-    return not any((cell := raw.strip(PADDING)) and not _RULE.fullmatch(cell) for raw in row)
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """Where a table lies in a grid. Rows and columns count from 0."""
 
     columns: dict[str, int]
@@ -82,6 +36,8 @@ class Layout:
     """The first row of data."""
     repeated: frozenset[str] = frozenset()
     """Names that stand for the first of several columns which nothing tells apart."""
+    index: tuple[str, ...] = ()
+    """A first column without a name, as pandas and R write their row labels."""
 
     @property
     def named_width(self) -> int:
@@ -89,180 +45,158 @@ class Layout:
         return max(self.columns.values(), default=-1) + 1
 
 
-class _Body:
-    """What the rows of data look like, judged from the lower half of the grid."""
-
-    def __init__(self, grid: Sequence[Row]) -> None:
-        spread = grid[:: len(grid) // 300 + 1]
-        rows = [row for row in spread if not is_blank(row)] or [row for row in grid if not is_blank(row)]
-        rows = [row for row in rows if _may_be_data(filled(row))] or rows
-        rows = rows[len(rows) // 2 :]
-        self.width = Counter(map(len, rows)).most_common(1)[0][0]
-        rows = [row for row in rows if len(row) == self.width]
-        self.rows = [self.cells(row) for row in rows[:: len(rows) // _PROFILED_ROWS + 1]]
-        self.used: list[int] = []
-        self.typed: dict[int, Cell] = {}
-        for column, cells in enumerate(zip(*self.rows)):
-            seen = Counter(map(classify, cells))
-            if seen[Cell.EMPTY] < len(cells):
-                self.used.append(column)
-            usual = Cell.NUMBER if seen[Cell.NUMBER] >= seen[Cell.TIME] else Cell.TIME
-            if seen[usual] >= max(1, seen[Cell.TEXT]):
-                self.typed[column] = usual
-
-    def cells(self, row: Row) -> list[str]:
-        """A row's stripped cells, as many as a row of data has."""
-        return [cell.strip(PADDING) for cell in row[: self.width]] + [""] * (self.width - len(row))
-
-    def split(self, row: Row) -> tuple[list[str], list[str]]:
-        """A row's values and its headings, among the columns that hold values."""
-        values, headings = [], []
-        # A header that is one cell short may sit over all but a column of row labels.
-        shift = len(row) == self.width - 1 and self.width - 1 in self.used and 0 not in self.typed
-        cells = self.cells(["", *row] if shift else row)
-        for column, usual in self.typed.items():
-            look = classify(cells[column])
-            if look is usual:
-                values.append(cells[column])
-            elif look not in (Cell.EMPTY, Cell.MISSING):
-                headings.append(cells[column])
-        return values, headings
-
-    def is_wide(self, row: Row) -> bool:
-        """Whether a row fills too many cells to be a title, or a key and its value."""
-        count = len(filled(row))
-        return len(row) >= self.width - 1 and (count >= len(self.used) or count > max(2, len(self.used) // 2))
-
-    def has_years(self, row: Row) -> bool:
-        """Whether a row's values are years in order, over columns that hold something else."""
-        values, _ = self.split(row)
-        if not values or not all(map(_YEAR.fullmatch, values)):
-            return False
-        in_order = values in (sorted(values), sorted(values, reverse=True)) and len(set(values)) > 1
-        return in_order and not all(map(_YEAR.fullmatch, self.split(self.rows[-1])[0] or [""]))
-
-    def is_data(self, row: Row) -> bool:
-        """Whether a row is surely one of data."""
-        values, headings = self.split(row)
-        return len(values) > len(headings) and self.is_wide(row)
-
-    def is_heading(self, row: Row) -> bool:
-        """Whether a row below the names is more of the header, and not data with a typo."""
-        values, headings = self.split(row)
-        if values or not headings or _are_typos(headings):
-            return False
-        labelled = any(cell for column, cell in enumerate(self.cells(row)) if column not in self.typed)
-        return not self.has_known_label(row) and (len(headings) > 1 or not labelled or _is_units(row))
-
-    def has_known_label(self, row: Row) -> bool:
-        """Whether a row has a label that rows of data have too."""
-        cells = self.cells(row)
-        labels = [column for column in self.used if column not in self.typed and cells[column]]
-        return any(
-            cells[column] == other[column] for column in labels for other in self.rows if other != cells
-        )
-
-
-def _may_be_data(cells: list[str]) -> bool:
-    return any(map(is_value, cells[:1] + cells[2:])) or (len(cells) > 1 and not _NOTE.match(cells[0]))
-
-
-def recognize(grid: Sequence[Row], header: int | str | None = None, *, row_labels: bool = True) -> Layout:
-    """The layout of a grid that has some cell filled. `header` is the row of names, or "none", if known.
+def recognize(grid: Sequence[Row], body: Body, header: int | str | None, *, row_labels: bool) -> TableLayout:
+    """The layout of a grid. `header` is the row of names, or "none", if that is known.
 
     With `row_labels`, a header that is one cell short may leave out the name of the first column.
     """
-    below = grid[header + 1 :] if isinstance(header, int) else grid
-    body = _Body(below if not all(map(is_blank, below)) else grid)
+    labels = [row[0] for row in body.rows]
+    row_labels = row_labels and len(set(labels)) == len(labels)
+    row_labels = row_labels and not any("." in label and is_value(label) for label in labels)
+    first = _first_data(grid, body, row_labels)
     if header is None:
-        header = _find_header(grid, body)
+        header = _header_of(grid, body, first, row_labels)
     if not isinstance(header, int):
-        rows = [index for index, row in enumerate(grid) if not is_blank(row)]
-        data = (index for index in rows if _may_be_data(filled(grid[index])))
-        start = next(data, rows[0]) if body.typed else rows[0]
-        return Layout({f"x{column}": column for column in range(body.width)}, body.width, None, start)
+        while first and len(grid[first - 1]) == body.width and _is_sparse_data(grid[first - 1], body):
+            first -= 1
+        return TableLayout({f"x{column}": column for column in range(body.width)}, body.width, None, first)
     start = header + 1
-    for index in range(start, min(len(grid) - 1, start + 8)):
-        if body.is_heading(grid[index]):
-            start = index + 1
-        elif any(body.split(grid[index])):
+    for at in range(start, min(len(grid) - 1, start + _MOST_HEADER_ROWS)):
+        if is_heading(grid[at], body):
+            start = at + 1
+        elif any(body.split(grid[at])):
             break
     top = header
     while top and header - top < 3 and len(grid[top - 1]) >= body.width and not is_blank(grid[top - 1]):
         top -= 1
     block = [[] if is_blank(row) else list(row) for row in grid[top:start]]
     names, width = block[header - top], body.width
-    if len(names) == width - 1 and width - 1 in body.used:
-        labels = [row[0] for row in body.rows]
-        if (
-            row_labels
-            and len(set(labels)) == len(labels)
-            and not any("." in x for x in labels if is_value(x))
-        ):
-            names.insert(0, "")
-    if any(column >= len(names) for column in body.used) or len(filled(names[width:])):
+    names[0] = _MARK.sub("", names[0], count=1) if _MARK.match(names[0]) and names[0][0] != "%" else names[0]
+    if grid[0][0].startswith("%") and header:  # Elsewhere it starts a name, such as "% fat".
+        names[0] = names[0].removeprefix("% ")
+    if row_labels and len(names) == width - 1 and width - 1 in body.used:
+        names.insert(0, "")
+    if any(column >= len(names) for column in body.used) or filled(names[width:]):
         width = len(names)  # the header is right, and the rows will be refused
     columns, repeated = _name_columns(block, header - top, width, grid[start:])
-    return Layout(columns, width, header, start, repeated)
+    unnamed = [name for name in columns if columns[name] == 0 and names[0].strip() in ("", "Unnamed: 0")]
+    return TableLayout(columns, width, header, start, repeated, tuple(unnamed))
 
 
-def _find_header(grid: Sequence[Row], body: _Body) -> int | str:
-    rows = (index for index in range(_after_preamble(grid, body), len(grid)) if not is_blank(grid[index]))
-    if not body.typed:
-        return max(islice(rows, 50), key=lambda index: min(len(filled(grid[index])), len(body.used)))
-    candidates: list[int] = []
-    for index in rows:
-        row = grid[index]
-        values, headings = body.split(row)
-        complete = candidates and len(filled(grid[candidates[-1]])) >= len(body.used) - (len(body.used) > 3)
-        if not complete and body.has_years(row):
-            candidates.append(index)
-        elif body.is_data(row):
-            wide = any(len(filled(grid[other])) > min(1, len(body.used) - 1) for other in candidates)
-            if not wide and _has_numeric_names(row, body):
-                return index
-            break
-        elif headings and (not complete or body.is_heading(row)):
-            candidates.append(index)
-        elif complete and len(values) > len(headings) + 1:
-            break
-    sizes = {index: len(filled(grid[index])) * len(set(filled(grid[index]))) for index in candidates}
-    most = max(sizes.values(), default=0)
-    if most < min(2, len(body.used) - 1) or not most:
-        return "none"
-    # Of rows that name the columns about equally well, the one nearest the data is the most specific.
-    best = [index for index in candidates if sizes[index] >= 0.8 * most]
-    names = [index for index in best if not _is_units(grid[index])] or best[:1]
-    return max(names, key=lambda index: (_reads_as_names(grid[index]), index))
-
-
-def _after_preamble(grid: Sequence[Row], body: _Body) -> int:
-    """Skip titles and key-value lines, where a blank row sets them apart from a full header."""
-    start = run = 0
-    for index, (row, below) in enumerate(pairwise(grid[:60])):
-        run = run + 1 if body.is_data(row) else 0
-        if len(filled(row)) > 2 or run > 2:
-            break
-        if is_blank(row) and _names_all(below, body):
-            start = start if any(filled(below) == filled(above) for above in grid[:index]) else index + 1
-    return start
-
-
-def _names_all(row: Row, body: _Body) -> bool:
+def is_heading(row: Row, body: Body) -> bool:
+    """Whether a row below the names is more of the header, and not data with a typo."""
     values, headings = body.split(row)
-    named = len(filled(row)) >= len(body.used) and bool(headings) and all(map(_YEAR.fullmatch, values))
-    return named and not _are_typos(headings) and not body.has_known_label(row)
+    if values or not headings or body.has_known_label(row):
+        return False
+    if _is_units(row):
+        return True
+    labelled = any(cell for column, cell in enumerate(body.cells(row)) if column not in body.typed)
+    are_typos = 2 * sum(bool(_TYPO.match(cell)) for cell in headings) > len(headings)
+    return not are_typos and (len(headings) > 1 or not labelled)
 
 
-def _has_numeric_names(row: Row, body: _Body) -> bool:
+def _is_sparse_data(row: Row, body: Body) -> bool:
+    values, headings = body.split(row)
+    return bool(values) and not headings and not row[0].rstrip().endswith(":") and not _MARK.match(row[0])
+
+
+def _first_data(grid: Sequence[Row], body: Body, row_labels: bool) -> int:
+    """The first row of data. A faulty row or a repeat of the header may part it from the body's main run."""
+    earlier = (
+        at
+        for at, row in enumerate(grid[: body.first])
+        if len(row) >= body.width
+        and _is_sparse_data(row, body)
+        and body.is_wide(row)
+        and not body.has_years(row)
+    )
+    for at in earlier:
+        nearest, own = (_header_above(grid, body, row, row_labels) for row in (body.first, at))
+        if nearest is None or nearest < at:
+            return at
+        # What a blank row parts from a header of its own is a preamble.
+        if own is not None and (
+            filled(grid[own]) == filled(grid[nearest]) or not is_blank(grid[nearest - 1])
+        ):
+            return at
+    return body.first
+
+
+def _header_of(grid: Sequence[Row], body: Body, first: int, row_labels: bool) -> int | None:
+    if not body.typed:
+        rows = islice((at for at in range(len(grid)) if not is_blank(grid[at])), 50)
+        return max(rows, key=lambda at: min(len(filled(grid[at])), len(body.used)))
+    above = _header_above(grid, body, first, row_labels)
+    if above is None:
+        return first if _has_numeric_names(grid[first], body) else None
+    return first if not _is_complete(grid[above], body) and _has_years_in_order(grid[first], body) else above
+
+
+def _header_above(grid: Sequence[Row], body: Body, first: int, row_labels: bool) -> int | None:
+    """The row that names the columns best, among those that fit the data which starts at row `first`."""
+    fitting: list[int] = []
+    for at in reversed(range(max(0, first - _HEADER_REACH), first)):
+        if _fits(grid[at], body, row_labels, adjacent=at == first - 1):
+            fitting.insert(0, at)
+        elif not filled(grid[at]) and any(
+            _is_complete(grid[row], body) and not _is_units(grid[row]) for row in fitting
+        ):
+            break
+    if len(fitting) < 2:
+        return fitting[0] if fitting else None
+    if any('{"ImportId"' in cell for cell in grid[fitting[-1]]):
+        return fitting[0]  # a survey's names, then its questions, then these
+    candidates = fitting[:1]
+    for at in fitting[1:]:
+        if not _is_complete(grid[candidates[-1]], body) or is_heading(grid[at], body):
+            candidates.append(at)
+    sizes = {at: len(filled(grid[at])) * len(set(filled(grid[at]))) for at in candidates}
+    # Of rows that name the columns about equally well, the one nearest the data is the most specific.
+    best = [at for at in candidates if sizes[at] >= 0.8 * max(sizes.values())]
+    names = [at for at in best if not _is_units(grid[at])] or best[:1]
+    return max(names, key=lambda at: (_reads_as_names(grid[at]), at))
+
+
+def _fits(row: Row, body: Body, row_labels: bool, *, adjacent: bool) -> bool:
+    """Whether a row could name the columns: it has headings over their values, and about their width."""
+    values, headings = body.split(row)
+    cells = filled(row)
+    if not (headings or _has_years_in_order(row, body)) or is_blank(row):
+        return False
+    if len(cells) == 1 < len(body.used):  # a title, unless the only other column holds row labels
+        return len(body.used) == 2 and ((len(row) > 1 and not row[0]) or (row_labels and " " not in cells[0]))
+    if _MARK.match(row[0]):
+        return len(row) == body.width and not values
+    if len(cells) > body.width:  # prose, unless every row has lost its last cells
+        return adjacent and not values and all(cell[:1] != " " and cell.count(" ") < 3 for cell in row)
+    return len(row) >= max(body.used)
+
+
+def _is_complete(row: Row, body: Body) -> bool:
+    return len(filled(row)) >= len(body.used) - (len(body.used) > 3)
+
+
+def _has_years_in_order(row: Row, body: Body) -> bool:
+    years = body.split(row)[0]
+    return (
+        len(set(years)) > 1 and years in (sorted(years), sorted(years, reverse=True)) and body.has_years(row)
+    )
+
+
+def _has_numeric_names(row: Row, body: Body) -> bool:
     """Whether a first row that looks like data is a header such as `dose,10,20` or `0,1,2`."""
     values, headings = body.split(row)
-    if headings or (len(values) > 1 and values == [str(number) for number in range(len(values))]):
+    if headings or _has_years_in_order(row, body) or is_numbering(values):
         return True
     if len(body.typed) < len(body.used) and not body.has_known_label(row):
         return _is_scale(values) and (len(values) > 3 or all(map(str.isdecimal, values)))
     alone = not any(_is_scale(body.split(other)[0]) for other in body.rows[-2:])
     return len(values) > 7 and _is_scale(values) and alone
+
+
+def is_numbering(cells: Row) -> bool:
+    """Whether these are the names 0, 1, 2 and so on, which pandas gives to columns that have none."""
+    return len(cells) > 1 and list(cells) == [str(number) for number in range(len(cells))]
 
 
 def _is_scale(cells: list[str]) -> bool:
@@ -274,13 +208,11 @@ def _is_scale(cells: list[str]) -> bool:
     return all(step > 0 for step in steps) or (len(steps) > 3 and all(step < 0 for step in steps))
 
 
-def _are_typos(cells: list[str]) -> bool:
-    return 2 * sum(bool(_TYPO.match(cell)) for cell in cells) > len(cells)
-
-
 def _is_units(row: Row) -> bool:
     cells = filled(row)
-    return 2 * sum(bool(_UNIT.fullmatch(cell)) and len(cell) < 13 for cell in cells) > len(cells) - 1 > -1
+    return bool(cells) and 2 * sum(
+        len(cell) < 13 and bool(re.fullmatch(_UNIT, cell)) for cell in cells
+    ) >= len(cells)
 
 
 def _reads_as_names(row: Row) -> bool:
@@ -321,37 +253,3 @@ def _name_columns(
             repeated.add(name)
         columns[unique] = column
     return columns, frozenset(repeated)
-
-
-def footer_start(rows: Sequence[Row], width: int, labelled: bool) -> int:
-    """Where the footnotes below these last rows begin. `labelled` says that the first column holds text."""
-    start = len(rows)
-    for at in reversed(range(len(rows))):
-        if is_blank(rows[at]) or _is_footnote(rows[at], width, labelled):
-            start = at
-        # A label alone is a row whose values are missing, unless a blank row or a footnote is above it.
-        elif width == 1 or [classify(cell) for cell in filled(rows[at])] != [Cell.TEXT] or not rows[at][0]:
-            break
-    return start
-
-
-def _is_footnote(row: Row, width: int, labelled: bool) -> bool:
-    first, *others = filled(row)
-    if classify(first) is not Cell.TEXT:
-        return False
-    if len(row) != width:
-        return bool(_NOTE.match(first)) or not any(map(is_value, others))
-    if _NOTE.match(first) and (len(others) < width - 1 or (not labelled and not first[0].isdigit())):
-        return not any(map(is_value, others)) or first.endswith(":") or not labelled
-    sentence = len(first) > 20 or first.count(" ") > 2
-    return width > 1 and not others and bool(row[0].strip(PADDING)) and (sentence or not labelled)
-
-
-def is_total(row: Row, earlier: Sequence[Row]) -> bool:
-    """Whether a last row is labelled as a total, with a label that no other row has."""
-    label = next(
-        ((at, cell) for at, raw in enumerate(row) if _TOTAL.fullmatch(cell := raw.strip(PADDING))), None
-    )
-    return label is not None and all(
-        other[label[0]].strip(PADDING) != label[1] for other in earlier if len(other) > label[0]
-    )

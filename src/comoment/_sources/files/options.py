@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from comoment._cells.styles import DATE_ORDERS, Conventions
 from comoment._errors import ComomentError, listed
 
 FORMATS = ("csv", "parquet", "arrow", "jsonl", "xlsx", "sav", "dta", "sas7bdat")
 WHITESPACE = "whitespace"
-DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 
 def option(name: str, value: object = None) -> str:
@@ -19,6 +19,8 @@ def option(name: str, value: object = None) -> str:
         return f"{name}= ({flag})"
     if value is True:
         return f"{name}=True ({flag})"
+    if isinstance(value, int):
+        return f"{name}={value} ({flag} {value})"
     word = str(value)
     return f'{name}="{word}" ({flag} {word if word.replace(".", "").isalnum() else repr(word)})'
 
@@ -37,19 +39,16 @@ def missing_markers(given: Iterable[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadOptions(Conventions):
     """What the user said about the files. None leaves a matter to be inferred."""
 
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
     header: int | Literal["none"] | None = None
-    na: tuple[str, ...] = ()
     sheet: str | int | None = None
+    table: int | Literal["all"] | None = None
     text: tuple[str, ...] = ()
-    date_order: str | None = None
     fill: bool = False
     keep_totals: bool = False
 
@@ -67,14 +66,19 @@ class Options:
             raise self._refusal("thousands", "a mark other than the decimal mark")
         if self.header not in (None, "none") and not (type(self.header) is int and self.header >= 1):
             raise self._refusal("header", 'a line number, counted from 1, or "none"')
+        if self.table not in (None, "all") and not (type(self.table) is int and self.table >= 1):
+            raise self._refusal("table", 'a number, counted from 1, or "all"')
+        if self.first_year is not None and not (
+            type(self.first_year) is int and 1000 <= self.first_year <= 2100
+        ):
+            raise self._refusal("first_year", "a year in full, such as 1930")
         mark = self.delimiter
         if mark not in (None, WHITESPACE) and (not mark or len(mark) > 1 or mark in '"\r\n'):
             raise self._refusal("delimiter", f'one character, "tab" or "{WHITESPACE}"')
 
-    @property
-    def decimal_mark(self) -> str | None:
-        """The decimal mark, where the options state or imply it."""
-        return self.decimal or {",": ".", ".": ","}.get(self.thousands or "")
+    def stated(self) -> dict[str, Any]:
+        """The options that were given."""
+        return {name: value for name, value in vars(self).items() if value}
 
     def _refusal(self, name: str, wanted: str) -> ComomentError:
         return ComomentError(f"{option(name)} cannot be {getattr(self, name)!r}. Give {wanted}.")

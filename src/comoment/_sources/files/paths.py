@@ -1,13 +1,13 @@
 """Find files, open them through any compression, and tell their format."""
 
 import glob
-import importlib
 import io
 import os
-import stat
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from typing import BinaryIO, cast
 
 from comoment._errors import ComomentError, listed
@@ -15,7 +15,12 @@ from comoment._errors import ComomentError, listed
 PathLike = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
+HEAD_BYTES = 2**16  # the layout and the types are inferred from the first chunk
+KEPT_OF_A_PIPE = 2**25
+
+_COMPRESSED = re.compile(
+    rb"(?P<gz>\x1f\x8b)|(?P<bz2>BZh[1-9][1\x17])|(?P<xz>\xfd7zXZ\0)|(?P<zst>\(\xb5/\xfd)"
+)
 _SIGNATURES = {
     b"PAR1\x15": "parquet",
     b"ARROW1\0": "arrow",
@@ -36,11 +41,18 @@ def expand_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
     found: dict[object, str] = {}
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         for path in _matches(os.fspath(given)):
-            # A link, or another spelling of a path, is the same file.
-            found.setdefault(path if path == STANDARD_INPUT else os.path.realpath(path), path)
+            found.setdefault(_identity(path), path)
     if not found:
         raise ComomentError("The list of files is empty. Give at least one path.")
     return list(found.values())
+
+
+def _identity(path: str) -> object:
+    """What a file shares with its links, and with other spellings of its path."""
+    if path == STANDARD_INPUT:
+        return path
+    status = os.stat(path)
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
 def _matches(given: str) -> list[str]:
@@ -48,6 +60,9 @@ def _matches(given: str) -> list[str]:
     if path == STANDARD_INPUT or (os.path.exists(path) and not os.path.isdir(path)):
         return [path]
     if os.path.isdir(path):
+        # Arrow and Spark write one table as a folder of parts.
+        if parts := glob.glob(os.path.join(glob.escape(path), "**", "*.parquet"), recursive=True):
+            return sorted(part for part in parts if os.path.isfile(part) and "_temporary" not in part)
         raise ComomentError(f'{given} is a folder. Name its files, as in "{os.path.join(given, "*.csv")}".')
     if "://" in path:
         raise ComomentError("comoment reads local files, not addresses. Download the file first.")
@@ -70,27 +85,25 @@ def _matches(given: str) -> list[str]:
     raise ComomentError(f'There is no file "{given}". {hint}')
 
 
-def label_of(path: str) -> str:
-    """What messages call the file."""
-    return "standard input" if path == STANDARD_INPUT else path
-
-
 def is_pipe(path: str) -> bool:
     """Whether the bytes can be read only once."""
-    return path == STANDARD_INPUT or not stat.S_ISREG(os.stat(path).st_mode)
+    return path == STANDARD_INPUT or not os.path.isfile(path)
 
 
 class Input:
-    """The bytes of one file, decompressed. A pipe stays open from the first look to its one reading."""
+    """The bytes of one file, decompressed. The first part of a pipe is kept, so that it can be looked at again."""
 
     def __init__(self, path: str) -> None:
-        self.path, self.label, self.pipe = path, label_of(path), is_pipe(path)
+        self.path, self.pipe = path, is_pipe(path)
+        self.label = "standard input" if path == STANDARD_INPUT else path
         self.compression: str | None = None
         self._stack = ExitStack()
         with self._refusing():
             self._stream = self._open(self._stack)
-            self.start = self._stream.read(512)
-        if not self.pipe:
+            self._kept = [self._read(self._stream, HEAD_BYTES)]
+        self.start = self._kept[0][:512]
+        self._all_kept = len(self._kept[0]) < HEAD_BYTES
+        if self._all_kept or not self.pipe:
             self._stack.close()
 
     @property
@@ -110,28 +123,72 @@ class Input:
         is_json = visible.startswith((b'{"', b'[{"')) or extension in ("jsonl", "ndjson", "json")
         return "jsonl" if is_json else "csv"
 
-    def chunks(self, first: int, most: int) -> Iterator[bytes]:
-        """The bytes in chunks that grow, so that a look at the start of a large file is cheap."""
-        with self._stack if self.pipe else ExitStack() as stack, self._refusing():
-            stream = self._stream if self.pipe else self._open(stack)
-            chunk = (self.start if self.pipe else b"") + stream.read(first)
-            while chunk:
+    def chunks(self, first: int, most: int, *, peek: bool = False) -> Iterator[bytes]:
+        """The bytes in chunks that grow, so that a look at the start of a large file is cheap.
+
+        To `peek` leaves a pipe fit to be read again, so it may not reach the end.
+        """
+        with ExitStack() as stack, self._refusing():
+            if self.pipe or self._all_kept:
+                yield from self._kept_chunks(most)
+                if peek or self._all_kept:
+                    return
+                stream = self._stream
+                stack.enter_context(self._stack)
+            else:
+                stream = self._open(stack)
+            while chunk := self._read(stream, first):
                 yield chunk
                 first = min(4 * first, most)
-                chunk = stream.read(_to_line_end(stream, first) if self.in_place else first)
+
+    def can_peek_to_end(self) -> bool:
+        """Whether a `peek` shows everything."""
+        if self.pipe:
+            list(self.chunks(2**23, 2**23, peek=True))
+        return self._all_kept or not self.pipe
 
     def whole(self) -> str | bytes:
         """The path or, for a library that must seek in a pipe or a compressed file, all the bytes."""
         return os.path.abspath(self.path) if self.in_place else b"".join(self.chunks(2**20, 2**24))
 
+    def _kept_chunks(self, size: int) -> Iterator[bytes]:
+        for at in count():
+            if at == len(self._kept):
+                if self._all_kept or sum(map(len, self._kept)) >= KEPT_OF_A_PIPE:
+                    return
+                self._kept.append(self._read(self._stream, size))
+                if len(self._kept[at]) < size:
+                    self._all_kept = True
+                    self._stack.close()
+            if self._kept[at]:
+                yield self._kept[at]
+
+    def _read(self, stream: BinaryIO, size: int) -> bytes:
+        """At least `size` bytes, up to a line's end if one is near, so that no character is cut in two."""
+        if not self.in_place or size <= HEAD_BYTES:
+            chunk = stream.read(size)
+            return chunk + stream.readline(2**16) if len(chunk) == size else chunk
+        # Looking ahead for the line's end spares a copy.
+        start = stream.tell()
+        size = min(size, max(os.fstat(stream.fileno()).st_size - start, 0))
+        stream.seek(start + size)
+        size += len(stream.readline(2**16))
+        stream.seek(start)
+        return stream.read(size)
+
     def _open(self, stack: ExitStack) -> BinaryIO:
-        named = self.path != STANDARD_INPUT
-        raw = stack.enter_context(open(self.path, "rb")) if named else sys.stdin.buffer  # noqa: SIM115
+        if self.path != STANDARD_INPUT:
+            raw: BinaryIO = stack.enter_context(open(self.path, "rb"))  # noqa: SIM115
+        elif sys.stdin is None or sys.stdin.closed:
+            raise ComomentError("Standard input is closed. Pipe the data in, or name a file.")
+        else:
+            raw = sys.stdin.buffer
         start = raw.peek(8) if isinstance(raw, io.BufferedReader) else b""
-        for signature, module in _COMPRESSIONS.items():
-            if start.startswith(signature):
-                self.compression = module
-                return cast(BinaryIO, stack.enter_context(importlib.import_module(module).open(raw)))
+        if packed := _COMPRESSED.match(start):
+            from xopen import xopen
+
+            self.compression = str(packed.lastgroup)
+            return stack.enter_context(xopen(raw, "rb", threads=0, format=self.compression))
         if self.path.lower().endswith(".zip"):
             self.compression = "zip"
             return self._only_member(raw, stack)
@@ -162,15 +219,6 @@ class Input:
                     f"{self.label} cannot be read: {error.strerror}. Check the file."
                 ) from None
             raise damaged(self.label, self.compression or "data", error) from None
-
-
-def _to_line_end(stream: BinaryIO, size: int) -> int:
-    """The size from `size` up that ends at a line feed, which spares the caller a copy."""
-    start = stream.tell()
-    stream.seek(start + size)
-    size += len(stream.readline(2**16))
-    stream.seek(start)
-    return size
 
 
 def damaged(label: str, format: str, error: BaseException) -> ComomentError:

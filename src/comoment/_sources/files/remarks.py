@@ -1,22 +1,28 @@
-"""Tell the user how the columns in use were read."""
+"""Tell the user about readings that they may not have meant."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
-import polars as pl
+import numpy as np
 
-from comoment._errors import listed
-from comoment._names import folded
-from comoment._sources.base import Kind
-from comoment._sources.files.grid import GridTable
-from comoment._sources.files.options import Options, option
-from comoment._sources.files.table import Table, shown
-from comoment._sources.files.values import PADDING, Style
+from comoment._cells.looks import PADDING
+from comoment._cells.numbers import FLAG, UNIT
+from comoment._cells.styles import Style
+from comoment._errors import counted, listed
+from comoment._reading import Kind
+from comoment._sources.files.options import ReadOptions, option
+from comoment._sources.files.refusals import shown
+from comoment._sources.series import is_polars
 
-_MOST_LEVELS = 500
+if TYPE_CHECKING:
+    import polars as pl
+
+_CODE = re.compile(r"-9+(?:\.9+)?|99+(?:\.9+)?|-[1-9]00+|-77+|-88+|-?3276[678]|-?1e\+[23]\d|9\.96921e\+36")
 
 
-def conventions(styles: Mapping[str, Style], options: Options) -> dict[str, str]:
+def conventions(styles: Mapping[str, Style], options: ReadOptions) -> dict[str, str]:
     """The inferred ways of writing values, for `describe`."""
     found: dict[str, list[str]] = defaultdict(list)
     for name, style in styles.items():
@@ -26,34 +32,82 @@ def conventions(styles: Mapping[str, Style], options: Options) -> dict[str, str]
                 found["decimal mark"].append(style.form)
             if style.unit:
                 found[f"in {style.unit}"].append(name)
-        elif style.kind is Kind.TIME and style.form:
+        elif style.kind is Kind.TIME and style.form and not style.is_clock:
             found["date order"].append(style.form)
     found["missing"] += options.na
     return {subject: listed(dict.fromkeys(items)) for subject, items in found.items() if items}
 
 
-def remarks(table: Table, styles: Mapping[str, Style]) -> Iterator[str]:
-    """Sentences about readings that the user may not have meant."""
+def about_styles(styles: Mapping[str, Style]) -> Iterator[str]:
+    """Notes on the ways of writing that change what a column's figures mean."""
     if percent := [name for name, style in styles.items() if style.unit == "%"]:
         yield f"Percentages in {listed(percent)} are read as fractions: 12% is 0.12."
     for name, style in styles.items():
-        if isinstance(table, GridTable) and name in table.layout.repeated:
-            yield f'Several columns are called "{name}". This is the first; the next is "{name}_2".'
-        if style.kind is Kind.TEXT and (cells := table.sample(name)).dtype == pl.String:
-            levels = (
-                cells.drop_nulls().str.strip_chars(PADDING).str.normalize("NFC").unique(maintain_order=True)
-            )
-            yield from _about_labels(name, levels.head(_MOST_LEVELS).to_list(), style, table.options)
+        if style.unit and not re.fullmatch(UNIT, style.unit):
+            yield f'"{name}" is read as numbers in {shown(style.unit)}. If it holds labels, use {option("text", name)}.'
+        if style.respelled:
+            yield f'"{name}" is read as dates. If it holds labels, use {option("text", name)}.'
+        if style.form == "ms":
+            yield f'Times such as 48:30 in "{name}" are read as minutes and seconds.'
 
 
-def _about_labels(name: str, levels: list[str], style: Style, options: Options) -> Iterator[str]:
-    if "NA" in levels and style.missing and "NA" not in options.na:
+def about_cells(name: str, cells: "pl.Series", style: Style, options: ReadOptions) -> dict[str, str]:
+    """Notes, by subject, on some cells of a column."""
+    if cells.dtype.to_python() is not str:
+        return {}
+    if style.kind is Kind.TEXT and style.missing and "NA" not in options.na and (cells == "NA").any():
         if "NA" in style.missing:
-            yield f'"NA" in "{name}" is read as missing. If it is a label, use {option("text", name)}.'
+            note = f'"NA" in "{name}" is read as missing. If it is a label, use {option("text", name)}.'
         else:
-            yield f'"NA" in "{name}" is read as a label. If it means missing, use {option("na", "NA")}.'
-    spellings = defaultdict(set)
-    for level in levels:
-        spellings[folded(level).rstrip(".")].add(level.replace("\xa0", " "))
-    if alike := next((same for key, same in spellings.items() if len(same) > 1 and key), None):
-        yield f'{listed(map(shown, sorted(alike)))} in "{name}" count as different labels.'
+            note = f'"NA" in "{name}" is read as a label. If it means missing, use {option("na", "NA")}.'
+        return {f"NA {name}": note}
+    if (
+        style.kind is Kind.NUMBER
+        and not style.unit
+        and cells.str.contains(f"[0-9](?:{FLAG})[{PADDING}]*$").any()
+    ):
+        return {
+            f"flags {name}": f'Some figures in "{name}" carry a flag, such as * or b. They are used without it.'
+        }
+    return {}
+
+
+class FarCodes:
+    """Watches a column for a figure such as -999, which stands apart from the others and may mean missing."""
+
+    def __init__(self) -> None:
+        self._codes: Counter[float] = Counter()
+        self._low, self._high = np.inf, -np.inf
+
+    def watch(self, values: Any) -> None:
+        """Take in a batch of numbers. Only one whose least or greatest looks like a code costs more than that look."""
+        low, high = _extremes(values)
+        for end in {low, high}:
+            if _CODE.fullmatch(f"{end:g}"):
+                values = values.to_numpy() if is_polars(values) else values
+                self._codes[end] += int((values == end).sum())
+                values = values[values != end]
+                low, high = _extremes(values)
+        self._low, self._high = min(self._low, low), max(self._high, high)
+
+    def note(self, name: str) -> str | None:
+        """What to say, if a code repeats and lies further from the other figures than they do from each other."""
+        spread = self._high - self._low
+        for code, count in self._codes.items():
+            apart = max(self._low - code, code - self._high) > spread or code < 0 <= self._low
+            if spread > 0 and apart and (count > 1 or "999" in f"{code:g}"):
+                return (
+                    f'"{name}" is {code:g} in {counted(count, "row")}, far from its other values. '
+                    f"If that means missing, use na={code:g} (--na {code:g})."
+                )
+        return None
+
+
+def _extremes(values: Any) -> tuple[float, float]:
+    if type(values) is np.ndarray and values.dtype.kind in "fi" and len(values):
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    elif is_polars(values) and values.dtype.is_numeric():
+        low, high = values.min(), values.max()
+    else:
+        low = high = None
+    return (np.inf, -np.inf) if low is None or low != low else (float(low), float(high))

@@ -1,231 +1,125 @@
-"""One or more files as a source of rows."""
+"""One or more files as a source of rows, understood once for all of them."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Literal
 
+from comoment._cells.styles import VERBATIM, Style, as_labels
 from comoment._errors import ComomentError, counted, listed
 from comoment._names import expand, folded
-from comoment._reading import ColumnReading, Reading
-from comoment._sources.base import Kind, Source
-from comoment._sources.files.options import WHITESPACE, Options, missing_markers
-from comoment._sources.files.paths import Input, PathLike, expand_paths, is_pipe, label_of
+from comoment._reading import ColumnReading, Kind, Reading
+from comoment._sources import forks, series
+from comoment._sources.base import Batch, Schema, Source
+from comoment._sources.files.formats import Opened, names_in, opened
+from comoment._sources.files.options import ReadOptions
+from comoment._sources.files.paths import Input, is_pipe
+from comoment._sources.files.remarks import FarCodes, about_styles, conventions
+from comoment._sources.files.table import TextTable
 
-if TYPE_CHECKING:
-    import polars as pl
-
-    from comoment._sources.files.table import Table
-    from comoment._sources.files.values import Style
-
-_DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": WHITESPACE, " ": WHITESPACE}
-_FORMATS = {
-    "tsv": "csv",
-    "text": "csv",
-    "json": "jsonl",
-    "ndjson": "jsonl",
-    "feather": "arrow",
-    "xls": "xlsx",
-}
 _MOST_NOTES = 6
 _WITNESSES = 60  # files that are asked about an ambiguous column: two months of daily ones
-
-
-def file(
-    path: PathLike | Iterable[PathLike],
-    *,
-    format: str | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    thousands: str | None = None,
-    header: int | str | None = None,
-    na: str | float | Iterable[str | float] | None = None,
-    sheet: str | int | None = None,
-    text: str | Iterable[str] | None = None,
-    date_order: str | None = None,
-    fill: bool = False,
-    keep_totals: bool = False,
-) -> "FileSource":
-    """Files to use as data, with options for reading them. Whatever is not given is inferred.
-
-    Args:
-        path: A path, a glob, a list of those, or "-" for standard input.
-        format: csv, parquet, arrow, jsonl, xlsx, sav, dta or sas7bdat.
-        encoding: The text's encoding, such as "utf-8" or "cp932".
-        delimiter: One character, "tab" or "whitespace".
-        decimal: The decimal mark, "." or ",".
-        thousands: The mark between thousands: ",", ".", " " or "'".
-        header: The line of the column names, counted from 1, or "none".
-        na: More values that stand for missing, such as -200 or "n.d.".
-        sheet: A sheet's name, or its number counted from 1.
-        text: Columns to read as labels, exactly as written.
-        date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
-        fill: Whether a row that ends early has missing values, and is not refused.
-        keep_totals: Whether a last row of totals counts as data.
-    """
-    line: int | Literal["none"] | None = "none" if header is False else header  # type: ignore[assignment]
-    if isinstance(header, str):
-        line = int(header) if header.isdecimal() else header.lower()  # type: ignore[assignment]
-    options = Options(
-        format=format and _FORMATS.get(format.lower(), format.lower()),
-        encoding=encoding,
-        delimiter=delimiter and _DELIMITERS.get(delimiter, delimiter),
-        decimal=decimal,
-        thousands=" " if thousands == "space" else thousands,
-        header=line,
-        na=missing_markers(_texts(na)),
-        sheet=sheet,
-        text=_texts(text),
-        date_order=date_order and date_order.lower(),
-        fill=fill,
-        keep_totals=keep_totals,
-    )
-    return FileSource(expand_paths(path), options)
-
-
-def _texts(given: object) -> tuple[str, ...]:
-    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    return tuple(str(one).strip() for one in several if one is not None)
-
-
-def _open(path: str, options: Options) -> "Table":
-    """Open a file with the reader of its format. Only that reader's library is loaded."""
-    file = Input(path)
-    format = options.format or file.format()
-    table: Table
-    if format == "csv":
-        from comoment._sources.files.delimited import Delimited
-
-        table = Delimited(file, options)
-    elif format == "jsonl":
-        from comoment._sources.files.jsonl import JsonLines
-
-        table = JsonLines(file, options)
-    elif format == "xlsx":
-        from comoment._sources.files.excel import Sheet
-
-        table = Sheet(file, options)
-    elif format in ("parquet", "arrow"):
-        from comoment._sources.files.columnar import ColumnarFile
-        from comoment._sources.files.table import TypedTable
-
-        table = TypedTable(file, options, ColumnarFile(file, options, format))
-    else:
-        from comoment._sources.files.statistical import StatisticalFile
-        from comoment._sources.files.table import TypedTable
-
-        table = TypedTable(file, options, StatisticalFile(file, options, format))
-    table.details = {
-        "format": format + (f" ({file.compression})" if file.compression else ""),
-        **table.details,
-    }
-    return table
+_WATCHED_ROWS = 4096  # of each batch of a typed file, which is read as fast as it could be searched for codes
 
 
 class FileSource(Source):
     """The rows of some files, one file after another. The first file that has columns names them."""
 
-    def __init__(self, paths: Sequence[str], options: Options) -> None:
+    def __init__(
+        self,
+        paths: Sequence[str],
+        options: ReadOptions,
+        earlier: Reading | None = None,
+        pipes: Mapping[str, Input] | None = None,
+    ) -> None:
+        """`earlier` is how a previous run read such files. `pipes` are those of the paths that are open already."""
+        forks.check_polars_works("a file")
         self.paths, self.options = list(paths), options
-        self.rereadable = not any(map(is_pipe, paths))
-        self._kept: dict[str, tuple[object, Table]] = {}
-        self._spent = False
+        self._earlier = earlier.columns if earlier else {}
+        self._pipes = dict(pipes) if pipes else {path: Input(path) for path in paths if is_pipe(path)}
+        self.rereadable = not self._pipes
+        self._was_read = False
+        self._kept: dict[str, tuple[object, Opened]] = {}
         self._notes: dict[str, None] = {}
-        self._read: dict[str, Style] = {}
-        self._first = next((table for table in self._tables() if table.names), None) or self._refuse_empty()
-        self.verbatim = expand(options.text, self._first.names, self._first.label)
+        self._styles: dict[str, Style] = {}
+        """What the files have shown of the columns in use."""
+        self._witnessed: dict[str, str | None] = {}
+        self._declared = _codes_of_all(self._earlier)
+        self._first_path, self._first = self._first_with_columns()
+        if isinstance(self._first, TextTable):
+            self._declared += self._first.declared_missing
+        names = dict.fromkeys(names_in(self._first))
+        self.verbatim = expand(options.text, names, self._first.label) if options.text else ()
         others = f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
         self.label = self._first.label + others
-        self.schema = _Schema(self)
-        self.index_columns = self._first.typed.index_columns if self._first.typed else ()
-
-    def stated_kind(self, name: str) -> Kind:
-        return self._first.typed.stated_kind(name) if self._first.typed else self.schema[name]
+        self.schema = Schema(names, lambda name: self._style(name).kind or Kind.OTHER)
+        self.index_columns = self._first.index_columns
 
     def __repr__(self) -> str:
         return f"comoment.file({self.paths[0] if len(self.paths) == 1 else self.paths!r})"
 
-    def tables(
-        self, names: Sequence[str], labels: Collection[str] = ()
-    ) -> Iterator["pl.DataFrame | dict[str, object]"]:
-        from comoment._sources.files.remarks import remarks
-        from comoment._sources.files.values import as_labels
+    def stated_kind(self, name: str) -> Kind:
+        if not isinstance(self._first, TextTable):
+            return self._first.stated_kind(name)
+        # Like labels, periods such as 2020Q1 are analysed only by name.
+        is_period = (
+            self.schema[name] is Kind.TIME and self._style(name).respelled and not self._style(name).whole
+        )
+        return Kind.TEXT if is_period else self.schema[name]
 
-        if self._spent:
+    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Batch]:
+        forks.check_polars_works(self.label)
+        if self._was_read and not self.rereadable:
             raise ComomentError(f"{self.label} can be read only once. Save it to a file first.")
-        self._spent = not self.rereadable
-        self._notes.clear()
-        models: dict[str, Style] = {}
-        for table in self._tables():
-            if not table.names:
-                self._notes[f"{table.label} is empty."] = None
-                continue
-            own = self._own_names(table, names)
-            if table.typed:
-                for batch in table.typed.tables(list(own.values()), [own[n] for n in own if n in labels]):
-                    yield {name: batch[own[name]] for name in names}
-                self._notes |= dict.fromkeys(table.typed.notes())
-                continue
-            models = models or {n: as_labels(self.style(n)) if n in labels else self.style(n) for n in names}
-            styles = {own[name]: _adapted(model, table, own[name]) for name, model in models.items()}
-            for frame in table.read(styles, partial(self._witnesses, table)):
-                frame.columns = list(models)
-                yield frame
-            self._notes |= dict.fromkeys([*table.notes.values(), *remarks(table, styles)])
-            self._read = {name: styles[own[name]] for name in models} | self._read
-
-    def style(self, name: str) -> "Style":
-        """How a column is written in the first file that has values in it."""
-        from comoment._sources.files.values import VERBATIM, Style
-
-        if name in self.verbatim:
-            return VERBATIM
-        has_rows = False
-        for table in self._tables():
-            if name in table.names:
-                if (style := table.style(name)).kind:
-                    return style
-                has_rows = has_rows or table.expected_rows() != 0
-        # As text, a column with nothing in it stays out of "every numeric column", whose rows it would empty.
-        # The end of a pipe is yet to be seen, and numbers there must not become labels.
-        seen = self.rereadable or self._first.complete
-        return VERBATIM if has_rows and seen else Style(Kind.NUMBER)
+        self._was_read = True
+        codes: dict[str, FarCodes] = defaultdict(FarCodes)
+        figures = [name for name in names if name not in labels and self.stated_kind(name) is Kind.NUMBER]
+        for batch in self._batches(names, labels):
+            for name in figures:
+                is_watched_whole = isinstance(self._first, TextTable) or name not in codes
+                codes[name].watch(
+                    batch[name] if is_watched_whole else series.cut(batch[name], 0, _WATCHED_ROWS)
+                )
+            yield batch
+        self._notes |= dict.fromkeys(filter(None, (codes[name].note(name) for name in codes)))
 
     def reading(self, names: Sequence[str]) -> Reading:
-        if self._first.typed:
-            return Reading(
-                tuple(self.paths), self._stated_options(), self._first.typed.reading(names).columns
-            )
-        columns = {}
-        for name in names:
-            style = self._read.get(name) or self.style(name)
-            columns[name] = ColumnReading(
-                self.schema[name],
-                unit=style.unit,
-                decimal=style.form if style.kind is Kind.NUMBER else None,
-                date_order=style.form if style.kind is Kind.TIME else None,
-            )
-        return Reading(tuple(self.paths), self._stated_options(), columns)
+        if isinstance(self._first, TextTable):
+            columns: Mapping[str, ColumnReading] = {name: self._column_reading(name) for name in names}
+        else:
+            columns = self._first.reading(names).columns
+        return Reading(tuple(self.paths), self.options.stated(), columns)
 
     def following(self, earlier: Reading) -> "FileSource":
-        options = Options(**{**earlier.options, **self._stated_options()})
-        return self if options == self.options else FileSource(self.paths, options)
-
-    def _stated_options(self) -> dict[str, object]:
-        return {name: value for name, value in asdict(self.options).items() if value}
+        inherited = {name: value for name, value in earlier.options.items() if hasattr(self.options, name)}
+        if self.options.decimal_mark:  # The two marks are stated together.
+            inherited |= {"decimal": None, "thousands": None}
+        columns = set(map(folded, self.schema))
+        inherited["text"] = tuple(
+            name for name in inherited.get("text", ()) if folded(name) in columns or set(name) & set(",*?")
+        )
+        na = tuple(dict.fromkeys([*inherited.get("na", ()), *self.options.na]))
+        options = ReadOptions(**{**inherited, **self.options.stated(), "na": na})
+        return FileSource(self.paths, options, earlier, self._pipes)
 
     def details(self) -> dict[str, str]:
-        from comoment._sources.files.remarks import conventions
-
-        files = {"files": f"{len(self.paths):,}"} if len(self.paths) > 1 else {}
-        return files | self._first.details | conventions(self._read, self.options)
+        details = {"files": f"{len(self.paths):,}"} if len(self.paths) > 1 else {}
+        file = self._input(self._first_path)
+        packed = f" ({file.compression})" if file.compression else ""
+        details["format"] = (self.options.format or file.format()) + packed
+        if not isinstance(self._first, TextTable):
+            return details | self._first.details() | conventions({}, self.options)
+        if "sheet" not in self._first.details:
+            details["encoding"] = self._first.encoding.name if self._first.encoding else "ascii"
+        return details | self._first.details | conventions(self._styles, self._first.options)
 
     def notes(self) -> list[str]:
-        notes = list(dict.fromkeys([*self._first.notes.values(), *self._notes]))
+        notes = list(dict.fromkeys([*_notes_of(self._first), *self._notes]))
         if len(notes) > _MOST_NOTES + 1:
+            # What is said of a column matters more than one more file's footnote.
+            notes.sort(key=lambda note: ": skipped " in note and not note.startswith(self._first.label))
             notes[_MOST_NOTES:] = [f"There are {len(notes) - _MOST_NOTES:,} more such notes about the files."]
         return notes
 
@@ -233,63 +127,167 @@ class FileSource(Source):
         rows = self._first.expected_rows()
         if rows is None or len(self.paths) == 1 or not self.rereadable:
             return rows
-        return rows * sum(map(os.path.getsize, self.paths)) // os.path.getsize(self._first.file.path)
+        return rows * sum(map(os.path.getsize, self.paths)) // os.path.getsize(self._first_path)
 
-    def _tables(self) -> Iterator["Table"]:
-        """Each file, opened when it is reached. The first few stay open until they change."""
+    def _batches(self, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
+        for at, path in enumerate(self.paths):
+            table = self._opened(path)
+            yield from self._batches_of(table, names, labels)
+            if (
+                len(self.paths) - at > 2
+                and self.rereadable
+                and (styles := self._shared_styles(table, names, labels))
+            ):
+                from comoment._sources.files.joining import joined
+
+                own = self._own_names(table, names)
+                for part in joined(table, styles, self.paths[at + 1 :]):  # type: ignore[arg-type]
+                    if isinstance(part, str):
+                        yield from self._batches_of(self._opened(part), names, labels)
+                    else:
+                        yield {name: part[own[name]] for name in names}
+                self._notes |= dict.fromkeys(_notes_of(table))
+                return
+
+    def _batches_of(self, table: Opened, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
+        if not names_in(table):
+            self._notes[f"{table.label} is empty."] = None
+            return
+        own = self._own_names(table, names)
+        if isinstance(table, TextTable):
+            styles = {own[name]: self._style_in(table, name, own[name], name in labels) for name in names}
+            batches = table.read(styles, partial(self._witness, {own[name]: name for name in names}))
+        else:
+            batches = table.tables(list(own.values()), [own[name] for name in names if name in labels])
+        for batch in batches:
+            yield {name: batch[own[name]] for name in names}
+        self._notes |= dict.fromkeys(_notes_of(table))
+        if isinstance(table, TextTable):
+            self._notes |= dict.fromkeys(about_styles({name: styles[own[name]] for name in names}))
+            for name in set(names).difference(labels):
+                known, found = self._style(name), styles[own[name]]
+                form = None if own[name] in table.presumed else found.form
+                self._styles[name] = replace(known, form=known.form or form, unit=known.unit or found.unit)
+
+    def _style(self, name: str) -> Style:
+        """How a column is written in the first file that has values in it."""
+        if name not in self._styles:
+            style = VERBATIM if name in self.verbatim else self._first_style(name)
+            earlier = self._earlier.get(name)
+            if earlier and earlier.kind is style.kind is Kind.NUMBER and (earlier.unit or style.unit == "%"):
+                style = replace(style, unit=earlier.unit, bare=False)
+            self._styles[name] = style
+        return self._styles[name]
+
+    def _first_style(self, name: str) -> Style:
+        has_rows = False
+        for table in map(self._opened, self.paths):
+            if name in names_in(table):
+                style = table.style(name) if isinstance(table, TextTable) else Style(table.schema[name])
+                if style.kind:
+                    return style
+                has_rows = has_rows or table.expected_rows() != 0
+        # As text, a column with nothing in it stays out of "every numeric column", whose rows it would empty.
+        # The end of a long pipe is yet to be seen, and numbers there must not become labels.
+        all_seen = all(pipe.can_peek_to_end() for pipe in self._pipes.values())
+        return VERBATIM if has_rows and all_seen else Style(Kind.NUMBER)
+
+    def _style_in(self, table: TextTable, name: str, own: str, is_label: bool) -> Style:
+        """A file's own way of writing a column, where the result has the same meaning as in the other files."""
+        model = self._style(name)
+        if model.kind not in (Kind.NUMBER, Kind.TIME, Kind.BOOLEAN):
+            return model if model.kind is Kind.TEXT else VERBATIM
+        style = table.style(own, model.kind)
+        # A currency may be left out, but 16% cannot join 10 and 12.
+        unit = model.unit or (None if style.unit == "%" else style.unit)
+        style = (
+            style
+            if (style.kind, style.unit) == (model.kind, unit)
+            else replace(style, kind=model.kind, unit=unit)
+        )
+        return as_labels(style) if is_label else style
+
+    def _shared_styles(
+        self, table: Opened, names: Sequence[str], labels: Collection[str]
+    ) -> dict[str, Style] | None:
+        """The styles in which files that start like this one can be read together, if they can."""
+        if not (isinstance(table, TextTable) and table.can_be_joined()):
+            return None
+        own = self._own_names(table, names)
+        return {own[name]: self._style_in(table, name, own[name], name in labels) for name in names}
+
+    def _witness(self, names: Mapping[str, str], own: str) -> str | None:
+        """The form that the other files prove for a column, or that it had in the earlier run."""
+        name = names[own]
+        if name not in self._witnessed:
+            kind, earlier = self._style(name).kind, self._earlier.get(name, ColumnReading(Kind.OTHER))
+            tables = (
+                table
+                for table in map(self._opened, islice(self.paths, _WITNESSES))
+                if isinstance(table, TextTable)
+            )
+            styles = (table.style(name) for table in tables if name in table.names)
+            proved = next((style.form for style in styles if style.kind is kind and style.form), None)
+            self._witnessed[name] = proved or earlier.decimal or earlier.date_order
+        return self._style(name).form or self._witnessed[name]
+
+    def _column_reading(self, name: str) -> ColumnReading:
+        style, earlier = self._style(name), self._earlier.get(name, ColumnReading(Kind.OTHER))
+        if style.kind is Kind.NUMBER:
+            missing = tuple(dict.fromkeys(self._declared))
+            return ColumnReading(
+                style.kind, missing=missing, unit=style.unit, decimal=style.form or earlier.decimal
+            )
+        order = style.form if style.kind is Kind.TIME and not style.is_clock else None
+        return ColumnReading(self.schema[name], date_order=order or earlier.date_order)
+
+    def _first_with_columns(self) -> tuple[str, Opened]:
         for path in self.paths:
-            stamp = None if is_pipe(path) else ((stat := os.stat(path)).st_mtime_ns, stat.st_size)
-            if path in self._kept and self._kept[path][0] == stamp:
-                yield self._kept[path][1]
-                continue
-            table = _open(path, self.options)
-            if stamp is None or path in self._kept or len(self._kept) < 2:
-                self._kept[path] = stamp, table
-            yield table
+            if names_in(table := self._opened(path)):
+                return path, table
+        raise ComomentError(f"{self._input(self.paths[0]).label} is empty. Check the step that wrote it.")
 
-    def _witnesses(self, asking: "Table") -> Iterator["Table"]:
-        return (table for table in islice(self._tables(), _WITNESSES) if table.file.path != asking.file.path)
+    def _input(self, path: str) -> Input:
+        return self._pipes.get(path) or Input(path)
 
-    def _own_names(self, table: "Table", names: Collection[str]) -> dict[str, str]:
+    def _opened(self, path: str) -> Opened:
+        """A file's table. The first few stay open until they change."""
+        stamp = None if path in self._pipes else _stamp(path)
+        if path in self._kept and self._kept[path][0] == stamp:
+            return self._kept[path][1]
+        options = (
+            replace(self.options, na=(*self.options.na, *self._declared)) if self._declared else self.options
+        )
+        table = opened(self._input(path), options)
+        if stamp is None or path in self._kept or len(self._kept) < 2:
+            self._kept[path] = stamp, table
+        return table
+
+    def _own_names(self, table: Opened, names: Collection[str]) -> dict[str, str]:
         """What a file calls these columns, allowing for case and spacing."""
-        present = set(table.names)
-        spellings = {} if present >= set(names) else {folded(name): name for name in table.names}
-        own = {name: name if name in present else spellings.get(folded(name)) for name in names}
-        if absent := [name for name in names if own[name] is None]:
+        present = set(names_in(table))
+        spellings = {} if present.issuperset(names) else {folded(name): name for name in names_in(table)}
+        if absent := [name for name in names if name not in present and folded(name) not in spellings]:
             raise ComomentError(
                 f"{table.label} has no column {listed(absent)}, which {self._first.label} has. "
-                f"It has {listed(table.names, 20)}. Leave out the file or the column."
+                f"It has {listed(names_in(table), 20)}. Leave out the file or the column."
             )
-        return {name: str(own[name]) for name in names}
-
-    def _refuse_empty(self) -> "Table":
-        raise ComomentError(f"{label_of(self.paths[0])} is empty. Check the step that wrote it.")
+        return {name: name if name in present else spellings[folded(name)] for name in names}
 
 
-def _adapted(model: "Style", table: "Table", name: str) -> "Style":
-    """A file's own way of writing a column, where the result has the same meaning as in the other files."""
-    if model.kind in (Kind.TEXT, Kind.CATEGORY, Kind.OTHER):
-        return model
-    style = table.style(name, model.kind)
-    return replace(style, kind=model.kind, unit=model.unit or style.unit)
+def _codes_of_all(columns: Mapping[str, ColumnReading]) -> tuple[str, ...]:
+    """The codes for missing that every column of numbers had, as when a line above the table states them."""
+    codes = [set(column.missing) for column in columns.values() if column.kind is Kind.NUMBER]
+    return tuple(sorted(set.intersection(*codes))) if codes else ()
 
 
-class _Schema(Mapping[str, Kind]):
-    """Finds a column's kind when it is asked for, so that a wide file costs only the columns in use."""
+def _notes_of(table: Opened) -> Collection[str]:
+    return table.notes.values() if isinstance(table, TextTable) else table.notes()
 
-    def __init__(self, source: FileSource) -> None:
-        self._source = source
-        self._kinds: dict[str, Kind | None] = dict.fromkeys(source._first.names)
 
-    def __getitem__(self, name: str) -> Kind:
-        kind = self._kinds[name] = self._kinds[name] or self._source.style(name).kind or Kind.OTHER
-        return kind
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._kinds
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._kinds)
-
-    def __len__(self) -> int:
-        return len(self._kinds)
+def _stamp(path: str) -> tuple[int, int]:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise ComomentError(f"{path} cannot be read: {error.strerror}. Check the file.") from None
+    return status.st_mtime_ns, status.st_size

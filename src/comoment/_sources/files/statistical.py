@@ -17,7 +17,7 @@ from comoment._sources import series
 from comoment._sources.base import Batch, Kind
 from comoment._sources.dates import first_cells
 from comoment._sources.files import calendars
-from comoment._sources.files.options import Options, option
+from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.paths import Input, damaged
 from comoment._sources.files.typed import TypedFile, without_codes
 
@@ -29,7 +29,7 @@ _SHOW_MISSING_CODES = {"sav": {"user_missing": True}}
 class StatisticalFile(TypedFile):
     """A statistics package's file. Coded columns are numbers, and have their value labels as labels."""
 
-    def __init__(self, file: Input, options: Options, format: str) -> None:
+    def __init__(self, file: Input, options: ReadOptions, format: str) -> None:
         self._library = import_extra("pyreadstat", "stat-files", f"Reading a .{format} file")
         self.label, self._format, self._encoding = file.label, format, options.encoding
         self._source = file.whole()

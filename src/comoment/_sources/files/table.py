@@ -1,54 +1,79 @@
-"""One opened file: its cells, and the style of each of its columns."""
+"""One opened file whose cells are text: the style of each column, and its values."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import polars as pl
+import numpy as np
 
+from comoment._cells import marks, numbers
+from comoment._cells.styles import Style, Trouble, Unreadable, infer, plain_lines
 from comoment._errors import ComomentError
-from comoment._sources.base import Kind, Source
-from comoment._sources.files.options import Options, option
+from comoment._reading import Kind
+from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.paths import Input
-from comoment._sources.files.values import Style, Unreadable, convert, infer
+from comoment._sources.files.refusals import explained, shown
+from comoment._sources.files.remarks import about_cells
+from comoment._sources.series import Dual
+from comoment._text import NEXT_STEP, Encoding
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Styles = Mapping[str, Style | None]
 """The columns to read. A style allows a reader to parse the column itself; None asks for its cells."""
 
-_WITNESSES = 50  # how many other columns or files are asked about an ambiguous column
+Witness = Callable[[str], str | None]
+"""The form that a column has in the other files, or had in an earlier run."""
+
+_WITNESSES = 50  # how many other columns are asked about an ambiguous one
 
 
 class Cells(NamedTuple):
-    """Some rows as they are written, and the line of each."""
+    """Some rows, and the line of each. A column is a list of strings or a Polars series."""
 
-    frame: pl.DataFrame
+    columns: Mapping[str, Any]
+    height: int
     line: Callable[[int], int]
 
+    def series(self, name: str) -> "pl.Series":
+        """A column as a Polars series, null where a cell is empty."""
+        import polars as pl
 
-class Table(ABC):
+        column = self.columns[name]
+        return (
+            pl.Series([cell or None for cell in column], dtype=pl.String) if type(column) is list else column
+        )
+
+
+class TextTable(ABC):
     """One opened file. A format supplies `sample` and `cells`; reading the cells is the same for all."""
 
     names: Sequence[str]
-    declared = False
-    """Whether the file states its types, so that its text is only ever text."""
-    typed: Source | None = None
-    """The file as a source of its own, if it states its types."""
+    index_columns: Collection[str] = ()
     complete = False
     """Whether `sample` is the whole column."""
+    delimiter: str | None = None
     presumes_point = True
     """Whether 1.234 is a decimal unless something says otherwise."""
+    declared_missing: tuple[str, ...] = ()
+    """The codes for missing that the file itself states. They have been added to `options`."""
 
-    def __init__(self, file: Input, options: Options) -> None:
+    def __init__(self, file: Input, options: ReadOptions) -> None:
         self.file, self.label, self.options = file, file.label, options
         self.details: dict[str, str] = {}
         self.notes: dict[str, str] = {}
         """By subject, so that a second reading adds nothing."""
+        self.presumed: set[str] = set()
+        """The columns whose decimal point nothing proved."""
         self._styles: dict[str, Style] = {}
-        self._later: dict[str, pl.Series] | None = None
+        self._later: dict[str, list[str]] | None = None
 
     @abstractmethod
-    def sample(self, name: str) -> pl.Series:
+    def sample(self, name: str) -> list[str]:
         """The first cells of a column."""
 
     @abstractmethod
@@ -59,151 +84,185 @@ class Table(ABC):
     def expected_rows(self) -> int | None:
         """About how many rows there are."""
 
+    @property
+    def encoding(self) -> Encoding | None:
+        """That of the text seen so far, if there was any outside ASCII."""
+        return None
+
     def where(self, line: int) -> str:
         """A line, as the user would look for it."""
-        return f"{'row' if self.declared else 'line'} {line}"
+        return f"line {line}"
+
+    def can_be_joined(self) -> bool:
+        """Whether files that start with the same bytes can be read as more of this one's rows."""
+        return False
+
+    def observations(self, styles: Styles) -> Iterator[Cells]:
+        """The rows that are to be analysed."""
+        return self.cells(styles)
 
     def style(self, name: str, kind: Kind | None = None) -> Style:
         """How a column is written, given its `kind` if another file has shown that."""
         if name not in self._styles:
-            cells = self.sample(name)
-            style = infer(cells, self.options, Kind.TEXT if self.declared else None)
-            if style.kind is None and not (self.complete or self.declared):
-                style = infer(self._first_values().get(name, cells), self.options)
-            self._styles[name] = replace(style, missing=(), lone=None, bare=True) if self.declared else style
-        style = self._styles[name]
-        if kind is None or kind is style.kind:
-            return style
-        if self.sample(name).dtype not in (pl.String, pl.Null):
-            raise ComomentError(
-                f'{self.label}: column "{name}" has the type {style.dtype}, but it is a {kind.value} column '
-                "in an earlier file. Give it one type, or read the files separately."
+            self._styles[name] = self.inferred(name)
+        if kind is None or kind is self._styles[name].kind:
+            return self._styles[name]
+        return infer(self.sample(name), self.options, kind)
+
+    def inferred(self, name: str) -> Style:
+        """The style of a column's first values."""
+        style = infer(self.sample(name), self.options, name=name)
+        if style.kind is None and not self.complete:
+            return infer(self._first_values().get(name, []), self.options, name=name)
+        return style
+
+    def read(self, styles: dict[str, Style], witness: Witness) -> Iterator[dict[str, Any]]:
+        """The values of these columns. What their cells prove on the way is added to `styles`."""
+        for cells in self.observations(styles):
+            if cells.height:
+                yield {name: self._values(cells, name, styles, witness) for name in styles}
+
+    def converted(self, cells: Cells, name: str, style: Style) -> Any:
+        """A column's values, if the style can read them all."""
+        if type(cells.columns[name]) is list and style.kind is Kind.NUMBER:
+            plain = _plain_numbers(cells.columns[name], style, self.options)
+            if plain is not None:
+                return plain
+        from comoment._cells.columns import convert
+
+        column = cells.series(name)
+        self._check_encoding(name, column, cells)
+        values = convert(column, style, self.options)
+        self.notes |= about_cells(name, column, style, self.options)
+        if style.of_values and values.dtype.to_python() is str:
+            # 01 to 12 may be both clusters and a predictor.
+            return Dual(
+                values, style.of_values.kind or Kind.NUMBER, partial(self._as_values, name, style.of_values)
             )
-        return infer(self.sample(name).cast(pl.String), self.options, kind)
+        return values
 
-    def read(
-        self, styles: dict[str, Style], others: Callable[[], Iterable["Table"]]
-    ) -> Iterator[pl.DataFrame]:
-        """The values of these columns. `others` gives the files read with this one."""
-        for cells in self.cells(styles):
-            if cells.frame.height:
-                yield pl.DataFrame([self._column(cells, name, styles, others) for name in styles])
+    def _as_values(self, name: str, style: Style, labels: "pl.Series") -> Any:
+        cells = Cells({name: labels}, len(labels), int)
+        try:
+            return self._values(cells, name, {name: style}, lambda _: None)
+        except ComomentError:
+            for _ in self.read({name: style}, lambda _: None):  # to find the line
+                continue
+            raise
 
-    def _column(
-        self, cells: Cells, name: str, styles: dict[str, Style], others: Callable[[], Iterable["Table"]]
-    ) -> pl.Series:
-        column = cells.frame[name]
+    def _values(self, cells: Cells, name: str, styles: dict[str, Style], witness: Witness) -> Any:
         while True:
+            style = styles[name]
             try:
-                return convert(column, styles[name], self.options).alias(name)
-            except Unreadable as trouble:
-                form = self._settle(name, column, styles[name], others) if trouble.ambiguous else None
-                if form is None:
-                    place = f'{self.label}, {self.where(cells.line(trouble.row))}: column "{name}"'
-                    explain = _ambiguity if trouble.ambiguous else _misfit
-                    raise ComomentError(
-                        f"{place} {explain(name, column[trouble.row], styles[name])}"
-                    ) from None
-                styles[name] = replace(styles[name], form=form)
-                if name in self._styles and self._styles[name].kind is styles[name].kind:
-                    self._styles[name] = replace(self._styles[name], form=form)
+                return self.converted(cells, name, style)
+            except Unreadable as error:
+                cell = cells.series(name)[error.row]
+                if error.trouble is Trouble.UNIT:
+                    styles[name] = replace(style, unit=numbers.unit_of(cell))
+                elif error.trouble is Trouble.FORM and (form := self._settle(name, cells, style, witness)):
+                    styles[name] = replace(style, form=form)
+                    if name not in self.presumed and self.style(name).kind is style.kind:
+                        self._styles[name] = replace(self._styles[name], form=form)
+                else:
+                    reason = explained(name, cell, style, error.trouble)
+                    raise ComomentError(f"{self._place(cells, error.row, name)} {reason}") from None
 
-    def _settle(
-        self, name: str, cells: pl.Series, style: Style, others: Callable[[], Iterable["Table"]]
-    ) -> str | None:
-        """The form of an ambiguous column, from the rest of it, the other columns or the other files."""
-        kind = style.kind or Kind.NUMBER
-        if form := infer(cells, self.options, kind).form:
-            return form
-        for later in () if self.complete else self.cells({name: None}, peek=True):
-            if form := infer(later.frame[name], self.options, kind).form:
-                return form
-        beside = (infer(self.sample(other), self.options) for other in self.names[:_WITNESSES])
-        forms = {other.form for other in beside if other.kind is kind and other.form}
-        commas = cells.str.contains("[,，]").any()
-        if kind is Kind.NUMBER and self.presumes_point and not commas and forms != {","}:
+    def _place(self, cells: Cells, row: int, name: str) -> str:
+        return f'{self.label}, {self.where(cells.line(row))}: column "{name}"'
+
+    def _check_encoding(self, name: str, column: "pl.Series", cells: Cells) -> None:
+        encoding = self.encoding
+        if not (encoding and encoding.rivals and column.dtype.to_python() is str):
+            return
+        for cell in column.filter(column.str.contains(r"[^\x00-\x7f]")).unique(maintain_order=True):
+            if other := encoding.other_reading(cell):
+                place = self._place(cells, column.index_of(cell) or 0, name)
+                raise ComomentError(f'{place} may hold "{shown(cell)}" or "{shown(other)}". {NEXT_STEP}')
+
+    def _settle(self, name: str, cells: Cells, style: Style, witness: Witness) -> str | None:
+        """The form of an ambiguous column, from all of it, the other columns or the other files."""
+        if style.kind is not Kind.TIME:
+            return self._decimal_mark(name, cells, witness)
+        from comoment._cells import times
+
+        parts = (times.stripped(part) for part in self._whole_column(name, cells))
+        if style.is_clock:
+            return times.clock_form({sign for part in parts for sign in times.clock_signs(part)})
+        orders = (times.proved_order(part, times.time_type(part)) for part in parts)
+        order = next(filter(None, orders), None) or self.form_beside(Kind.TIME)
+        return order or witness(name)
+
+    def _decimal_mark(self, name: str, cells: Cells, witness: Witness) -> str | None:
+        from comoment._cells.columns import telling_cells
+
+        has_commas = cells.series(name).str.contains("[,，]").any()
+        beside = self.form_beside(Kind.NUMBER)
+        either: set[str] = set()
+        for part in self._whole_column(name, cells):
+            telling, more = telling_cells(part, self.options)
+            if mark := marks.proved_mark(telling, self.options.thousands):
+                return mark
+            if beside == "." and not has_commas:
+                return "."  # so common that it is not worth a pass; a cell that disagrees will be refused
+            either.update(more if len(either) < 10_000 else ())
+        for mark in (beside, witness(name)):
+            # Between commas, "1,2" is as likely a list as a sign that 1.234 is a thousand.
+            if mark and (mark == "." or has_commas or self.delimiter != ","):
+                return mark
+        if has_commas:
+            if not marks.groups_thousands(either) or any("." in cell for cell in either):
+                return None
+            self.notes[f"thousands {name}"] = (
+                f'The commas in "{name}" are read as parting thousands. '
+                f"If they are decimal, use {option('decimal', ',')}."
+            )
             return "."
-        # Between commas, a lone column such as "1,2" is as likely a list as a sign that 1.234 is a thousand.
-        if len(forms) == 1 and (commas or kind is Kind.TIME or self.details.get("delimiter") != "comma"):
-            return forms.pop()
-        for table in others():
-            if name in table.names and (other := table.style(name)).kind is kind and other.form:
-                return other.form
-        return None
+        if not self.presumes_point or marks.may_group_thousands(either):
+            return None
+        self.presumed.add(name)
+        return "."
 
-    def _first_values(self) -> dict[str, pl.Series]:
+    def _whole_column(self, name: str, at_hand: Cells) -> Iterator["pl.Series"]:
+        yield at_hand.series(name)
+        yield from (cells.series(name) for cells in self.cells({name: None}, peek=True))
+
+    def form_beside(self, kind: Kind) -> str | None:
+        """The one form that the file's columns of this kind have."""
+        styles = [infer(self.sample(name), self.options) for name in self.names[:_WITNESSES]]
+        forms = {style.form for style in styles if style.kind is kind and style.form}
+        return forms.pop() if len(forms) == 1 else None
+
+    def _first_values(self) -> dict[str, list[str]]:
         """The first cells that hold something, for all the columns whose samples hold nothing."""
+        from comoment._cells.columns import present_cells
+
         if self._later is None:
             self._later = {}
-            empty = [name for name in self.names if infer(self.sample(name), self.options).kind is None]
+            empty = {name for name in self.names if infer(self.sample(name), self.options).kind is None}
             for cells in self.cells(dict.fromkeys(empty), peek=True):
-                for name in set(empty) - set(self._later):
-                    if infer(values := cells.frame[name].drop_nulls(), self.options).kind:
+                for name in empty - self._later.keys():
+                    if (
+                        values := present_cells(cells.series(name), self.options)
+                        .drop_nulls()
+                        .head(1000)
+                        .to_list()
+                    ):
                         self._later[name] = values
                 if len(self._later) == len(empty):
                     break
         return self._later
 
 
-class TypedTable(Table):
-    """A file that reads itself, among the files of a glob."""
-
-    declared = complete = True
-    typed: Source
-
-    def __init__(self, file: Input, options: Options, typed: Source) -> None:
-        super().__init__(file, options)
-        self.typed, self.names, self.details = typed, list(typed.schema), typed.details()
-
-    def style(self, name: str, kind: Kind | None = None) -> Style:
-        return Style(self.typed.schema[name])
-
-    def sample(self, name: str) -> pl.Series:
-        return pl.Series(name, [])
-
-    def cells(self, styles: Styles, *, peek: bool = False) -> Iterator[Cells]:
-        return iter(())
-
-    def expected_rows(self) -> int | None:
-        return self.typed.expected_rows()
-
-
-def shown(cell: str, most: int = 60) -> str:
-    """A cell or a line, short and printable enough for a message."""
-    text = "".join(char if char.isprintable() else " " for char in cell[: 4 * most]).strip()
-    return text if len(text) <= most else text[: most - 3] + "..."
-
-
-def _ambiguity(name: str, cell: str, style: Style) -> str:
-    if style.kind is Kind.TIME:
-        return (
-            f'holds "{shown(cell)}", and nothing shows whether the day, the month or the year comes first. '
-            f"Say which with {option('date_order', 'dmy')}, mdy or ymd."
-        )
-    mark = "," if "," in cell else "."
-    return (
-        f'holds "{shown(cell)}", and nothing shows whether "{mark}" separates thousands or decimals. '
-        f"Say which with {option('thousands', mark)} or {option('decimal', mark)}."
-    )
-
-
-def _misfit(name: str, cell: str, style: Style) -> str:
-    if style.lone:
-        return (
-            f'holds the number {shown(cell)}, below rows that hold only "{shown(style.lone)}". If that means '
-            f"missing, use {option('na', shown(style.lone))}. If all are labels, use {option('text', name)}."
-        )
-    if style.kind is Kind.BOOLEAN:
-        wanted = "true or false"
-    elif style.kind is Kind.TIME:
-        wanted = "a date or time like the others"
-    elif style.unit:
-        wanted = f"a number in {style.unit} like the others"
-    else:
-        wanted = "a number"
-        if ("," if style.form == "." else ".") in cell and not any(map(str.isalpha, cell)):
-            wanted += f' with the decimal mark "{style.form or "."}" (see {option("decimal")})'
-    return (
-        f'holds "{shown(cell)}", which is not {wanted}. Correct the cell, or treat it as missing with '
-        f"{option('na', shown(cell))}. If the column holds labels, say so with {option('text', name)}."
-    )
+def _plain_numbers(cells: list[str], style: Style, options: ReadOptions) -> np.ndarray | None:
+    """A few numbers as programs write them, without the time that Polars takes to load and to start."""
+    if style.missing:
+        cells = ["" if cell in style.missing else cell for cell in cells]
+    lines = plain_lines(cells)
+    if lines is None or style.unit == "%" or (style.form != "." and "." in lines):
+        return None
+    values = np.array([cell or "nan" for cell in cells] if "" in cells else cells, float)
+    if "." not in lines and re.search("[0-9]{16}", lines):
+        return None  # a double may not keep every digit
+    for code in filter(numbers.is_plain, options.na):
+        values[values == float(code)] = np.nan
+    return values

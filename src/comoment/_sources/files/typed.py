@@ -11,7 +11,7 @@ from comoment._names import expand
 from comoment._sources import series
 from comoment._sources.arrow import as_category
 from comoment._sources.base import Batch, Kind
-from comoment._sources.files.options import Options
+from comoment._sources.files.options import ReadOptions
 from comoment._sources.files.paths import Input
 from comoment._sources.typed import TypedSource
 
@@ -19,7 +19,7 @@ from comoment._sources.typed import TypedSource
 class TypedFile(TypedSource):
     """One file. A format gives `stored_kind` and `stored_batches`."""
 
-    def __init__(self, file: Input, options: Options, names: Sequence[str]) -> None:
+    def __init__(self, file: Input, options: ReadOptions, names: Sequence[str]) -> None:
         super().__init__(names)
         self.label, self.paths = file.label, [file.path]
         self.verbatim = set(expand(options.text, self.schema, self.label)) if options.text else ()

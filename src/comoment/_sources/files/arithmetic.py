@@ -1,0 +1,183 @@
+"""Check whether the rows that are called totals or means are those of the rows around them."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from comoment._cells.columns import present_cells, spelled_cells, without_codes
+from comoment._cells.looks import Look
+from comoment._cells.numbers import FLAG
+from comoment._reading import Kind
+from comoment._sources.files import totals
+from comoment._sources.files.options import option
+from comoment._sources.files.refusals import shown
+from comoment._sources.files.sorting import Numbered
+from comoment._sources.files.table import Cells
+
+if TYPE_CHECKING:
+    from comoment._sources.files.grid import GridTable
+
+_CHECKED_COLUMNS = 6  # from each end of a wide table
+_NEIGHBOURS = 12  # the longest block of statistics
+
+
+def proved_totals(table: "GridTable") -> list[int]:
+    """The places of the totals among a table's rows. Those that are only called so get a note."""
+    suspects = _suspects(table)
+    if suspects.is_empty():
+        return []
+    rows = suspects["row"].to_numpy()
+    labels = suspects["label"].rank("dense").to_numpy().astype(np.int64)
+    figures, sums, counts, lines = _running_sums(table, rows)
+    unit = _last_digits(figures)
+    summed, averaged = np.zeros((2, len(rows)), int)
+    for first, last, surrounds in _spans(rows, labels):
+        total, count = sums[last] - sums[first], counts[last] - counts[first]
+        # Each part may be off by half of its last digit.
+        slack = np.minimum(unit * (count + 1) / 2, 0.01 * abs(figures)) + 1e-9 * abs(figures)
+        agrees = (abs(total - figures) <= slack) & (figures != 0)
+        # Without a label, only an exact sum in each of two columns will do.
+        exact = (
+            ~(abs(total - figures) > 1e-9 * abs(figures)).any(1)
+            & (agrees.sum(1) > 1)
+            & (count.min(1, initial=99) > 3)
+        )
+        agrees &= (exact | (suspects["label"] != "").to_numpy())[:, None]
+        summed = np.maximum(summed, (agrees * count).max(1, initial=0))
+        if not surrounds:  # the middle one of Poor, Average and Good is the mean of the others
+            near = abs(total / np.maximum(count, 1) - figures) <= unit / 2 + 1e-9 * abs(figures)
+            averaged |= 2 * (near & (count > 1)).sum(1) > np.isfinite(figures).sum(1)
+    found = suspects.with_columns(
+        line=pl.Series(lines),
+        summed=summed,
+        averaged=averaged > 0,
+        bare=pl.Series(np.count_nonzero(abs(figures) > 0, axis=1) == 0),
+    )
+    return _decided(table, found)
+
+
+def _decided(table: "GridTable", found: pl.DataFrame) -> list[int]:
+    role, label, summed = pl.col("role"), pl.col("label"), pl.col("summed")
+    # A group of one row, or of zeros, proves nothing by itself.
+    is_sum = (role == "sum") & ((summed > 0) | (pl.col("bare") & (label != ""))) & (summed > 1).any()
+    is_mean = (
+        role.is_in(["sum", "mean"]) & (label != "") & pl.col("averaged") & ((role == "mean") | (summed == 0))
+    )
+    found = (
+        found.with_columns(proved=is_sum | is_mean | pl.col("among_values"))
+        .with_columns(
+            proved=pl.col("proved") | ((role == "statistic") & pl.col("proved").any().over("block"))
+        )
+        # Rows of one label are all totals or all data.
+        .with_columns(proved=pl.col("proved").all().over("label"))
+    )
+    skipped = found.filter("proved")
+    if skipped.height:
+        remedy = f" To keep such rows, use {option('keep_totals', True)}."
+        table.note_skipped(
+            "as a total", Numbered(skipped["line"][0], [skipped["label"][0]]), skipped.height, remedy
+        )
+    doubtful = found.filter(~pl.col("proved") & (label != "") & ((role == "sum") | label.is_unique()))
+    if doubtful.height:
+        table.notes["called a total"] = (
+            f'{table.label}: {table.where(doubtful["line"][0])} is called "{shown(doubtful["label"][0])}", but its '
+            "figures do not follow from the other rows, so it is used as data. "
+            f"To leave it out, use {option('where')}."
+        )
+    return skipped["row"].to_list()
+
+
+def _suspects(table: "GridTable") -> pl.DataFrame:
+    """Each suspect's place, label and role, and the block of adjacent suspects that it is in."""
+    names = totals.label_columns(table)
+    pattern = totals.whole_label(totals.SUM, totals.MEAN, totals.STATISTIC, totals.SHORT_STATISTIC)
+    parts, start, ends_unlabelled = [], 0, False
+    for cells in table.cells(dict.fromkeys(names), peek=True):
+        for name in names:
+            column = cells.series(name)
+            rows = column.str.contains(pattern).arg_true()
+            # A word in a column of numbers or dates cannot be data.
+            among_values = table.layout.columns[name] in table.shape.body.typed
+            parts.append(_suspect_rows(rows.cast(pl.Int64) + start, column.gather(rows), among_values))
+        start += cells.height
+        ends_unlabelled = totals.ends_unlabelled(table, cells) if cells.height else ends_unlabelled
+    if ends_unlabelled:
+        parts.append(_suspect_rows(pl.Series([start - 1]), pl.Series([""]), False))
+    label = pl.col("label")
+    found = pl.concat(parts).unique("row", keep="first", maintain_order=True).sort("row")
+    found = found.with_columns(
+        role=pl.when(label.str.contains(totals.whole_label(totals.SUM, "")))
+        .then(pl.lit("sum"))
+        .when(label.str.contains(totals.whole_label(totals.MEAN)))
+        .then(pl.lit("mean"))
+        .otherwise(pl.lit("statistic")),
+        block=pl.col("row") - pl.int_range(pl.len()),
+        short=label.str.contains(totals.whole_label(totals.SHORT_STATISTIC)),
+    )
+    beside_mean = (pl.col("role") == "mean").any() & (pl.len() <= _NEIGHBOURS) & label.is_unique()
+    return found.filter(~pl.col("short") | beside_mean.over("block"))
+
+
+def _suspect_rows(rows: pl.Series, labels: pl.Series, among_values: bool) -> pl.DataFrame:
+    frame = pl.DataFrame({"row": rows, "label": labels.str.strip_chars()})
+    return frame.with_columns(among_values=among_values)
+
+
+def _running_sums(
+    table: "GridTable", rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[int]]:
+    """The suspects' figures and lines, and the sums and counts of the other rows: at the start, at each, at the end."""
+    typed = table.shape.body.typed
+    names = [name for name, at in table.layout.columns.items() if typed.get(at) is Look.NUMBER]
+    names = list(dict.fromkeys(names[:_CHECKED_COLUMNS] + names[-_CHECKED_COLUMNS:])) or [table.names[0]]
+    running = np.zeros((1, 2, len(names)))
+    figures, marks, start = [], [running], 0
+    lines: list[int] = []
+    for cells in table.cells(dict.fromkeys(names), peek=True):
+        if not cells.height:
+            continue
+        values = np.column_stack([_figures(table, cells, name) for name in names])
+        here = rows[(rows >= start) & (rows < start + cells.height)] - start
+        figures.append(values[here])
+        lines += map(cells.line, here.tolist())
+        values[here] = np.nan
+        present = np.isfinite(values)
+        cumulative = running + np.stack([np.where(present, values, 0), present], 1).cumsum(0)
+        marks.append(cumulative[here])
+        running, start = cumulative[-1:], start + cells.height
+    at_marks = np.concatenate([*marks, running])
+    return np.concatenate(figures), at_marks[:, 0], at_marks[:, 1].astype(int), lines
+
+
+def _figures(table: "GridTable", cells: Cells, name: str) -> np.ndarray:
+    """A column's numbers, with NaN for whatever else it holds. Refusing that is for the reading itself."""
+    text = present_cells(cells.series(name), table.options).str.replace(f"(?:{FLAG})$", "")
+    mark = table.style(name).form or table.form_beside(Kind.NUMBER) or "."
+    values = spelled_cells(text, mark if mark in ".," else ".", table.options.thousands).cast(pl.Float64)
+    return without_codes(values, table.options).clip(-1e290, 1e290).to_numpy()
+
+
+def _spans(rows: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, bool]]:
+    """The runs of rows that each suspect might total, as places in the running sums, and whether it is inside."""
+    own = np.arange(1, len(rows) + 1)
+    start, end = np.zeros_like(own), np.full_like(own, len(rows) + 1)
+    rows_above = rows - np.arange(len(rows))
+    previous_block = np.searchsorted(rows_above, rows_above, "left")
+    next_block = np.searchsorted(rows_above, rows_above, "right") + 1
+    previous_namesake, next_namesake = start.copy(), end.copy()
+    order = np.argsort(labels, kind="stable")
+    same = labels[order[1:]] == labels[order[:-1]]
+    previous_namesake[order[1:][same]] = own[order[:-1][same]]
+    next_namesake[order[:-1][same]] = own[order[1:][same]]
+    above = [(first, own, False) for first in (start, previous_block, previous_namesake)]
+    below = [(own, last, False) for last in (end, next_block, next_namesake)]
+    return [*above, *below, (start, end, True)]
+
+
+def _last_digits(figures: np.ndarray) -> np.ndarray:
+    """The size of each figure's last digit: 0.01 for 4.06."""
+    unit = np.zeros_like(figures)
+    for decimals in reversed(range(10)):
+        unit[np.round(figures, decimals) == figures] = 10.0**-decimals
+    return unit

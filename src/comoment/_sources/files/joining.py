@@ -1,0 +1,80 @@
+"""Read many small files that start like the first as if they were one, which spares each its own inference."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from comoment._cells.styles import Style, Unreadable
+from comoment._sources.files import blocks, totals
+from comoment._sources.files.delimited import Delimited
+from comoment._sources.files.table import Cells
+
+_SMALL_FILE = 2**20
+_JOINED_BYTES = 2**22
+
+
+def joined(
+    model: Delimited, styles: dict[str, Style], paths: Sequence[str]
+) -> Iterator[dict[str, Any] | str]:
+    """The values in these files, in order. A file that is not plainly like the model comes as its path."""
+    header = model.text.head[: sum(map(len, model.text.head.splitlines(True)[: model.data_line - 1]))]
+    bodies: list[tuple[str, bytes]] = []
+    size = 0
+    for path in paths:
+        body = _body(path, header, model)
+        if body:
+            bodies.append((path, body))
+            size += len(body)
+        if not body or size >= _JOINED_BYTES:
+            yield from _parsed(model, styles, bodies)
+            bodies, size = [], 0
+        if not body:
+            yield path
+    yield from _parsed(model, styles, bodies)
+
+
+def _body(path: str, header: bytes, model: Delimited) -> bytes | None:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            data = file.read(2**16)
+            data += file.read(_SMALL_FILE) if len(data) == 2**16 else b""
+    except OSError:
+        return None  # Opening it in the usual way will say why.
+    body = data.removeprefix(b"\xef\xbb\xbf")
+    if len(data) >= _SMALL_FILE or not body.startswith(header):
+        return None
+    if not body.isascii() and not (model.encoding and model.encoding.name.startswith("utf-8")):
+        return None
+    body = body[len(header) :].rstrip(b"\r\n") + b"\n"
+    may_be_total = body.startswith(str(model.delimiter).encode(), body.rfind(b"\n", 0, -1) + 1)
+    return body if model.ends_cleanly(body) and not may_be_total and body.count(b'"') % 2 == 0 else None
+
+
+def _parsed(
+    model: Delimited, styles: dict[str, Style], bodies: list[tuple[str, bytes]]
+) -> Iterator[dict[str, Any] | str]:
+    """Halving finds the files that have anything odd in them."""
+    block = b"".join(body for _, body in bodies)
+    if len(bodies) < 2 or len(block) < blocks.SMALL_BLOCK // 8:
+        yield from (path for path, _ in bodies)
+    elif (values := _values(model, styles, block)) is not None:
+        yield values
+    else:
+        yield from _parsed(model, styles, bodies[: len(bodies) // 2])
+        yield from _parsed(model, styles, bodies[len(bodies) // 2 :])
+
+
+def _values(model: Delimited, styles: dict[str, Style], block: bytes) -> dict[str, Any] | None:
+    from comoment._sources.files.regular import regular_columns
+
+    if blocks.has_lone_return(block):
+        return None
+    columns = regular_columns(block, model.dialect, model.shape, totals.with_labels(model, styles))
+    if columns is None:
+        return None
+    cells = Cells(columns, len(next(iter(columns.values()))), int)
+    if not model.options.keep_totals and totals.suspect(model, cells):
+        return None
+    try:
+        return {name: model.converted(cells, name, style) for name, style in styles.items()}
+    except Unreadable:
+        return None

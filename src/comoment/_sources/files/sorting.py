@@ -1,0 +1,267 @@
+"""The one rule for every row below a header: it is data, something to skip, the start of another table, or a fault."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from comoment._cells.looks import PADDING, Look, is_value, look_of
+from comoment._cells.numbers import is_plain
+from comoment._errors import ComomentError, counted
+from comoment._sources.files.body import Body, Row, filled, is_blank
+from comoment._sources.files.dialect import OpenQuote
+from comoment._sources.files.layout import TableLayout, is_heading, is_numbering
+from comoment._sources.files.options import WHITESPACE, ReadOptions, option
+from comoment._sources.files.refusals import shown
+
+_NOTE = re.compile(
+    r"[*#†‡※©(\[（]|//|[0-9a-z]\) |[^:]*[^0-9:]:(?: |$)|.*：|注|資料|出典|出所|備考|(?i:notes?|sources?)\b"
+)
+_ROWS_OF_A_TABLE = 3  # so many rows of figures below a footnote are another table
+
+
+class Numbered(NamedTuple):
+    """A row and its line."""
+
+    line: int
+    row: Row
+
+
+class Shape:
+    """What a table's rows look like, and what the rows above them are."""
+
+    def __init__(
+        self, grid: Sequence[Row], body: Body, layout: TableLayout, delimiter: str | None, mark: str
+    ) -> None:
+        self.body, self.layout, self.delimiter = body, layout, delimiter
+        self.comment_marks = tuple({"#", mark})
+        self.header = _key(grid[layout.header]) if layout.header is not None else ()
+        # A row of data may well read 0, 1, 2. And a lone name may be a label too.
+        repeatable = len(self.header) > 1 or 0 in body.typed
+        if is_numbering(self.header) or not repeatable:
+            self.header = ()
+        above = [row for row in grid[: layout.start] if not body.is_data(row)] if self.header else []
+        self.above = {self.header, *map(_key, above)} - {()}
+        numbers = [
+            at for at, look in body.typed.items() if look is Look.NUMBER and at in layout.columns.values()
+        ]
+        named = {at for name, at in layout.columns.items() if not is_value(name)}
+        self.witnesses = [at for at in numbers if at in named and (self.header or layout.header is None)]
+        """The columns in which a number shows that a row is no header."""
+        last = layout.named_width - 1
+        self.ends_empty = any(
+            len(row) == layout.width and not row[last].strip()
+            for row in grid[layout.start :]
+            if not is_blank(row)
+        )
+
+    def is_comment(self, row: Row) -> bool:
+        """Whether a row starts with a comment's mark. Among labels, "#1" is one of them."""
+        first = row[0].lstrip(PADDING)
+        if not first.startswith(self.comment_marks) or look_of(first) is Look.MISSING:
+            return False
+        spaced = first.lstrip("".join(self.comment_marks)).startswith(" ")
+        return spaced or len(row) != self.layout.width or 0 in self.body.typed
+
+    def is_footnote(self, row: Row) -> bool:
+        """Whether a row that is not blank reads as a remark."""
+        first, *others = filled(row)
+        if look_of(first) is not Look.TEXT:
+            return False
+        width, labelled = self.layout.width, 0 not in self.body.typed
+        has_values = any(map(is_value, others))
+        if len(row) != width:
+            return bool(_NOTE.match(first)) or not has_values
+        if _NOTE.match(first) and (len(others) < width - 1 or not (labelled or first[0].isdigit())):
+            return not has_values or first.endswith(":") or not labelled
+        if not row[0].strip(PADDING):  # remarks under some columns, where each row of data has a first cell
+            return (
+                not has_values and all(other[0] for other in self.body.rows) and bool(self.body.split(row)[1])
+            )
+        is_sentence = len(first) > 20 or first.count(" ") > 2
+        return width > 1 and not others and (is_sentence or not labelled)
+
+    def ends_cleanly(self, row: Row) -> bool:
+        """Whether some rows that end with this one have no footnote or title at their end."""
+        if len(row) == self.layout.width and self.witnesses[:1] == [0] and is_plain(row[0]):
+            return True
+        has_content = any(map(is_value, row)) if self.body.typed else not is_blank(row)
+        return has_content and not is_blank(row) and not self.is_footnote(row)
+
+
+def _key(row: Row) -> tuple[str, ...]:
+    """A row's text, whatever mark a second file's start has left on it."""
+    return tuple(cell.strip('"') for cell in filled(row))
+
+
+class Sorter:
+    """Sorts a table's rows as they come. What may be a footnote or a title waits until the rows below tell."""
+
+    def __init__(self, shape: Shape, options: ReadOptions, label: str) -> None:
+        self._shape, self._options, self._label = shape, options, label
+        self.waiting: list[Numbered] = []
+        self.after_blank = False
+        self.next_table: Numbered | None = None
+        """The row at which another table starts. No more rows are taken after it."""
+        self.skipped: dict[str, tuple[Numbered, int]] = {}
+        """For each reason, the first row and the number of rows."""
+        self._figures = 0
+        self._rows: list[Row] = []
+        self._lines: list[int] = []
+
+    def data(self, rows: Sequence[Row], lines: Sequence[int]) -> tuple[list[Row], list[int]]:
+        """The rows that are now known to be data, each as wide as the names, and their lines."""
+        shape, layout = self._shape, self._shape.layout
+        self._rows, self._lines = [], []
+        witness = shape.witnesses[0] if shape.witnesses and layout.width == layout.named_width else None
+        for row, line in zip(rows, lines):
+            ordinary = witness is not None and type(row) is list and len(row) == layout.width
+            if (
+                ordinary
+                and is_plain(row[witness or 0])
+                and not self.waiting
+                and (not witness or row[0].isalnum())
+            ):
+                self._rows.append(row)
+                self._lines.append(line)
+                self.after_blank = False
+            elif is_blank(row):
+                self.after_blank = True
+            else:
+                self._sort(Numbered(line, row))
+                if self.next_table:
+                    break
+        return self._rows, self._lines
+
+    def finish(self) -> None:
+        """Take what still waits at the end of the file for footnotes."""
+        if self.waiting and not self.next_table:
+            first = self.waiting[0]
+            if len(first.row) != self._shape.layout.width and not self._shape.is_footnote(first.row):
+                self._take(first)
+            self._skip("as a footnote", self.waiting)
+
+    def _sort(self, found: Numbered) -> None:
+        shape, key = self._shape, _key(found.row)
+        if key in shape.above:
+            if key == shape.header and self.waiting:
+                self._end_table(joinable=True)
+            self._skip("as a repeat of the header", [found])
+        elif shape.is_comment(found.row):
+            self._skip("as a comment", [found])
+        elif (self.waiting and not self._resumes(found.row)) or (
+            not self.waiting and self._interrupts(found.row)
+        ):
+            self._wait(found)
+        else:
+            self._settle_waiting()
+            if not self.next_table:
+                self._take(found)
+            self.after_blank = False
+
+    def _interrupts(self, row: Row) -> bool:
+        """Whether a row below data is, or may be, the first that is not."""
+        shape = self._shape
+        if shape.is_footnote(row) or self._is_other_header(row):
+            return True
+        if not self.after_blank or look_of(filled(row)[0]) is not Look.TEXT:
+            return False
+        return len(row) != shape.layout.width or (bool(shape.body.typed) and not any(map(is_value, row)))
+
+    def _resumes(self, row: Row) -> bool:
+        """Whether a row below some that wait is data again."""
+        shape = self._shape
+        values, headings = shape.body.split(row)
+        fits = shape.layout.named_width <= len(row) <= shape.layout.width or self._options.fill
+        return fits and (len(values) > len(headings) or not shape.body.typed) and not shape.is_footnote(row)
+
+    def _is_other_header(self, row: Row) -> bool:
+        body = self._shape.body
+        values, headings = body.split(row)
+        if not set(headings).isdisjoint(self._options.na):
+            return False
+        if self.after_blank and len(values) > 1 and body.has_years(row):
+            return True
+        enough = len(set(headings)) > 1 or self.after_blank or set(headings) <= set(self._shape.header)
+        return (
+            enough
+            and body.is_wide(row)
+            and len(filled(row)) > 1
+            and not values
+            and (is_heading(row, body) or (bool(headings) and self.after_blank and self._shares_names(row)))
+        )
+
+    def _shares_names(self, row: Row) -> bool:
+        return 2 * len(set(self._shape.header).intersection(_key(row))) >= max(2, len(self._shape.header))
+
+    def _wait(self, found: Numbered) -> None:
+        self._figures = self._figures if self.waiting else 0
+        self.waiting.append(found)
+        cells = filled(found.row)
+        if 2 * sum(map(is_value, cells)) >= len(cells) > 1 and not _NOTE.match(cells[0]):
+            self._figures += 1
+            if self._figures >= _ROWS_OF_A_TABLE or any(
+                self._shares_names(row) for _, row in self.waiting[:-1]
+            ):
+                self._end_table(joinable=False)
+
+    def _settle_waiting(self) -> None:
+        """Data goes on, so the rows that wait were no footnotes."""
+        layout = self._shape.layout
+        if any(self._is_other_header(row) for _, row in self.waiting):
+            self._end_table(joinable=False)
+        elif not self._options.fill and any(len(row) < layout.named_width for _, row in self.waiting):
+            self._end_table(joinable=True)
+        else:
+            for found in self.waiting:
+                self._take(found)
+            self.waiting = []
+
+    def _end_table(self, *, joinable: bool) -> None:
+        if joinable and self._options.table == "all":
+            self._skip("as the title of a table", self.waiting)
+            self.waiting = []
+        else:
+            self.next_table = self.waiting[0]
+
+    def _skip(self, reason: str, rows: list[Numbered]) -> None:
+        first, count = self.skipped.get(reason, (rows[0], 0))
+        self.skipped[reason] = first, count + len(rows)
+
+    def _take(self, found: Numbered) -> None:
+        line, row = found
+        width, named = self._shape.layout.width, self._shape.layout.named_width
+        if isinstance(row, OpenQuote):
+            raise ComomentError(
+                f"{self._label}, line {line}: a quote opens here and is not closed where a cell ends. "
+                'Close it, or double it ("") if it is part of the text.'
+            )
+        if len(row) > named and not self._allows_extra(row):
+            raise self._uneven(
+                found, f"Quote the cells that hold the delimiter, or check {option('delimiter')}"
+            )
+        if len(row) < width and not self._options.fill and (len(row) < named or not row[-1].strip()):
+            raise self._uneven(
+                found, f"If the file is whole and the last cells are missing, use {option('fill', True)}"
+            )
+        self._rows.append([*row, *[""] * (named - len(row))])
+        self._lines.append(line)
+
+    def _allows_extra(self, row: Row) -> bool:
+        """Whether the cells past the last column are stray delimiters, or a remark such as "Provisional"."""
+        shape = self._shape
+        named = shape.layout.named_width
+        if shape.delimiter is None:
+            return True  # in a sheet, nothing can push a row's cells along
+        if extra := filled(row[named:]):
+            in_place = named - 1 in shape.body.typed and not shape.body.split(row)[1]
+            return shape.delimiter == WHITESPACE and in_place and look_of(extra[0]) is Look.TEXT
+        # Empty ones may instead be missing values, pushed along by an unquoted 1,234.
+        return len(row) <= shape.layout.width or (bool(row[named - 1].strip()) and not shape.ends_empty)
+
+    def _uneven(self, found: Numbered, remedy: str) -> ComomentError:
+        delimiter = self._shape.delimiter
+        text = (" " if delimiter in (WHITESPACE, None) else str(delimiter)).join(found.row)
+        return ComomentError(
+            f"{self._label}, line {found.line}: the row has {counted(len(found.row), 'cell')}, but the table has "
+            f'{counted(self._shape.layout.named_width, "column")}: "{shown(text)}". {remedy}.'
+        )
