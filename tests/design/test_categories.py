@@ -68,7 +68,9 @@ def test_integer_powers_do_not_wrap_and_a_caret_is_a_power():
 def test_dots_backticks_and_label_comparisons():
     data = {"unit price": A, "Sepal.Length": A**2, "g": TABLE["g"], "y": TABLE["y"]}
     assert cm.regress(data, "y ~ . - g").terms[1:] == ["unit price", "Sepal.Length"]
-    fit = cm.regress(data, "y ~ log(`unit price`) + I(g == 'L03') + sqrt(Sepal.Length):I(g != 'L03')")
+    fit = cm.regress(
+        data, "y ~ log(`unit price`) + I(g == 'L03') + sqrt(Sepal.Length):as.numeric(g != 'L03')"
+    )
     exact = least_squares([np.log(A), CODES == 3, np.sqrt(A**2) * (CODES != 3)], TABLE["y"])
     assert digits(fit, exact) >= 12
 
@@ -78,13 +80,14 @@ def test_dots_backticks_and_label_comparisons():
     [
         ("y ~ I(a - a.mean())", "row by row"),
         ("y ~ np.cumsum(a)", "row by row"),
-        ("y ~ I(__import__('os').getcwd())", "row by row"),
+        ("y ~ I(__import__('os'))", "row by row"),
+        ("y ~ I(__import__('os').getcwd())", "cannot be read"),
         ("y ~ log(a - 1e6)", "undefined"),
         ("y ~ log(g)", "holds text"),
         ("y ~ a | g", "absorb"),
         ("y ~ a +", "cannot be read"),
         ("y ~ (a", "cannot be read"),
-        ("y ~ C(g, contr.sum)", "contr.treatment"),
+        ("y ~ C(g, contr.helmert)", "contr.treatment"),
         ("y ~ poly(I(a > 0), 2)", "distinct values"),
         ("y ~ 2:a", "multiplies"),
         ("y ~ y + a", "both the response and a predictor"),

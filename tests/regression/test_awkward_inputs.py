@@ -155,7 +155,7 @@ def test_learned_transforms_take_any_units(term, scale):
 
 
 def test_a_group_column_named_response_does_not_hide_the_responses():
-    table = cm.regress(DATA.assign(response=DATA.g), "y + b ~ a", by="response").to_frame()
+    table = cm.regress(DATA.assign(response=DATA.g), "cbind(y, b) ~ a", by="response").to_frame()
     assert (set(table["response"]), set(table["by_response"])) == ({"y", "b"}, {0, 1, 2, 3})
 
 

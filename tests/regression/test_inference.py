@@ -51,7 +51,7 @@ def test_levels_with_one_row_change_no_error(choice):
 
 
 def test_several_responses_share_one_pass():
-    fits = cm.regress(iter([TABLE]), "y + z ~ a + b")
+    fits = cm.regress(iter([TABLE]), "cbind(y, z) ~ a + b")
     assert (fits.responses, fits.coef.shape) == (["y", "z"], (2, 3))
     for name in fits:
         assert digits(fits[name], least_squares([A, B], TABLE[name])) >= 12

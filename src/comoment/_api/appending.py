@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from comoment._api.data import RowInput, asked_weights
-from comoment._design.expressions import Expression, Read
+from comoment._design.formula.expressions import Expression, as_category
 from comoment._design.scan import first_pass
 from comoment._design.spec import Filter, Spec
 from comoment._errors import ComomentError, listed
@@ -112,7 +112,8 @@ def _recipes(old: Moments, rows: RowInput, options: SummaryOptions) -> dict[str,
     terms, recipes = list(old.layout.terms), {}
     if options.formula is not None:
         formula = rows.formula(options.formula)
-        terms, recipes = formula.terms + formula.responses, dict(formula.recipes)
+        supporting = [term for term in formula.supporting if term in old.layout.spans]
+        terms, recipes = supporting + formula.terms + formula.responses, dict(formula.recipes)
     elif options.columns is not None:
         terms = rows.terms(options.columns, "columns")
     _check_same("columns", _unordered(old.layout.terms), _unordered(terms))
@@ -121,7 +122,7 @@ def _recipes(old: Moments, rows: RowInput, options: SummaryOptions) -> dict[str,
         if (
             is_column and variable.levels is not None
         ):  # It stays a category on a day when its labels are numbers.
-            recipes.setdefault(name, Expression(name, Read(name), levels=()))
+            recipes.setdefault(name, as_category(name))
     return recipes
 
 

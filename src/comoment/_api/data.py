@@ -1,6 +1,7 @@
 """Turn a call's data and column arguments into a `Spec`, and that into a study."""
 
 import dataclasses
+import functools
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,8 +24,9 @@ from comoment._sources.open import open_source
 from comoment._stats.summary import SummaryStats
 
 if TYPE_CHECKING:
-    from comoment._design.expressions import Expression
-    from comoment._design.formula import Formula
+    from comoment._design.formula.expressions import Expression
+    from comoment._design.formula.reading import Formula
+    from comoment._design.formula.stored import StoredVariables
 
 _MOST_KEYS = 8  # a longer list of strings that are not columns is a label for each row
 
@@ -38,6 +40,24 @@ class Roles(NamedTuple):
     clusters: tuple[str, ...] = ()
     folding: Folding | None = None
     where: Filter | None = None
+
+
+class _Formulas:
+    """What the formulas of one call add to its terms."""
+
+    def __init__(self) -> None:
+        self.recipes: dict[str, Expression] = {}
+        self.separately: tuple[str, ...] = ()
+        self._supporting: list[Term] = []
+
+    def add(self, formula: "Formula", separately: tuple[str, ...]) -> "Formula":
+        self.recipes |= formula.recipes
+        self.separately = separately
+        self._supporting += formula.supporting
+        return formula
+
+    def with_support(self, terms: Sequence[Term]) -> tuple[Term, ...]:
+        return tuple(dict.fromkeys([*self._supporting, *terms]))
 
 
 def open_data(data: Any) -> "RowInput | SummaryInput":
@@ -99,7 +119,7 @@ class RowInput:
         self._is_array = isinstance(data, np.ndarray) and not data.dtype.names
         self._columns: Collection[str] = self._arrays if self._table is None else self._table.schema
         self._label = self._table.label if self._table else "the data"
-        self._recipes: dict[str, Expression] = {}
+        self._formulas = _Formulas()
         self._reserved: set[str] = set(self._table.index_columns if self._table else ())
         self._notes: list[str] = []
 
@@ -145,15 +165,17 @@ class RowInput:
             )
         return names
 
-    def formula(self, text: str) -> "Formula":
-        from comoment._design.formula import read_formula
+    def formula(self, text: str, separately: tuple[str, ...] = ()) -> "Formula":
+        """A transform such as scale() learns from each of the groups that are analysed `separately`."""
+        from comoment._design.formula.reading import read_formula
 
         if self._table is None:
             raise ComomentError("A formula needs data to look in. Pass the data first.")
-        others = [name for name in self._columns if name not in self._reserved] if "." in str(text) else []
-        formula = read_formula(text, self._columns, others, self._label)
-        self._recipes |= formula.recipes
-        return formula
+
+        def others() -> list[str]:
+            return [name for name in self._columns if name not in self._reserved]
+
+        return self._formulas.add(read_formula(text, self._columns, others, self._label), separately)
 
     def condition(self, text: Any) -> Filter:
         from comoment._design.formula.conditions import read_condition
@@ -180,11 +202,11 @@ class RowInput:
 
     def spec(self, source: Source, terms: Sequence[Term], roles: Roles) -> Spec:
         """A transform such as scale() makes its own pass over `source` here."""
-        recipes = self._recipes
+        recipes, terms = self._formulas.recipes, self._formulas.with_support(terms)
         if recipes:
-            from comoment._design.learning import learned
+            from comoment._design.formula.learning import learned
 
-            recipes = learned(recipes, source)
+            recipes = learned(recipes, source, Spec((), {}, frozenset(), *roles), self._formulas.separately)
         if not terms:
             raise ComomentError(
                 f"There are no numeric columns to analyse in {self._label}. It has {listed(self._columns)}."
@@ -195,7 +217,7 @@ class RowInput:
         for name in categories:
             if kinds[name] is Kind.OTHER:
                 raise not_numbers(name, Kind.OTHER)
-        return Spec(tuple(dict.fromkeys(terms)), recipes, frozenset(categories), *roles)
+        return Spec(terms, recipes, frozenset(categories), *roles)
 
     def study(self, terms: Sequence[Term], roles: Roles, source: Source | None = None) -> Study:
         """One pass over the rows, or over `source` if that wraps them."""
@@ -218,7 +240,7 @@ class SummaryInput:
     def __init__(self, summary: Moments, stats: SummaryStats | None) -> None:
         self._summary, self._stats, self.by = summary, stats, summary.by
         self._label = "the table" if stats else "the summary"
-        self._recipes: dict[str, Expression] = {}
+        self._formulas = _Formulas()
 
     def columns(self, given: Any, role: str) -> list[str]:
         if given is None:
@@ -238,7 +260,9 @@ class SummaryInput:
         levels = {}
         if not layout.is_plain:
             levels = {layout.names[at]: term for term, span in layout.spans.items() for at in span}
-        known, taken = levels | terms, {":".join(term) for term in without}
+        keys = {name: (name,) for name in self._summary.by if name not in terms}  # never matched by a pattern
+        terms |= keys
+        known, taken = levels | terms, {*keys, *map(":".join, without)}
         names = expand(given, known, self._label, taken)
         for term in {levels[name] for name in names if name not in terms}:
             beyond_baseline = {layout.names[at] for at in layout.spans[term][1:]}
@@ -248,34 +272,15 @@ class SummaryInput:
                 )
         return list(dict.fromkeys(known[name] for name in names))
 
-    def formula(self, text: str) -> "Formula":
-        from comoment._design.formula import read_formula
-        from comoment._design.learning import recalled
+    def formula(self, text: str, separately: tuple[str, ...] = ()) -> "Formula":
+        return self._formulas.add(self._stored.read_formula(text), separately)
 
-        layout = self._summary.layout
-        formula = read_formula(text, layout.variables, list(layout.variables), self._label, summarized=True)
-        # C(region) is the summary's own region, if that is a category already.
-        own = {
-            name: recipe.columns[0]
-            for name, recipe in formula.recipes.items()
-            if name not in layout.variables
-            and recipe.levels == ()
-            and recipe.labels
-            and getattr(layout.variables.get(recipe.columns[0]), "levels", None) is not None
-        }
-        stored = {frozenset(term): term for term in layout.terms}
+    @functools.cached_property
+    def _stored(self) -> "StoredVariables":
+        """Not before `condition` has chosen the groups."""
+        from comoment._design.formula.stored import StoredVariables
 
-        def find(term: Term) -> Term:
-            if (key := frozenset(own.get(name, name) for name in term)) not in stored:
-                raise ComomentError(
-                    f'There is no term "{":".join(term)}" in {self._label}, and moments cannot give it. It has '
-                    f"{listed(map(':'.join, layout.terms))}. Summarize the rows with formula= (--formula)."
-                )
-            return stored[key]
-
-        responses, terms = list(map(find, formula.responses)), list(map(find, formula.terms))
-        self._recipes |= recalled({n: r for n, r in formula.recipes.items() if n not in own}, layout)
-        return formula._replace(responses=responses, terms=terms)
+        return StoredVariables(self._summary, self._label)
 
     def condition(self, text: Any) -> Filter | None:
         """A condition on the keys chooses groups. Any other must be the one that the rows have met already."""
@@ -306,12 +311,18 @@ class SummaryInput:
         return own
 
     def study(self, terms: Sequence[Term], roles: Roles) -> Study:
-        summary, terms = self._summary, tuple(dict.fromkeys(terms))
+        summary, terms = self._summary, self._formulas.with_support(terms)
         if roles.folding and set(summary.by) <= set(roles.groups):  # there are no groups to deal into folds
             check_rereadable(None, "Cross-validation")
+        recipes = self._formulas.recipes
+        if recipes or not summary.layout.spans.keys() >= set(terms):
+            from comoment._design.formula.recalling import recalled
+
+            keys = summary.by if roles.folding else Spec(terms, {}, frozenset(), *roles).keys
+            summary, recipes = recalled(self._stored, terms, recipes, keys, self._formulas.separately)
         variables = summary.layout.variables.items()
-        categories = {name for name, own in variables if own.levels is not None and name not in self._recipes}
-        spec = Spec(terms, self._recipes, frozenset(categories), *roles)
+        categories = {name for name, own in variables if own.levels is not None and name not in recipes}
+        spec = Spec(terms, recipes, frozenset(categories), *roles)
         # Pooling many groups costs less once the columns that are not needed are gone.
         study = study_summary(summary.only(terms) if summary.by else summary, spec)
         return dataclasses.replace(study, stats=self._stats) if self._stats else study

@@ -40,7 +40,7 @@ def moments(
         terms = opened.terms(columns, "columns")
     else:
         parsed = opened.formula(formula)
-        terms = parsed.terms + parsed.responses
+        terms = parsed.supporting + parsed.terms + parsed.responses
     if isinstance(opened, SummaryInput):
         return opened.study(terms, roles._replace(groups=roles.groups or opened.by)).summary.only(terms)
     return opened.study(terms, roles).summary_to_keep()

@@ -105,7 +105,7 @@ def regress(
     method = read_method(se, ridge, folds, seed, clustered=cluster is not None, absorbed=absorb is not None)
     opened = open_data(data)
     roles = read_roles(opened, weights, counts, by, where, absorb, cluster)
-    responses, terms, intercept = _model_terms(opened, formula, y, x, _flag(intercept))
+    responses, terms, intercept = _model_terms(opened, formula, y, x, _flag(intercept), roles.groups)
     if method.is_heteroskedastic:
         check_rereadable(opened.source, f'se="{method.se}"', rows_needed=False)
     study = opened.study(
@@ -121,7 +121,12 @@ def _flag(intercept: object) -> bool:
 
 
 def _model_terms(
-    opened: RowInput | SummaryInput, formula: str | None, y: Any, x: Any, intercept: bool
+    opened: RowInput | SummaryInput,
+    formula: str | None,
+    y: Any,
+    x: Any,
+    intercept: bool,
+    groups: tuple[str, ...],
 ) -> tuple[list[Term], list[Term], bool]:
     if formula is None and y is None:
         raise ComomentError('Name the response with y= (-y), or give a formula such as "y ~ a + b".')
@@ -131,11 +136,21 @@ def _model_terms(
     elif x is not None or y is not None:
         raise ComomentError("Give a formula, or x and y, not both.")
     else:
-        responses, terms, has_intercept, _ = opened.formula(formula)
-        intercept = intercept and has_intercept
+        parsed = opened.formula(formula, separately=groups)
+        responses, terms, intercept = parsed.responses, parsed.terms, intercept and parsed.intercept
     if not responses:
         raise ComomentError('The model has no response. Name one, as in y="sales" or "sales ~ price".')
     return responses, terms, intercept
+
+
+def _step_terms(opened: RowInput | SummaryInput, step: str) -> list[Term]:
+    parsed = opened.formula(step)
+    if parsed.offset or not parsed.intercept:
+        raise ComomentError(
+            "A step can only add terms. For models without an intercept, give intercept=False (--no-intercept); "
+            "for an offset, subtract it from the response beforehand."
+        )
+    return parsed.terms
 
 
 @recognizing_tables
@@ -160,8 +175,9 @@ def compare(
     added: list[list[Term]] = []
     for number, step in enumerate(steps, 1):
         is_formula = isinstance(step, str) and step.lstrip().startswith("~")
-        terms = opened.formula(step).terms if is_formula else opened.terms(step, "steps", responses)
-        added.append([term for term in terms if not any(term in earlier for earlier in added)])
+        terms = _step_terms(opened, step) if is_formula else opened.terms(step, "steps", responses)
+        earlier = {frozenset(term) for before in added for term in before}
+        added.append([term for term in terms if frozenset(term) not in earlier])
         if not added[-1]:
             raise ComomentError(
                 f"Step {number} adds no predictor: {listed(map(':'.join, terms)) or 'it is empty'}."

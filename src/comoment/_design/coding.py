@@ -1,7 +1,8 @@
-"""Which columns of a summary code a model's terms."""
+"""Which columns of a summary code a model's terms, by R's rules."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -10,70 +11,160 @@ from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Cell, Layout, Level, Term
 from comoment._moments.summary import Moments
 
+if TYPE_CHECKING:
+    from comoment._design.formula.expressions import CategoryOptions
+
 Present = Mapping[str, Sequence[Level]]  # each category's levels that some kept row has
+Reductions = Mapping[Term, frozenset[str]]  # the categories that leave out their baselines in each term
 
 
-class Coded(NamedTuple):
+class Coding(NamedTuple):
     study: Study
     terms: tuple[Term, ...]
-    responses: tuple[Term, ...]
+    """A boolean that needs both its levels, or a category with contr.sum, has become a term for each column."""
+    reductions: Reductions
     x: list[int]
     """The summary's columns that code the terms."""
     y: list[int]
 
 
-def coded(study: Study, terms: Sequence[Term], responses: Sequence[Term], intercept: bool) -> Coded:
-    check_numeric(study.summary.layout, responses, "The response")
-    _check_baselines(study)
-    columns = model_columns(study.summary, [*terms, *responses], intercept)
+def coded(study: Study, terms: Sequence[Term], responses: Sequence[Term], intercept: bool) -> Coding:
+    layout = study.summary.layout
+    check_numeric(layout, responses, "The response")
+    if study.spec.recipes:
+        study, reductions = _with_formula_coding(study, terms, intercept)
+        terms = list(reductions)
+    else:
+        reductions = {} if layout.is_plain else _reductions(terms, _categories_in(layout), intercept)
+    columns = model_columns(study.summary, [*terms, *responses], reductions)
     split = len(columns) - len(responses)
-    return Coded(study, tuple(terms), tuple(responses), columns[:split], columns[split:])
+    return Coding(study, tuple(terms), reductions, columns[:split], columns[split:])
 
 
-def model_columns(summary: Moments, terms: Sequence[Term], intercept: bool = True) -> list[int]:
-    """The columns that code the terms, in all the summary's groups together."""
+def model_columns(summary: Moments, terms: Sequence[Term], reductions: Reductions | None = None) -> list[int]:
+    """The columns that code the terms, in all the summary's groups together; by default, beside an intercept."""
     layout = summary.layout
     if not layout.is_plain:
-        return _treatment_columns(layout, levels_present(summary), terms, intercept)
+        if reductions is None:
+            reductions = _reductions(terms, _categories_in(layout), intercept=True)
+        return _treatment_columns(layout, levels_present(summary), terms, reductions)
     if tuple(terms) == layout.terms:
         return list(range(len(terms)))
     places = dict(zip(layout.terms, range(len(layout.terms))))
     return [places[term] for term in terms]
 
 
-def used_by_group(summary: Moments, terms: Sequence[Term], intercept: bool, x: Sequence[int]) -> np.ndarray:
+def used_by_group(
+    summary: Moments, terms: Sequence[Term], reductions: Reductions, x: Sequence[int]
+) -> np.ndarray:
     """Groups × `x`: whether a group's own model has each column. One that lacks levels has its own baselines."""
     layout = summary.layout
     indicators = np.array([any(level is not None for _, level in cell) for cell in layout.cells])
     patterns, pattern_of_group = np.unique(
         summary.sums.has_values() & indicators, axis=0, return_inverse=True
     )
-    own = [_treatment_columns(layout, _levels_in(layout, has), terms, intercept) for has in patterns]
+    own = [_treatment_columns(layout, _levels_in(layout, has), terms, reductions) for has in patterns]
     return np.array([np.isin(x, columns) for columns in own], bool).reshape(-1, len(x))[pattern_of_group]
 
 
-def _treatment_columns(layout: Layout, present: Present, terms: Sequence[Term], intercept: bool) -> list[int]:
-    """As R's treatment contrasts.
+def _categories_in(layout: Layout) -> set[str]:
+    return {name for name, variable in layout.variables.items() if variable.levels is not None}
 
-    A category leaves out its baseline, the first level that has rows, wherever the model already spans the
-    rest of the term. Levels that no kept row has are left out too.
-    """
-    columns = []
-    spanned: list[tuple[set[str], set[str]]] = [(set(), set())] if intercept else []
+
+def _reductions(
+    terms: Sequence[Term], categories: Collection[str], intercept: bool
+) -> dict[Term, frozenset[str]]:
+    """A category leaves out its baseline wherever the model already spans the rest of the term."""
+    reductions = {}
+    # For each product of numbers, the sets of categories that it has been crossed with.
+    spanned: dict[frozenset[str], list[set[str]]] = {frozenset(): [set()]} if intercept else {}
     for term in terms:
-        categories = {name for name in term if name in present}
-        numbers = set(term) - categories
-        wanted = {}
-        for name in categories:
-            is_reduced = any(numbers == other and categories - {name} <= theirs for other, theirs in spanned)
-            wanted[name] = set(present[name][1:] if is_reduced else present[name])
+        own = {name for name in term if name in categories}
+        earlier = spanned.setdefault(frozenset(term) - own, [])
+        reductions[term] = frozenset(name for name in own if any(own - {name} <= other for other in earlier))
+        earlier.append(own)
+    return reductions
+
+
+def _treatment_columns(
+    layout: Layout, present: Present, terms: Sequence[Term], reductions: Reductions
+) -> list[int]:
+    """The baseline is the first level that has rows. Levels that no kept row has are left out too."""
+    columns = []
+    for term in terms:
+        reduced = reductions.get(term, ())
+        wanted = {
+            name: set(present[name][1:] if name in reduced else present[name])
+            for name in term
+            if name in present
+        }
         columns += [place for place in layout.spans[term] if _has(layout.cells[place], wanted)]
-        spanned.append((numbers, categories))
     return columns
 
 
 def _has(cell: Cell, wanted: dict[str, set[Any]]) -> bool:
     return all(level is None or level in wanted[name] for name, level in cell)
+
+
+def _with_formula_coding(study: Study, terms: Sequence[Term], intercept: bool) -> tuple[Study, Reductions]:
+    """In a formula a boolean is a category, whose column is TRUE's indicator as long as FALSE is the baseline."""
+    from comoment._design.contrasts import Contrast, both_levels, deviations, with_contrasts
+    from comoment._design.formula.expressions import Expression
+
+    summary, used = study.summary, set(itertools.chain.from_iterable(terms))
+    expressions = {
+        name: recipe
+        for name, recipe in study.spec.recipes.items()
+        if name in used and isinstance(recipe, Expression)
+    }
+    present = {} if summary.layout.is_plain else levels_present(summary)
+    for name, expression in expressions.items():
+        if expression.category and present.get(name):
+            _check_levels(name, expression.category, summary, present[name])
+    booleans = {name for name, expression in expressions.items() if expression.is_boolean}
+    contrasts: dict[str, Contrast] = {}
+
+    def variables_of(name: str, is_reduced: bool) -> list[str]:
+        options = expressions[name].category if name in expressions else None
+        if name in booleans and not is_reduced:
+            found = both_levels(expressions[name])
+        elif options and options.sums_to_zero and is_reduced:
+            found = deviations(expressions[name], present[name])
+        else:
+            return [name]
+        contrasts.update(found)
+        return list(found)
+
+    reductions: dict[Term, frozenset[str]] = {}
+    for term, reduced in _reductions(terms, booleans | present.keys(), intercept).items():
+        choices = [variables_of(name, name in reduced) for name in reversed(term)]  # the first varies fastest
+        reductions |= {choice[::-1]: reduced for choice in itertools.product(*choices)}
+    return with_contrasts(study, list(reductions), contrasts) if contrasts else study, reductions
+
+
+def _check_levels(name: str, options: "CategoryOptions", summary: Moments, present: list[Level]) -> None:
+    """A level that is misspelled must not pass as one that merely has no rows."""
+    seen = summary.layout.variables[name].levels or ()
+    if options.baseline is not None and str(options.baseline) not in map(str, seen):
+        raise ComomentError(f"The baseline of {name} is not in the data. Choose from {listed(seen)}.")
+    order = list(map(str, options.new_names or options.order))
+    unlisted = [level for level in present if str(level) not in order] if order else []
+    if unlisted and (unknown := [level for level in order if level not in map(str, seen)]):
+        raise ComomentError(
+            f"{name} lists {listed(unknown)}, which the data lacks, and leaves out {listed(unlisted)}. "
+            "Spell the levels as the data does."
+        )
+    if unlisted and options.lists_every_level:
+        raise ComomentError(
+            f"{name} leaves out {listed(unlisted)}. List every level, or drop those rows with where= (--where)."
+        )
+    if options.sums_to_zero and summary.by:
+        has_values = np.unique(summary.sums.has_values()[summary.complete_rows > 0], axis=0)
+        if any(_levels_in(summary.layout, own)[name] != present for own in has_values):
+            raise ComomentError(
+                f"Some groups lack a level of {name}, so their coefficients would be distances from other means. "
+                "Use a baseline instead of contr.sum, or leave those groups out with where= (--where)."
+            )
 
 
 def levels_present(summary: Moments) -> dict[str, list[Level]]:
@@ -97,14 +188,3 @@ def check_numeric(layout: Layout, terms: Sequence[Term], role: str) -> None:
             f'{role} must be numeric, and "{name}" holds categories, such as "{example}". '
             "Choose another column, or code it as numbers."
         )
-
-
-def _check_baselines(study: Study) -> None:
-    variables = study.summary.layout.variables
-    for name, recipe in study.spec.recipes.items():
-        levels = variables[name].levels if name in variables else None
-        for baseline in getattr(recipe, "baseline", ()):
-            if levels and str(baseline) not in map(str, levels):
-                raise ComomentError(
-                    f"The baseline of {name} is not in the data. Choose from {listed(levels)}."
-                )

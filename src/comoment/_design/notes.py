@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from comoment._design.coding import levels_present
+from comoment._design.spec import Spec
 from comoment._design.study import Study
 from comoment._errors import counted
 from comoment._moments.layout import Term
@@ -19,7 +20,7 @@ _MOST_NAMED, _MOST_PARTS = 10, 5
 def data_notes(study: Study, terms: Sequence[Term]) -> list[str]:
     """What a reader must know of the rows and units behind an analysis of some terms."""
     summary, used = study.summary, {name for term in terms for name in term}
-    notes = [*study.notes, *summary.notes, *_missing_elsewhere(summary, terms, study.spec.keys)]
+    notes = [*study.notes, *summary.notes, *_missing_elsewhere(summary, study.spec.with_terms(*terms))]
     variables = {name: variable for name, variable in summary.layout.variables.items() if name in used}
     notes += [
         f"{name} is measured in {variable.unit}." for name, variable in variables.items() if variable.unit
@@ -33,9 +34,15 @@ def data_notes(study: Study, terms: Sequence[Term]) -> list[str]:
     return notes
 
 
-def _missing_elsewhere(summary: Moments, terms: Sequence[Term], keys: Sequence[str]) -> list[str]:
-    inside = {*map(":".join, terms), *summary.weights.columns, *keys, ", ".join(keys)}
-    outside = [f"{name} ({count:,})" for name, count in summary.missing.items() if name not in inside]
+def _missing_elsewhere(summary: Moments, spec: Spec) -> list[str]:
+    if not summary.missing:
+        return []
+    inside = {*map(":".join, spec.terms), *spec.variables, *spec.columns, ", ".join(spec.keys)}
+    outside = [
+        f"{name} ({count:,})"
+        for name, count in summary.missing.items()
+        if name not in inside and not inside.issuperset(name.split(":"))
+    ]
     if not outside:
         return []
     return [

@@ -87,7 +87,11 @@ class Study:
     def of_group(self, place: int) -> "Study":
         """One group, as if a filter had kept only its rows."""
         in_group = _InGroup(self.spec.groups, self.summary.keys[place], self.spec.where)
-        spec = dataclasses.replace(self.spec, groups=(), where=in_group)
+        recipes = {
+            name: recipe.of_group(in_group.key) if hasattr(recipe, "of_group") else recipe
+            for name, recipe in self.spec.recipes.items()
+        }
+        spec = dataclasses.replace(self.spec, recipes=recipes, groups=(), where=in_group)
         effect = self.effect and self.effect.of_group(place)
         summary = self.summary.of_group(place)
         return dataclasses.replace(self, summary=summary, spec=spec, effect=effect, cells=None)

@@ -28,6 +28,11 @@ class Twofold:
         return Twofold(np.stack([matrices, np.zeros(matrices.shape)], axis=2))
 
     @staticmethod
+    def of_words(high: np.ndarray, low: np.ndarray) -> "Twofold":
+        """From two arrays of groups × rows × columns."""
+        return Twofold(np.stack([high, low], axis=2))
+
+    @staticmethod
     def side_by_side(parts: Sequence["Twofold"]) -> "Twofold":
         return Twofold(np.concatenate([part.words for part in parts], axis=3))
 

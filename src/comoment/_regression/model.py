@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from comoment._design.coding import coded, model_columns, used_by_group
+from comoment._design.coding import Reductions, coded, model_columns, used_by_group
 from comoment._design.study import Study
 from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Term
@@ -22,7 +22,10 @@ class Model:
     """One regression for each group and each response. A single fit has one of each."""
 
     study: Study
+    written_terms: tuple[Term, ...]
     terms: tuple[Term, ...]
+    """As they are coded: a boolean that needs both its levels has a term for each, and so on."""
+    reductions: Reductions
     responses: tuple[Term, ...]
     intercept: bool
     """Whether columns are measured from their means: their group's, or their level's of a fixed effect."""
@@ -45,6 +48,17 @@ class Model:
     def response_names(self) -> list[str]:
         names = self.summary.layout.names
         return [names[column] for column in self.y]
+
+    @property
+    def offset(self) -> str | None:
+        """The variable that has been subtracted from the responses, and that fitted values include."""
+        return getattr(self.study.spec.recipes.get(self.responses[0][0]), "offset", None)
+
+    @property
+    def terms_to_predict(self) -> tuple[Term, ...]:
+        """What a row needs for a fitted value. The written terms are among them, to check its levels."""
+        offsets = [(self.offset,)] if self.offset else []
+        return tuple(dict.fromkeys([*self.terms, *self.written_terms, *offsets]))
 
     @property
     def has_constant_term(self) -> bool:
@@ -71,7 +85,7 @@ class Model:
         """Groups × predictors: those that each group's rows alone would give. None if that is all of them."""
         if not self.summary.by or self.summary.layout.is_plain:
             return None
-        used = used_by_group(self.summary, self.terms, self.intercept, self.x)
+        used = used_by_group(self.summary, self.terms, self.reductions, self.x)
         return None if used.all() else used
 
     @cached_property
@@ -92,7 +106,7 @@ class Model:
 
     def of_group(self, place: int) -> "Model":
         study = self.study.of_group(place)
-        x = model_columns(study.summary, self.terms, self.intercept) if self.used is not None else self.x
+        x = model_columns(study.summary, self.terms, self.reductions) if self.used is not None else self.x
         ridge = None if self.ridge is None else self.ridge[[place]]
         return dataclasses.replace(self, study=study, x=x, ridge=ridge)
 
@@ -120,4 +134,13 @@ def specify(study: Study, terms: Sequence[Term], responses: Sequence[Term], inte
     if not intercept and stated and not (stated.has_n and stated.has_means and stated.has_spreads):
         raise ComomentError("A model without an intercept needs n, the means and the SDs. Supply them.")
     columns = coded(study, terms, responses, intercept)
-    return Model(columns.study, columns.terms, columns.responses, intercept, columns.x, columns.y)
+    return Model(
+        columns.study,
+        tuple(terms),
+        columns.terms,
+        columns.reductions,
+        tuple(responses),
+        intercept,
+        columns.x,
+        columns.y,
+    )

@@ -20,7 +20,7 @@ def regression_notes(fit: Fit) -> list[str]:
         first = rank_notes(model.study, model.factor, model.predictor_names, slice(None), model.intercept)
         first += _exact_fits(fit)
         last = [*_collinearity(fit), *_products(fit), *digit_notes(model.factor.condition)]
-    rows = data_notes(model.study, model.terms + model.responses)
+    rows = data_notes(model.study, model.terms_to_predict + model.responses)
     return [*first, *_unsupported_errors(fit), *_method(fit), *_not_stated(fit), *last, *rows]
 
 

@@ -52,9 +52,11 @@ def predict(
     critical = np.reshape(tails.t_critical(level, fit.df_tests), -1) if interval else None
     finish = functools.partial(_figures, fit, dependencies, critical)
     if data is None:
-        figures = project_own(study, projection, model.terms, "Predicting without new data", finish)
+        figures = project_own(
+            study, projection, model.terms_to_predict, "Predicting without new data", finish
+        )
     else:
-        figures = project_new(study, projection, model.terms, data, finish)
+        figures = project_new(study, projection, model.terms_to_predict, data, finish)
 
     if interval:
         fitted, margin, new_row_margin = figures

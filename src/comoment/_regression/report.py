@@ -49,7 +49,7 @@ def title(fit: Fit) -> str:
     if len(model.y) > 1 or model.summary.by:
         return f"{kind} regressions of {series(model.response_names)}"
     # The degrees of a polynomial are one term to the reader.
-    names = [re.sub(r"(?<=\))\[\d+\]", "", ":".join(term)) for term in model.terms]
+    names = [re.sub(r"(?<=\))\[\d+\]", "", ":".join(term)) for term in model.written_terms]
     predictors = series(list(dict.fromkeys(names))) or "a constant"
     return f"{kind} regression of {model.response_names[0]} on {predictors}"
 

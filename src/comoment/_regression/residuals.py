@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._design.projecting import Projected, Projection
+from comoment._numerics.columns import Column
 from comoment._numerics.twofold import Twofold
 from comoment._regression.fit import Fit
 from comoment._regression.model import Model
@@ -86,4 +87,8 @@ def fitted_values(fit: Fit, explained: np.ndarray, rows: Projected) -> np.ndarra
         fitted = fitted + effect.levels.sums.means_of(model.y).T[:, rows.levels]
     elif model.intercept:
         fitted = fitted + rows.runs.each_row(model.summary.sums.means_of(model.y).T)
+    if model.offset:
+        _, offsets = model.study.spec.recipes[model.offset](rows.selection.batch)
+        assert isinstance(offsets, Column)
+        fitted = fitted + offsets.floats()[rows.kept]
     return np.where(rows.runs.each_row(fit.has_too_few_rows), np.nan, fitted) if model.summary.by else fitted

@@ -18,6 +18,9 @@ def regression_rounding(stats: SummaryStats, x: Sequence[str], y: str, intercept
     located = has_units and stats.means is not None
     if not intercept and not (located and stats.n):
         return RoundingEffect(notes=("A model without an intercept needs the table's means, SDs and n.",))
+    if not {*x, y} <= set(stats.names):
+        note = "The effect of the table's rounding is not measured for terms derived from its variables."
+        return RoundingEffect(notes=(note,))
     box = box_of(stats, [*x, y])
     found = survey(box, _Regression(intercept, 1 - stats.ddof / stats.n if stats.n else 1))
     if found is None:

@@ -8,6 +8,7 @@ from comoment._design.formula.arguments import BadTerm, function_of
 from comoment._design.formula.syntax import (
     Binding,
     Bracketed,
+    Call,
     Chain,
     Listing,
     Name,
@@ -30,7 +31,7 @@ class Expansion(NamedTuple):
     products: list[Product]
     """Main effects first, then pairs, and so on."""
     intercept: bool
-    offsets: list[Tree]
+    offsets: list[Call]
 
 
 def expand(tree: Tree, factor: Callable[[Tree], str], others: Callable[[], Sequence[str]]) -> Expansion:
@@ -44,7 +45,7 @@ class _Expander:
     def __init__(self, factor: Callable[[Tree], str], others: Callable[[], Sequence[str]]) -> None:
         self._factor, self._others = factor, others
         self.intercept = True
-        self.offsets: list[Tree] = []
+        self.offsets: list[Call] = []
         self._steps, self._has_dot = 0, False
 
     def sum(self, tree: Tree, is_outermost: bool = False) -> _Products:
@@ -53,7 +54,7 @@ class _Expander:
         for adds, part in _signed_parts(tree):
             if is_outermost and unbracketed(part) in (Written(0), Written(1)):
                 self.intercept = adds == (unbracketed(part) == Written(1))
-            elif is_outermost and adds and function_of(part) == "offset":
+            elif is_outermost and adds and isinstance(part, Call) and function_of(part) == "offset":
                 if part not in self.offsets:
                     self.offsets.append(part)
             elif adds and isinstance(part, Bracketed) and part.opening == "(" and _is_sum(part.inner):

@@ -70,7 +70,7 @@ def scalar(tree: Tree) -> Scalar:
             return NAMED_CONSTANTS[text]
         case Prefixed("-" | "+" as sign, operand) if isinstance(size := scalar(operand), int | float):
             return -size if sign == "-" else size
-    raise BadTerm(f"has {shortened(spelled(tree), 30)} where a plain number or quoted text is needed")
+    raise BadTerm(f"takes a plain number or quoted text where it has {shortened(spelled(tree), 30)}")
 
 
 def items(tree: Tree) -> list[Tree]:
@@ -101,14 +101,14 @@ def _sequence(first: float, last: float, step: float | None) -> list[Tree]:
 def number(tree: Tree) -> float:
     value = scalar(tree)
     if isinstance(value, str | bool | None):
-        raise BadTerm(f"has {shortened(spelled(tree), 30)} where a number is needed")
+        raise BadTerm(f"takes a number where it has {shortened(spelled(tree), 30)}")
     return value
 
 
 def whole_number(given: Mapping[str, Tree], parameter: str, default: int, allowed: range) -> int:
     value = scalar(given[parameter]) if parameter in given else default
     if not isinstance(value, int | float) or value not in allowed:
-        raise BadTerm(f"needs a whole number from {allowed[0]} to {allowed[-1]} as {parameter}")
+        raise BadTerm(f"takes a whole number from {allowed[0]} to {allowed[-1]} as {parameter}")
     return int(value)
 
 

@@ -17,11 +17,14 @@ from comoment._design.formula.values import (
     Value,
     as_dates,
     as_quantities,
+    constant,
     either,
     except_where,
+    instants,
     is_empty,
     on_wall_clock,
     parsed_date,
+    parsed_period,
 )
 from comoment._errors import listed
 from comoment._moments.labels import as_level
@@ -186,6 +189,12 @@ def _on_one_scale(left: Value, right: Value) -> tuple[Quantities, Quantities]:
         return as_quantities(left), right
     assert isinstance(right, Categories)
     text = str(right.levels[0])
+    if left.unit == DAYS and _is_constant(right) and (period := parsed_period(text)):
+        length, number = period  # every day of March equals "2024-03"
+        months = instants(on_wall_clock(left)).astype("M8[M]").astype(np.int64)
+        return Quantities(np.asarray(months // length), left.missing, left.undefined), Quantities(
+            np.array(number)
+        )
     if left.unit == DAYS:
         moment = parsed_date(text)
         return left if moment and moment.tzinfo else on_wall_clock(left), as_dates(right)
@@ -194,10 +203,10 @@ def _on_one_scale(left: Value, right: Value) -> tuple[Quantities, Quantities]:
     if left.unit == SECONDS and (clock := re.fullmatch(r"(\d{1,9}):([0-5]\d)(?::([0-5]\d))?", text)):
         hours, minutes, seconds = map(int, clock.groups("0"))
         return left, Quantities(np.array(3600 * hours + 60 * minutes + seconds))
-    if (number := _number_in(text)) is None:
+    if (spelled := _number_in(text)) is None:
         kind = "TRUE and FALSE" if left.is_logical else "numbers"
         raise BadValues(f'it compares {kind} with the text "{shortened(text, 30)}". Compare like with like')
-    return left, Quantities(np.array(number if -(2**63) <= number < 2**64 else float(number)))
+    return left, as_quantities(constant(spelled))
 
 
 def _whole(numbers: Quantities) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from comoment._design.formula import arguments
@@ -95,11 +95,15 @@ class Compiler:
             raise BadTerm('has ":" inside an expression. Multiply with *')
         raise BadTerm(f"has a list where one value is needed. {_EQUIVALENTS['c']}")
 
-    def labelled(self, node: Node) -> Node:
-        """The same node, with a column that is used as labels marked so."""
-        if isinstance(node, Read) and self.kind_of(node.column) not in (Kind.TIME, Kind.BOOLEAN):
-            return replace(node, as_labels=True)
-        return node
+    def _labelled(self, node: Node, beside: Sequence[Node]) -> Node:
+        """The same node, with a column marked if what it stands beside makes it labels."""
+        texts = [other for other in beside if gives_labels(other)]
+        if not (isinstance(node, Read) and texts) or self.kind_of(node.column) is Kind.BOOLEAN:
+            return node
+        # Dates that are stored as text may have "unknown" among them, but "2024-03-31" is always a date.
+        if self.kind_of(node.column) is Kind.TIME and any(map(_has_digits, texts)):
+            return node
+        return replace(node, as_labels=True)
 
     def varying(self, tree: Tree) -> Node:
         node = self.node(tree)
@@ -148,8 +152,8 @@ class Compiler:
     def _comparison(self, sign: str, left: Node, right: Node) -> Node:
         if Constant(None) in (left, right):
             raise BadTerm("compares with NA, which is never true. Use is.na(x)")
-        if sign in ("==", "!=") and (gives_labels(left) or gives_labels(right)):
-            left, right = self.labelled(left), self.labelled(right)
+        if sign in ("==", "!="):
+            left, right = self._labelled(left, [right]), self._labelled(right, [left])
         return Apply(sign, (left, right))
 
     def _membership(self, chain: Chain) -> Node:
@@ -162,7 +166,7 @@ class Compiler:
         choices = tuple(map(self.node, arguments.items(chain.operands[-1])))
         if not choices or any(map(columns_in, choices)):
             raise BadTerm('needs plain values after "in", as in g %in% c("a", "b")')
-        found = Apply("%in%", (self.labelled(value) if any(map(gives_labels, choices)) else value, *choices))
+        found = Apply("%in%", (self._labelled(value, choices), *choices))
         return Apply("!", (found,)) if operator == "not in" else found
 
     def _call(self, call: Call) -> Node:
@@ -188,8 +192,8 @@ class Compiler:
         nodes = [self.node(given[parameter]) for parameter in function.required]
         for parameter, default in function.defaults.items():
             nodes.append(self.node(given[parameter]) if parameter in given else Constant(default))
-        if name == "ifelse" and any(map(gives_labels, nodes[1:])):
-            nodes[1:] = map(self.labelled, nodes[1:])
+        if name == "ifelse":
+            nodes[1:] = [self._labelled(branch, nodes[1:]) for branch in nodes[1:]]
         return Apply(name, tuple(nodes))
 
     def _unknown(self, name: str) -> BadTerm:
@@ -234,6 +238,10 @@ class Compiler:
         )
         binning = Binning(count, closes_right, closes_both, labels)
         return Learn(binning, self.varying(given["x"]), tuple(breaks) if len(breaks) > 1 else None)
+
+
+def _has_digits(node: Node) -> bool:
+    return isinstance(node, Constant) and any(map(str.isdigit, str(node.value)))
 
 
 def levels_in(tree: Tree) -> tuple[Level, ...]:

@@ -1,6 +1,6 @@
 """A variable of a model that is computed from columns: numbers, or a category."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,11 +17,13 @@ from comoment._design.formula.nodes import (
     columns_in,
     computing,
     evaluate,
-    key_text,
     rewritten,
+    walk,
 )
+from comoment._design.formula.transforms import Constants
 from comoment._design.formula.values import BadValues, Categories, as_categories, as_quantities, except_where
 from comoment._design.spec import Values
+from comoment._moments.keys import spelled
 from comoment._moments.layout import Level, Variable
 from comoment._numerics.columns import Column
 from comoment._sources import series
@@ -55,7 +57,10 @@ class Expression:
     category: CategoryOptions | None = None
     is_boolean: bool = False
     """It is stored as 0 and 1, but coded as a category."""
-    learned: tuple[float, ...] = ()
+    learned: Constants = ()
+    """What its transforms took from the rows, innermost first."""
+    offset: str | None = None
+    """For a response, the variable that has been subtracted from it, and that fitted values include."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -75,12 +80,10 @@ class Expression:
         def own(node: Node) -> Node:
             if not (isinstance(node, Learn) and isinstance(node.constants, GroupConstants)):
                 return node
-            constants = node.constants.by_key.get(key_text(key))
-            return (
-                Fold(("*",), (node.argument, Constant(0)))
-                if constants is None
-                else replace(node, constants=constants)
-            )
+            constants = node.constants.by_key.get(spelled(key))
+            if constants is None:  # the group could not teach it
+                return Fold(("*",), (node.argument, Constant(0)))
+            return replace(node, constants=constants)
 
         return replace(self, node=rewritten(self.node, own))
 
@@ -113,8 +116,33 @@ def as_category(name: str) -> Expression:
     return Expression(name, Read(name, as_labels=True), CategoryOptions())
 
 
-def negation(boolean: Expression, name: str) -> Expression:
-    return replace(boolean, name=name, node=Apply("!", (boolean.node,)), is_boolean=False)
+def negation(boolean: Expression) -> Expression:
+    return replace(boolean, node=Apply("!", (boolean.node,)))
+
+
+def settled(
+    expression: Expression, constants_of: Callable[[Learn], Constants | GroupConstants | None]
+) -> Expression:
+    """With each transform's constants, as far as they are known. An outer one needs an inner one's first."""
+    found: dict[Learn, Constants | GroupConstants] = {}
+
+    def is_waiting(node: Node) -> bool:
+        return isinstance(node, Learn) and node.constants is None
+
+    def settle(node: Node) -> Node:
+        if not (isinstance(node, Learn) and is_waiting(node)) or any(map(is_waiting, walk(node.argument))):
+            return node
+        if node not in found and (constants := constants_of(node)) is not None:
+            found[node] = constants
+        return replace(node, constants=found.get(node))
+
+    if not any(map(is_waiting, walk(expression.node))):
+        return expression
+    node, learned = rewritten(expression.node, settle), list(expression.learned)
+    for constants in found.values():
+        # A summary keeps one set of constants, so of those learned by group it records only their number.
+        learned += [float(len(constants.by_key))] if isinstance(constants, GroupConstants) else constants
+    return replace(expression, node=node, learned=tuple(learned))
 
 
 def _present(value: Categories, rows: int) -> series.Labels:

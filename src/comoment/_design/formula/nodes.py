@@ -13,6 +13,7 @@ from comoment._design.formula.tokens import shortened
 from comoment._design.formula.transforms import Binning, Constants, Transform
 from comoment._design.formula.values import BadValues, Scalar, Value
 from comoment._errors import ComomentError
+from comoment._moments.keys import spelled
 from comoment._sources.memory import Batch
 
 
@@ -48,6 +49,7 @@ class GroupConstants:
 
     by: tuple[str, ...]
     by_key: Mapping[Hashable, Constants]
+    """By each key as `spelled` gives it."""
 
 
 @dataclass(frozen=True)
@@ -129,8 +131,8 @@ def evaluate(node: Node, batch: Batch, check: Callable[[str, list[Value]], None]
         return FUNCTIONS[function].compute(*arguments)
 
     match node:
-        case Read(column):
-            return values.read(batch, column)
+        case Read(column, as_labels):
+            return values.read(batch, column, as_labels)
         case Constant(value):
             return values.constant(value)
         case Apply(function, arguments):
@@ -151,16 +153,12 @@ def evaluate(node: Node, batch: Batch, check: Callable[[str, list[Value]], None]
 
 
 def rows_by_group(batch: Batch, by: tuple[str, ...]) -> Iterator[tuple[Hashable, np.ndarray]]:
+    """Each group's key, as `spelled` gives it, and the positions of its rows."""
     groups = group_codes(batch, by)
     order = np.argsort(groups.codes, kind="stable")
     edges = np.searchsorted(groups.codes[order], np.arange(len(groups.keys) + 1)).tolist()
     for key, start, end in zip(groups.keys, edges, edges[1:]):
-        yield key, order[start:end]
-
-
-def key_text(key: Hashable) -> Hashable:
-    """7 in one batch is "7" in one that also has "7b"."""
-    return tuple(map(str, key)) if isinstance(key, tuple) else str(key)
+        yield spelled(key), order[start:end]
 
 
 def _by_group(transform: Transform, learned: GroupConstants, x: values.Quantities, batch: Batch) -> Value:
@@ -170,7 +168,7 @@ def _by_group(transform: Transform, learned: GroupConstants, x: values.Quantitie
     def apply(floats: np.ndarray) -> np.ndarray:
         result = np.zeros(len(floats))
         for key, rows in rows_by_group(batch, learned.by):
-            constants = learned.by_key.get(key_text(key))
+            constants = learned.by_key.get(key)
             if constants is not None:
                 result[rows] = transform.apply(constants, floats[rows])
         return result

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from comoment._cells.looks import iso_date
 from comoment._cells.numbers import is_number
 from comoment._design.encoding import labels_of, numeric
 from comoment._design.formula.tokens import shortened
@@ -104,9 +105,9 @@ def constant(value: Scalar) -> Value:
     return Quantities(np.array(float(value) if is_too_long else value), is_logical=isinstance(value, bool))
 
 
-def read(batch: Batch, name: str) -> Value:
+def read(batch: Batch, name: str, as_labels: bool) -> Value:
     kind = series.kind_of(batch[name])
-    if kind in (Kind.TEXT, Kind.CATEGORY):
+    if kind in (Kind.TEXT, Kind.CATEGORY) or (as_labels and isinstance(batch[name], series.Dual)):
         return Categories(*labels_of(batch, name), name=name)
     variable, column = numeric(batch, name)
     gaps = marked(np.isnan(column.values)) if column.values.dtype.kind == "f" else None
@@ -193,6 +194,15 @@ def parsed_date(text: str) -> datetime.datetime | None:
         return datetime.datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{time}")
     except ValueError:
         return None
+
+
+def parsed_period(text: str) -> tuple[int, int] | None:
+    """For a month such as 2024-03, or a quarter such as 2024Q1: its length in months, and its number since 1970."""
+    is_period = len(text) < 20 and re.fullmatch(r"\d{4}\D{1,2}\d\d?月?", text)
+    if not (is_period and (first_day := iso_date(text))):
+        return None
+    months = 3 if "q" in text.lower() else 1
+    return months, int(np.datetime64(first_day, "M").astype(np.int64)) // months
 
 
 def _microseconds(text: str) -> int:

@@ -50,7 +50,7 @@ def _has_band(fit: Fit) -> bool:
 
 
 def _columns_used(fit: Fit) -> list[str]:
-    return fit.model.study.spec.with_terms(*fit.model.terms).inputs
+    return fit.model.study.spec.with_terms(*fit.model.terms_to_predict).inputs
 
 
 def _predicted(fit: Fit, x: np.ndarray, at: dict[str, np.ndarray], level: float) -> Line:
