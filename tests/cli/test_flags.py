@@ -71,3 +71,9 @@ def test_help_groups_flags_by_task_with_plain_placeholders():
         "Options:",
         "--style TEXT A style.",
     ]
+
+
+def test_a_mistyped_command_exits_with_2():
+    done = CliRunner().invoke(app, ["regres"])
+    assert done.exit_code == 2
+    assert "No such command 'regres'" in done.stderr

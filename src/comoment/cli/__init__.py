@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 
 from comoment._errors import ComomentError
@@ -12,6 +13,8 @@ def main() -> None:
     # Imports make many objects and no garbage, so the collector would only slow the start and the exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # OpenBLAS's threads spin for 2²⁸ cycles once NumPy is imported, on cores that the imports and the read need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     from comoment._report.escape import terminal
     from comoment.cli.app import app
 

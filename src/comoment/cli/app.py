@@ -1,20 +1,40 @@
 """The commands, under one name."""
 
+from collections.abc import Callable
+
 import click
 
 from comoment.cli import analyses, summarize
 from comoment.cli.flags import command
 from comoment.cli.progress import progress_bar
 
+_COMMANDS: list[Callable[..., None]] = [
+    analyses.regress,
+    analyses.cca,
+    analyses.describe,
+    summarize.summarize,
+]
 
-class _CommandsInOrder(click.Group):
+
+class _Commands(click.Group):
+    """Lists the commands in their order of use, and builds only the one that is run."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return [function.__name__ for function in _COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for function in _COMMANDS:
+            if function.__name__ == cmd_name:
+                return command(function)
+        self.commands = {
+            function.__name__: command(function) for function in _COMMANDS
+        }  # for Click to suggest
+        return None
 
 
 @click.group(
     "comoment",
-    cls=_CommandsInOrder,
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="comoment", message="comoment %(version)s", help="Print the version.")
@@ -30,7 +50,3 @@ def app(context: click.Context) -> None:
       comoment describe 'sales/*.csv'
     """
     context.with_resource(progress_bar())
-
-
-for _function in (analyses.regress, analyses.cca, analyses.describe, summarize.summarize):
-    app.add_command(command(_function))
