@@ -94,6 +94,13 @@ def test_a_critical_value_is_within_rounding_of_the_true_one(df):
             assert low < 1 - mpmath.mpf(level) < high, level
 
 
+@pytest.mark.parametrize("df", [1, 2.7, 30, 1e5, 1e15])
+def test_a_critical_value_far_into_the_tail_has_that_tail(df):
+    for p in (0.7, 0.05, 1e-12, 1e-40, 1e-290):
+        t = tails.t_beyond(p, df)
+        assert_precise(p, exact(lambda t=t: mpmath.mpf(t) ** 2, 1, df, p))
+
+
 def test_infinite_degrees_of_freedom_give_the_normal_distribution():
     for t in (0.5, 2, 30):
         assert_precise(tails.t_p(t, np.inf), mpmath.erfc(t / mpmath.sqrt(2)))

@@ -37,10 +37,19 @@ def t_critical(level: float, df: Any) -> Any:
     """Half the width of a two-sided interval, in standard errors."""
     if not (isinstance(level, numbers.Real) and 0 < level < 1):
         raise ComomentError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")
+    return _t_dividing(level, 1 - level, df)
+
+
+def t_beyond(p: float, df: Any) -> Any:
+    """The t whose two-sided p-value is `p`, which may be too small to subtract from 1."""
+    return _t_dividing(1 - p, p, df)
+
+
+def _t_dividing(inside: Any, outside: Any, df: Any) -> Any:
     if np.size(df) < 100:
-        return _elementwise(_t_critical, level, df)
+        return _elementwise(_t_critical, inside, outside, df)
     distinct, places = np.unique(df, return_inverse=True)  # many groups have few different sizes
-    return _elementwise(_t_critical, level, distinct)[places]
+    return _elementwise(_t_critical, inside, outside, distinct)[places]
 
 
 def _elementwise(kernel: Kernel, *arguments: Any) -> Any:

@@ -1,8 +1,8 @@
 """The analysis of variance and the t tests of a worked regression."""
 
 import sympy
-from scipy import special
 
+from comoment._numerics import tails
 from comoment._worked import exact, opening
 from comoment._worked.exact import Value
 from comoment._worked.exercise import Exercise
@@ -23,7 +23,7 @@ def infer(
     sheet.heading("t_test")
     level = f"{100 * alpha:g}%"
     sheet.say("t_null", level=level)
-    critical = sympy.Float(-special.stdtrit(float(df), alpha / 2))
+    critical = sympy.Float(tails.t_beyond(alpha, float(df)))
     quantile = f"t_{{{exact.decimal_form(sympy.Rational(str(alpha)) / 2)}}}"
     sheet.step("t_critical", "critical", "", Quantity(f"{quantile}(df)", f"{quantile}({df})", critical))
     found = []
@@ -45,7 +45,7 @@ def infer(
 
 
 def _two_sided_p(sheet: SolutionSheet, t: Quantity, df: int) -> Value:
-    p = sympy.Float(2 * special.stdtr(float(df), -abs(float(t.value))))
+    p = sympy.Float(tails.t_p(float(t.value), float(df)))
     size = exact.decimal_form(abs(t.value))
     tail = Quantity(f"P(|T| ≥ |{t.formula}|)", f"P(|T| ≥ {size})", p, rounded=True)
     sheet.step("p", "p", t.formula.replace("t", "p"), tail)
@@ -71,7 +71,7 @@ def _anova(sheet: SolutionSheet, exercise: Exercise, r2: Quantity, zz: Quantity)
     ms_model = sheet.step("ms_model", "ms_model", "MS_R", model / k)
     ms_resid = sheet.step("ms_resid", "ms_resid", "MS_E", resid / df)
     f = sheet.step("f", "f", "F", ms_model / ms_resid)
-    p = sympy.Float(special.fdtrc(exercise.p, float(df.value), float(f.value)))
+    p = sympy.Float(tails.f_p(float(f.value), exercise.p, float(df.value)))
     tail = f"P(F({exercise.p}, {df.value}) ≥ {f.numbers})"
     sheet.step("f_p", "p", "p", Quantity("P(F(k, df) ≥ F)", tail, p, f.rounded))
     lines = {

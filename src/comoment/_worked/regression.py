@@ -5,7 +5,6 @@ import sympy
 from comoment._errors import ComomentError, counted
 from comoment._worked import exact, opening
 from comoment._worked.exercise import Exercise
-from comoment._worked.inference import infer
 from comoment._worked.matrices import invert
 from comoment._worked.quantities import Quantity, known
 from comoment._worked.steps import SolutionSheet, answer, percent
@@ -69,6 +68,8 @@ def regression(exercise: Exercise, alpha: float) -> SolutionSheet:
     elif exercise.n == exercise.p + 1:
         sheet.note("note_no_df")
     else:
+        from comoment._worked.inference import infer  # the only steps that need compiled code
+
         infer(sheet, exercise, a, r2, zz, inverse, alpha)
     return sheet
 

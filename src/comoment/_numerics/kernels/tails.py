@@ -139,30 +139,31 @@ def chi2_p(out: Doubles1, chi2: Doubles1, df: Doubles1) -> None:
 
 
 @kernel
-def t_critical(out: Doubles1, level: Doubles1, df: Doubles1) -> None:
+def t_critical(out: Doubles1, inside: Doubles1, outside: Doubles1, df: Doubles1) -> None:
+    """The t with these probabilities inside and outside ±t. Only the smaller need be exact."""
     shape = 0.0, 0.0, 0.0
     for i in range(len(out)):
-        shape, covered = _shape(1.0, _at(df, i), shape), _at(level, i)
-        solved = max(covered, 1 / _FAR)  # below that t² would underflow, and t is in step with the level
-        out[i] = _t_quantile(shape, solved) * (covered / solved)
+        shape, level = _shape(1.0, _at(df, i), shape), _at(inside, i)
+        solved = max(level, 1 / _FAR)  # below that t² would underflow, and t is in step with the level
+        out[i] = _t_quantile(shape, solved, _at(outside, i)) * (level / solved)
 
 
 @inlined
-def _t_quantile(shape: Shape, level: float) -> float:
+def _t_quantile(shape: Shape, inside: float, outside: float) -> float:
     """Newton's method on the log of the smaller tail, against log t.
 
     That curve is concave, so the steps never overshoot from a start that is too far into the tail. These are
     such starts, since P(|T| < t) ≤ t and P(|T| > t) ≤ (1 + t² / df)^(−df / 2).
     """
-    t, a = level, shape[0]
-    if level > 0.5:
-        t = min(math.sqrt(2 * a * math.expm1(-math.log1p(-level) / a)), _FAR)
+    t, a = inside, shape[0]
+    if outside < inside:
+        t = min(math.sqrt(2 * a * math.expm1(-math.log(outside) / a)), _FAR)
     for _ in range(100):
         upper, lower, rate = _t_tails(shape, t)
-        if level > 0.5:
-            step = math.log(upper / (1 - level)) * upper / (2 * rate)
+        if outside < inside:
+            step = math.log(upper / outside) * upper / (2 * rate)
         else:
-            step = math.log(level / lower) * lower / (2 * rate)
+            step = math.log(inside / lower) * lower / (2 * rate)
         t *= math.exp(step)
         if not abs(step) > 1e-9 or t == math.inf:  # the next step would be this one's square
             break
