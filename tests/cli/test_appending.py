@@ -108,6 +108,39 @@ def test_one_odd_file_does_not_change_how_the_next_is_read():
     assert size_and_mean() == (5, 4)
 
 
+def test_what_the_first_file_proved_settles_a_later_one_even_beside_a_skipped_file():
+    Path("a.txt").write_text("y;day\n1,5;13/01/2024\n2,5;14/01/2024\n")
+    Path("b.txt").write_text("y;day\n1,250;01/02/2024\n2,750;02/02/2024\n")
+    add("a.txt", "--columns", "y,day")
+    add("a.txt", "b.txt")
+    days = (pd.to_datetime(["2024-01-13", "2024-01-14", "2024-02-01", "2024-02-02"]) - pd.Timestamp(0)).days
+    assert list(cm.load(SUMMARY).mean) == [2, sum(days) / 4]
+
+
+def test_plain_numbers_are_not_added_to_percentages():
+    add("-", stdin="y\n16%\n18%\n")
+    with pytest.raises(cm.ComomentError, match="%"):
+        add("-", stdin="y\n10\n12\n")
+
+
+def test_saved_options_that_mean_nothing_for_a_file_do_not_stop_it_or_change_its_identity():
+    pd.DataFrame({"y": [8, 10], "code": ["01", "02"]}).to_excel("book.xlsx", sheet_name="May", index=False)
+    add("book.xlsx", "--sheet", "May", "--text", "code", "--columns", "y", "--na", "-999")
+    add("mon.csv")
+    assert "Skipped" in add("mon.csv", "--sheet", "June").stderr
+    assert size_and_mean() == (4, 5.5)
+
+
+def test_each_stacked_table_is_an_input_and_a_lone_table_is_the_first():
+    Path("two.txt").write_text("x,y\n1,1\n2,3\n3,2\n\nx,y,z\n1,5,0\n2,7,0\n3,6,1\n")
+    Path("one.txt").write_text("x,y\n1,4\n2,4\n")
+    add("one.txt", "--columns", "y")
+    for table in "121":
+        add("two.txt", "--table", table)
+    assert add("one.txt", "two.txt", "--table", "1").stderr.count("Skipped") == 2
+    assert size_and_mean() == (8, 4)
+
+
 def test_the_condition_is_saved_and_reused():
     assert "1 row where shop == 'web'" in add("mon.csv", "--where", 'shop=="web"', "--na", "-999").stdout
     add("tue.csv")

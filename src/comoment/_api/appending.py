@@ -1,7 +1,7 @@
 """Read and summarize new rows the way that a saved summary's were."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from comoment._api.data import RowInput, asked_weights
@@ -14,13 +14,13 @@ from comoment._moments.summary import Moments
 from comoment._names import resolve
 from comoment._reading import Reading
 from comoment._sources.base import Distributed, Schema, Source, Wrapper
-from comoment._sources.files import FileSource
-from comoment._sources.files.options import option
+from comoment._sources.files import FileSource, file
+from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.typed import without_codes
 from comoment._sources.typed import as_batch
 
 # These say what a cell means. The other options say where the cells are, which may differ from file to file.
-_CONVENTIONS = ("decimal", "thousands", "date_order")
+_CONVENTIONS = ("decimal", "thousands", "date_order", "first_year")
 _LEAVE_IT_OUT = "Leave the option out to use the summary's own"
 
 
@@ -33,6 +33,14 @@ class SummaryOptions(NamedTuple):
     counts: Any = None
     by: Any = None
     where: str | None = None
+
+
+def open_files(old: Moments | None, paths: Sequence[str], options: Mapping[str, Any]) -> FileSource:
+    """Open files that may be readable only with the summary's options. `read_as_before` does the rest."""
+    saved = old.reading.options if old and old.reading else {}
+    # Today's file need not have every column that text= once named.
+    usable = {field.name for field in dataclasses.fields(ReadOptions)} - {"text"}
+    return file(paths, **{name: saved[name] for name in usable & saved.keys()} | dict(options))
 
 
 def read_as_before(old: Moments, source: FileSource) -> FileSource:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from comoment._api.appending import (
     SummaryOptions,
     chosen_rows,
+    open_files,
     read_as_before,
     saved_filter,
     summarize_as_before,
@@ -23,13 +24,14 @@ from comoment._moments import storage
 from comoment._moments.ledger import Entry, entries_of, fingerprint, twins_in
 from comoment._moments.merging import merged
 from comoment._moments.summary import Moments
-from comoment._sources.files import FileSource, file
+from comoment._sources.files import FileSource
 from comoment._sources.files.options import option
 from comoment._sources.files.paths import Input, is_pipe
 from comoment._sources.open import is_paths, open_source
 from comoment._sources.sql import Query
 
 _SMALL_FILE = 1 << 16  # bytes; a larger one is not opened an extra time to see if it has only a header
+_TABLE = ", table "
 
 
 class Update(NamedTuple):
@@ -114,6 +116,13 @@ def _locked(path: str) -> Iterator[None]:
         yield
 
 
+def _twin_name(entry: Entry, names_by_content: Mapping[str, str]) -> str | None:
+    """The input with the same rows. A file that needed no table= has one table, which is its first and its all."""
+    digest, _, table = entry.content.partition(_TABLE)
+    contents = [entry.content, digest] if table else [digest, f"{digest}{_TABLE}1", f"{digest}{_TABLE}all"]
+    return next((names_by_content[content] for content in contents if content in names_by_content), None)
+
+
 class _Intake:
     """The parts of the new summary, the old one first."""
 
@@ -156,8 +165,7 @@ class _Intake:
             )
         self._take_summaries(saved_parts(summaries))
         if rows:
-            saved_options = self.old.reading.options if self.old and self.old.reading else {}
-            self._take_files(file(rows, **{**saved_options, **data.options}))
+            self._take_files(open_files(self.old, rows, data.options))
 
     def _take_summaries(self, parts: dict[str, Moments]) -> None:
         new, skipped = distinct(parts, self.ledger)
@@ -189,19 +197,20 @@ class _Intake:
         new, entries = [], []
         for path in source.paths:
             entry = self._entry(path, source)
-            if entry and entry.content in names_by_content:
-                twin = names_by_content[entry.content]
+            if entry and (twin := _twin_name(entry, names_by_content)):
                 origin = "" if twin == entry.name else f", from {twin}"
                 self.skipped.append(f"Skipped {path}: its rows are already in the summary{origin}.")
                 continue
             new.append(path)
             if entry:
-                names_by_content[entry.content] = entry.name
+                names_by_content[entry.content] = str(entry)
                 entries.append(entry)
         if entries or not self.parts:
             if len(entries) > 1:  # One file is read first, since it may be the same rows saved anew.
                 self._check_unchanged(entries)
-            self._take_rows(source if new == source.paths else FileSource(new, source.options), entries)
+            if new != source.paths:
+                source = FileSource(new, source.options, self.old.reading if self.old else None)
+            self._take_rows(source, entries)
         if moved := [path for path in new if stamp(path) != stamps[path]]:
             raise ComomentError(
                 f"{listed(moved, 3)} changed while it was being read, so nothing was saved. "
@@ -210,11 +219,14 @@ class _Intake:
 
     def _entry(self, path: str, source: FileSource) -> Entry | None:
         """None for a file without rows, which all such files would be copies of."""
-        options = source.reading([]).options
-        part = "".join(f", {name} {options[name]}" for name in ("sheet", "table") if name in options)
+        options, sheet, table = source.options, "", ""
+        if options.sheet is not None and (options.format or Input(path).format()) == "xlsx":
+            sheet = f", sheet {options.sheet}"
+        if options.table is not None:
+            table = f"{_TABLE}{options.table}"
         # Under another condition, the same bytes give other rows.
         condition = f", where {self._condition}" if self._condition else ""
-        digest, size = hashlib.sha256(f"{part}{condition}".encode()), 0
+        digest, size = hashlib.sha256(f"{sheet}{condition}".encode()), 0
         for chunk in Input(path).chunks(1 << 20, 1 << 22):  # decompressed, so that archiving changes nothing
             digest.update(chunk)
             size += len(chunk)
@@ -222,11 +234,11 @@ class _Intake:
             if not size or (size < _SMALL_FILE and FileSource([path], source.options).expected_rows() == 0):
                 return None
         if self.label:
-            return Entry(self.label, content=digest.hexdigest())
+            return Entry(self.label, content=digest.hexdigest() + table)
         real = relative = os.path.realpath(path)
         with contextlib.suppress(ValueError):  # another drive
             relative = os.path.relpath(real, os.path.dirname(os.path.realpath(self.path)))
-        return Entry(real + part, relative + part, digest.hexdigest())
+        return Entry(real + sheet + table, relative + sheet + table, digest.hexdigest() + table)
 
     def _take_rows(self, data: Any, entries: Sequence[Entry]) -> None:
         source = open_source(data)
