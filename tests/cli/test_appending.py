@@ -1,5 +1,6 @@
 """An append reads and chooses its rows as the first run did."""
 
+import inspect
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -51,6 +52,24 @@ def test_the_first_runs_code_for_missing_is_missing_in_every_later_input(append)
 @pytest.mark.parametrize("summarize", [cm.moments, lambda data: cm.describe(data).summary])
 def test_a_summary_saved_from_python_remembers_its_options_too(summarize):
     summarize(cm.file("mon.csv", na=-999)).save(SUMMARY)
+    add("tue.csv")
+    assert size_and_mean() == (4, 4)
+
+
+def test_every_reading_option_is_saved():
+    options = {
+        "format": "csv",
+        "encoding": "utf-8",
+        "delimiter": ",",
+        "decimal": ".",
+        "thousands": " ",
+        "header": 1,
+    }
+    options |= {"na": ("-999",), "table": 1, "text": ("shop",), "date_order": "dmy", "first_year": 1950}
+    options |= {"fill": True, "keep_totals": True, "sheet": "May"}
+    assert set(options) == set(inspect.signature(cm.file).parameters) - {"path"}
+    cm.summarize(cm.file("mon.csv", **options), SUMMARY)
+    assert cm.load(SUMMARY).reading.options == options
     add("tue.csv")
     assert size_and_mean() == (4, 4)
 

@@ -92,6 +92,36 @@ def test_a_version_1_feed_grows_and_still_knows_its_inputs(tmp_path):
     assert summary.cov()[0, 1] == pytest.approx((15 + 5 + 1.5 + 0 + 2 + 4 + 18) / 6, rel=1e-14)
 
 
+def test_version_2_stays_readable_and_grows_as_it_was_read(tmp_path):
+    """Synthetic rows with x > 0. Shop a has x = 1, 2, 2, 3, y = 2.5, 4, 4, 7 and prices 1.5, 2.5, 2.5, 2."""
+    path = shutil.copy(FIXTURES / "version2.moments", tmp_path)
+    summary = cm.load(path)
+    assert (summary.names, summary.keys, list(summary.n)) == (["x", "day", "price", "y"], ("a", "大"), [4, 4])
+    assert (summary.where, summary.n_dropped, str(summary.inputs[0])) == ("x > 0", 1, "synthetic rows")
+    assert summary.reading.options == {"na": ("-999",), "delimiter": ";"}
+    price, day = summary.reading.columns["price"], summary.reading.columns["day"]
+    assert (price.unit, price.decimal, day.date_order) == ("€", ",", "dmy")
+    assert list(summary["a"].mean[[0, 2, 3]]) == [2, 2.125, 4.375]
+    assert list(cm.regress(summary["a"], y="y", x="x").coef) == pytest.approx([-0.125, 2.25], rel=1e-14)
+
+    rows = [
+        "shop;x;day;price;y;n",
+        "a;7;01/02/2024;1 €;2,500;1",
+        "a;0;02/02/2024;1 €;9;1",
+        "a;1;03/02/2024;1 €;-999;1",
+    ]
+    (tmp_path / "more.txt").write_text("\n".join(rows), "utf-8")
+    grown = cm.summarize(tmp_path / "more.txt", path, append=True)["a"]
+    assert (grown.n, list(grown.mean[[0, 3]])) == (5, pytest.approx([3, 4], rel=1e-15))
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_version_keeps_what_a_formula_learned(version):
+    """The synthetic rows have y = x², whatever t is."""
+    fit = cm.regress(FIXTURES / f"version{version}-learned.moments", "y ~ poly(x, 2) + t")
+    assert list(fit.predict({"x": [5, 10], "t": [True, False]})) == pytest.approx([25, 100], rel=1e-13)
+
+
 def parts_of(content):
     """Reads the file as docs/summaries.md describes it."""
     (length,) = struct.unpack_from("<Q", content, 16)
@@ -160,9 +190,11 @@ def places(node):
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ["version1.moments", "version1-stated.moments"])
+@pytest.mark.parametrize("name", ["version1.moments", "version1-stated.moments", "version2.moments"])
 def test_damage_under_a_valid_checksum_is_refused_or_harmless(name, tmp_path):
+    (version,) = struct.unpack_from("<I", (FIXTURES / name).read_bytes(), 12)
     rng, path, loaded = random.Random(1), tmp_path / "s", 0
+    (rows := tmp_path / "more.txt").write_text("shop;x;day;price;y;n\na;7;01/02/2024;1 €;2,5;1\n", "utf-8")
     trials = int(os.environ.get("FUZZ_TRIALS", 400))
     for _ in range(trials):
         header, doubles = parts_of((FIXTURES / name).read_bytes())
@@ -174,7 +206,7 @@ def test_damage_under_a_valid_checksum_is_refused_or_harmless(name, tmp_path):
                 del node[key]
             else:
                 node[key] = copy.deepcopy(rng.choice(ODD))
-        path.write_bytes(sealed(header, doubles))
+        path.write_bytes(sealed(header, doubles, version))
         try:
             summary = cm.load(path)
             loaded += 1
@@ -184,6 +216,8 @@ def test_damage_under_a_valid_checksum_is_refused_or_harmless(name, tmp_path):
             str(cm.cca(summary, x=summary.names[0], y=summary.names[-1]))
             unlisted = dataclasses.replace(summary, inputs=())
             unlisted + unlisted
+            if summary.reading:
+                cm.summarize(rows, path, append=True)
         except cm.ComomentError:
             continue
     assert 0 < loaded < trials / 2

@@ -1,6 +1,7 @@
 """A version 2 file is a version 1 file whose header also says how the rows were read and chosen."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,20 @@ from comoment._moments.forms import LEVEL, NULL, TEXT, WHOLE, fits, require
 from comoment._moments.summary import Moments
 from comoment._reading import Reading
 
-_OPTION = (TEXT | WHOLE | {bool}, [TEXT])
-_COLUMN = {"levels": [LEVEL], "missing": [TEXT]} | dict.fromkeys(
-    ("kind", "storage", "unit", "decimal", "date_order"), TEXT
-)
+# Any of these fields may be absent.
+_OPTIONS = {
+    **dict.fromkeys(["format", "encoding", "delimiter", "decimal", "thousands", "date_order"], TEXT),
+    **dict.fromkeys(["header", "sheet", "table", "first_year"], TEXT | WHOLE),
+    "fill": {bool},
+    "keep_totals": {bool},
+    "na": [TEXT],
+    "text": [TEXT],
+}
+_COLUMN = {
+    **dict.fromkeys(["kind", "storage", "unit", "decimal", "date_order"], TEXT),
+    "levels": [LEVEL],
+    "missing": [TEXT],
+}
 
 
 def encode(moments: Moments) -> tuple[dict[str, Any], np.ndarray]:
@@ -34,12 +45,13 @@ def decode(header: Any, doubles: memoryview) -> Moments:
 def _reading(saved: Any) -> Reading:
     require(type(saved) is dict, "reading")
     options, columns = saved.get("options", {}), saved.get("columns", {})
-    require(type(options) is dict and all(fits(value, _OPTION) for value in options.values()), "reading")
-    require(type(columns) is dict and all(map(_is_column, columns.values())), "reading")
+    require(_fits_where_present(options, _OPTIONS) and type(columns) is dict, "reading")
+    for column in columns.values():
+        require(_fits_where_present(column, _COLUMN) and "kind" in column, "reading")
     return Reading.from_json({"options": options, "columns": columns})
 
 
-def _is_column(saved: Any) -> bool:
-    if type(saved) is not dict or "kind" not in saved:
-        return False
-    return all(fits(saved[field], form) for field, form in _COLUMN.items() if field in saved)
+def _fits_where_present(saved: Any, forms: Mapping[str, Any]) -> bool:
+    return type(saved) is dict and all(
+        fits(saved[field], forms[field]) for field in forms.keys() & saved.keys()
+    )
