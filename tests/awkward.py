@@ -133,6 +133,11 @@ def _dataset(frame, folder):
     return ds.dataset(folder)
 
 
+def _partitioned(frame, folder):
+    frame.to_parquet(folder / "sales", partition_cols=["flag", "drug"])
+    return folder / "sales"
+
+
 def _write_stata(frame, path):
     frame = flat(frame)
     frame = frame.assign(
@@ -208,6 +213,8 @@ SOURCES = {
         ),
         ALL,
     ),
+    "pandas' Parquet files": (_parquet_files, ALL),
+    "Hive partitions": (_partitioned, {"default"}),
     "pandas' Feather": (
         saved(lambda frame, path: feather.write_feather(frame, path, chunksize=19), "a.feather"),
         ALL,
@@ -223,6 +230,12 @@ SOURCES = {
     ),
     "Stata": (saved(_write_stata, "a.dta"), TYPED_ONLY - {"float32"}),
     "SPSS": (saved(_write_spss, "a.sav"), TYPED_ONLY),
+    "CSV": (saved(lambda frame, path: as_text(frame).to_csv(path, index=False), "a.csv"), TYPED_ONLY),
+    "JSON Lines": (
+        saved(lambda frame, path: pl.from_pandas(as_text(frame)).write_ndjson(path), "a.jsonl"),
+        TYPED_ONLY,
+    ),
+    "workbook": (saved(lambda frame, path: as_text(frame).to_excel(path, index=False), "a.xlsx"), TYPED_ONLY),
     "SQLite": (_sqlite, TYPED_ONLY),
     "DuckDB": (_duckdb, {"default", "integer category"}),
     "Dask": (_dask, ALL),

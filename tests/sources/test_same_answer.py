@@ -15,6 +15,7 @@ THRESHOLDS = [
     "files.columnar._SMALL_FILE",
     "files.statistical._BATCH_CELLS",
     "files.statistical._SAMPLE_ROWS",
+    "polars._LEAST_ROWS",
     "series.convert._FEW_ROWS",
     "series.levels._FEW_NUMBERS",
     "series.levels._FEW_TO_SORT",
@@ -40,7 +41,7 @@ def test_a_table_past_every_threshold(name, tmp_path, monkeypatch):
     assert_same_answers(make(table(60), tmp_path), table(60), lost)
 
 
-@pytest.mark.parametrize("name", ["pandas' Parquet in UTC", "DuckDB"])
+@pytest.mark.parametrize("name", ["CSV", "JSON Lines", "Polars' Parquet", "pandas' Parquet in UTC", "DuckDB"])
 def test_a_table_past_the_sizes_that_libraries_choose(name, tmp_path):
     make, lost = SOURCES[name]
     frame = table(9000)

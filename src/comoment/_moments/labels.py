@@ -41,6 +41,8 @@ def _number(value: Any) -> int | float:
 
 def _time(value: np.datetime64 | np.timedelta64) -> Any:
     """Python's times stop at microseconds, and would merge labels that differ by less."""
+    if np.datetime_data(value.dtype)[0] in ("ps", "fs", "as"):  # finer even than pandas' times
+        return str(value)
     if (coarse := value.astype(f"{value.dtype.char}8[us]")) == value or np.isnat(value):
         return coarse
     import pandas as pd

@@ -12,6 +12,8 @@ from comoment._sources.base import Batch, Kind
 from comoment._sources.dates import FIRST_CELLS
 from comoment._sources.typed import TypedSource, as_batch
 
+_LEAST_ROWS = 4096  # in a batch, so that a file of tiny row groups does not pay for each
+
 
 def stream(frame: pl.LazyFrame) -> Generator[pl.DataFrame, None, None]:
     """The rows of a query in order, a bounded number at a time.
@@ -19,7 +21,20 @@ def stream(frame: pl.LazyFrame) -> Generator[pl.DataFrame, None, None]:
     Polars marks `collect_batches` as unstable, so this is its only caller. The query runs a few batches
     ahead of the consumer and no further, and it stops when this generator is closed or dropped.
     """
-    yield from frame.collect_batches(lazy=True, engine="streaming")
+    waiting: list[pl.DataFrame] = []
+    rows = 0
+    for part in frame.collect_batches(lazy=True, engine="streaming"):
+        waiting.append(part)
+        rows += part.height
+        if rows >= _LEAST_ROWS:
+            yield _joined(waiting)
+            waiting, rows = [], 0
+    if waiting:
+        yield _joined(waiting)
+
+
+def _joined(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
 
 
 def kind_of(dtype: pl.DataType) -> Kind:

@@ -6,17 +6,18 @@ the files that it cannot open at all. It also reads Arrow files, since Polars sh
 
 import base64
 import contextlib
-import functools
+import io
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from comoment._errors import ComomentError
-from comoment._sources import forks, polars
-from comoment._sources.arrow import CELLS, ArrowColumns, PandasMetadata
+from comoment._sources import polars
+from comoment._sources.arrow import CELLS, ArrowColumns, PandasMetadata, as_category
 from comoment._sources.base import Batch, Kind
 from comoment._sources.dates import first_cells
 from comoment._sources.files.options import ReadOptions
@@ -35,57 +36,48 @@ class ColumnarFile(TypedFile):
     def __init__(self, file: Input, options: ReadOptions, format: str) -> None:
         self.label, self._format, self._source = file.label, format, file.whole()
         self._is_stream = file.start.startswith(b"\xff")
-        forks.check_polars_works(self.label)
-        self._polars: _PolarsScan | None = None
-        if format == "parquet":
-            with contextlib.suppress(*_POLARS_ERRORS):  # If the file is damaged, PyArrow will say so.
-                self._polars = _PolarsScan.of_parquet(self._source)
-        if self._polars is None:
-            self._open_with_arrow()
-        opened = self._polars or self._arrow.columns
-        self.index_columns = opened.index_columns
-        super().__init__(file, options, opened.names)
-
-    def _open_with_arrow(self) -> None:
-        import pyarrow as pa
-
         with self._refusing():
-            try:
-                self._arrow = self._opened_by_arrow()
-            except pa.ArrowNotImplementedError:  # Polars has types of its own, such as 128-bit integers.
-                read = pl.read_ipc_stream if self._is_stream else pl.scan_ipc
-                self._polars = _PolarsScan(read(self._source).lazy(), PandasMetadata(None, ()))
+            self._scan = self._open_parquet() if format == "parquet" else self._open_arrow()
+        self.index_columns = self._scan.index_columns
+        super().__init__(file, options, self._scan.names)
 
-    @functools.cached_property
-    def _arrow(self) -> "_ArrowScan":
-        with self._refusing():
-            return self._opened_by_arrow()
+    def _open_parquet(self) -> "_PolarsScan | _ArrowScan":
+        with contextlib.suppress(*_POLARS_ERRORS):  # If the file is damaged, PyArrow will say so.
+            if scan := _PolarsScan.of_parquet(self._source):
+                return scan
+        return _ParquetScan(self._source)
 
-    def _opened_by_arrow(self) -> "_ArrowScan":
-        if self._format == "parquet":
-            return _ParquetScan(self._source)
-        return _ArrowScan(self._source, self._is_stream)
+    def _open_arrow(self) -> "_PolarsScan | _ArrowScan":
+        try:
+            return _ArrowScan(self._source, self._is_stream)
+        except NotImplementedError:  # Polars has types of its own, such as 128-bit integers.
+            pandas_metadata = None
+        except TypeError:  # pandas fails to rebuild the bins of its own `cut`.
+            pandas_metadata = _pandas_metadata(self._source, self._is_stream)
+        frame = pl.read_ipc_stream(self._source) if self._is_stream else pl.scan_ipc(self._source, glob=False)
+        return _PolarsScan(frame, pandas_metadata, keeps_categories=True)
 
     def stored_kind(self, name: str) -> Kind:
-        if self._polars:
-            return self._polars.kind(name)
-        return kind_of(self._arrow.columns.empty(name))
+        return self._scan.kind(name)
 
-    def first_texts(self, name: str) -> list[Any]:
-        if self._na or not (self._polars and self._polars.can_read([name])):
-            return super().first_texts(name)
+    def stored_first_texts(self, name: str) -> list[Any]:
         with self._refusing():
-            return self._polars.first_texts(name)
+            return self._scan.first_texts(name) if isinstance(self._scan, _PolarsScan) else []
 
     def stored_batches(self, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
-        forks.check_polars_works(self.label)
-        scan = self._polars if self._polars and self._polars.can_read(names) else self._arrow
+        scan = self._scan
         with self._refusing():
+            if (
+                self._format == "parquet"
+                and isinstance(scan, _PolarsScan)
+                and not all(map(scan.can_read, names))
+            ):
+                scan = _ParquetScan(self._source)
             yield from scan.batches(names)
 
     def expected_rows(self) -> int | None:
         with self._refusing():
-            return (self._polars or self._arrow).rows()
+            return self._scan.rows()
 
     def details(self) -> dict[str, str]:
         return {"index": ", ".join(self.index_columns)} if self.index_columns else {}
@@ -104,47 +96,55 @@ class ColumnarFile(TypedFile):
             raise damaged(self.label, self._format.title(), error) from None
 
 
+def _pandas_metadata(source: str | bytes, is_stream: bool) -> bytes | None:
+    import nanoarrow
+
+    with open(source, "rb") if isinstance(source, str) else io.BytesIO(source) as file:
+        file.seek(0 if is_stream else len(b"ARROW1\0\0"))  # A file is a stream after its signature.
+        return dict(nanoarrow.ArrayStream.from_readable(file).schema.metadata.items()).get(b"pandas")
+
+
+def _collected(query: pl.LazyFrame) -> pl.DataFrame | pl.LazyFrame:
+    try:
+        return query.collect(engine="in-memory")
+    except pl.exceptions.PolarsError:  # The column at fault may never be used.
+        return query
+
+
 class _PolarsScan:
     def __init__(
-        self, frame: pl.LazyFrame | pl.DataFrame, pandas: PandasMetadata, is_own: bool = True
+        self, frame: pl.LazyFrame | pl.DataFrame, pandas_metadata: str | bytes | None, keeps_categories: bool
     ) -> None:
-        """`is_own` says that Polars wrote the file's categories, so that it loses nothing of them."""
-        self._frame, self._pandas, self._is_own = frame, pandas, is_own
-        self._dtypes = frame.collect_schema()
+        """`keeps_categories` is true where Polars wrote them, since they then have no order to lose."""
+        self._frame, self._keeps_categories, self._dtypes = frame, keeps_categories, frame.collect_schema()
         self._places = {name: place for place, name in enumerate(self._dtypes)}
+        self._pandas = pandas = PandasMetadata(pandas_metadata, self._places)
         pandas.fit_to(self.rows)
         self.names = [*self._dtypes, *pandas.ranges]
         self.index_columns = [*pandas.index_columns, *pandas.ranges]
 
     @classmethod
     def of_parquet(cls, source: str | bytes) -> "_PolarsScan | None":
+        is_small = (os.path.getsize(source) if isinstance(source, str) else len(source)) <= _SMALL_FILE
+        if is_small and isinstance(source, str):
+            source = Path(source).read_bytes()
         metadata = pl.read_parquet_metadata(source)
         arrow_schema = base64.b64decode(metadata.get("ARROW:schema", ""))
         if _ODD_ZONE.search(arrow_schema):
             return None
-        frame: Any = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-        if (os.path.getsize(source) if isinstance(source, str) else len(source)) <= _SMALL_FILE:
-            with contextlib.suppress(pl.exceptions.PolarsError):  # The column at fault may never be used.
-                frame = frame.collect(engine="in-memory")
-        pandas = PandasMetadata(
-            metadata.get("pandas"), frame.collect_schema() if "pandas" in metadata else ()
-        )
-        return cls(frame, pandas, b"_PL_CATEGORICAL" in arrow_schema)
+        query = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+        frame = _collected(query) if is_small else query
+        return cls(frame, metadata.get("pandas"), b"_PL_CATEGORICAL" in arrow_schema)
 
     def kind(self, name: str) -> Kind:
         if name in self._pandas.categories:
             return Kind.CATEGORY
         return Kind.NUMBER if name in self._pandas.ranges else polars.kind_of(self._dtypes[name])
 
-    def can_read(self, names: Sequence[str]) -> bool:
-        return all(map(self._can_read, names))
-
-    def _can_read(self, name: str) -> bool:
-        if name in self._pandas.categories or name in self._pandas.ranges:
-            return False
-        dtype = self._dtypes[name]
+    def can_read(self, name: str) -> bool:
+        dtype = self._dtypes.get(name)
         if isinstance(dtype, pl.Categorical):
-            return self._is_own
+            return self._keeps_categories
         return not (isinstance(dtype, pl.Decimal) and dtype.precision > _MOST_DECIMAL_DIGITS)
 
     def first_texts(self, name: str) -> list[Any]:
@@ -153,12 +153,21 @@ class _PolarsScan:
         return polars.first_texts(self._frame.select(pl.nth(self._places[name])))
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        stored = [name for name in names if name in self._places] or self.names[:1]
+        frames: Iterable[pl.DataFrame]
         if isinstance(self._frame, pl.DataFrame):
-            yield as_batch(self._frame, names)
-            return
-        # By position, since Polars takes a name such as "^a$" or "*" for a pattern.
-        for frame in polars.stream(self._frame.select(pl.nth([self._places[name] for name in names]))):
-            yield as_batch(frame, names)
+            frames = [self._frame]
+        else:  # By position, since Polars takes a name such as "^a$" or "*" for a pattern.
+            frames = polars.stream(self._frame.select(pl.nth([self._places[name] for name in stored])))
+        start = 0
+        for frame in frames:
+            batch = as_batch(frame, stored)
+            for name in self._pandas.categories.intersection(names):
+                batch[name] = as_category(batch[name])
+            for name in self._pandas.ranges.keys() & names:
+                batch[name] = self._pandas.range_values(name, start, frame.height)
+            yield {name: batch[name] for name in names}
+            start += frame.height
 
     def rows(self) -> int:
         if isinstance(self._frame, pl.DataFrame):
@@ -173,11 +182,18 @@ class _ArrowScan:
         self._source, self._is_stream = source, is_stream
         with self._opened() as file:
             self._schema = self._reader(file).schema
-        self.columns = ArrowColumns(self._schema, self.rows)
+        self._describe()
+
+    def _describe(self) -> None:
+        self._columns = ArrowColumns(self._schema, self.rows)
+        self.names, self.index_columns = self._columns.names, self._columns.index_columns
+
+    def kind(self, name: str) -> Kind:
+        return kind_of(self._columns.empty(name))
 
     def batches(self, names: Sequence[str]) -> Iterator[Batch]:
         with self._opened() as file:
-            yield from self.columns.batches(self._record_batches(file, self.columns.fields(names)), names)
+            yield from self._columns.batches(self._record_batches(file, self._columns.fields(names)), names)
 
     def rows(self) -> int:
         with self._opened() as file:
@@ -207,7 +223,7 @@ class _ParquetScan(_ArrowScan):
         with self._opened() as file:
             reader = parquet.ParquetFile(file)
             self._schema, self._footer = reader.schema_arrow, reader.metadata
-        self.columns = ArrowColumns(self._schema, self.rows)
+        self._describe()
 
     def rows(self) -> int:
         return int(self._footer.num_rows)

@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from comoment._errors import ComomentError, counted
-from comoment._sources.base import Source
 from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.paths import Input
 from comoment._sources.files.table import TextTable
+from comoment._sources.files.typed import TypedFile
 
 if TYPE_CHECKING:
     from comoment._sources.files.delimited import Delimited
     from comoment._sources.files.excel import Sheet
 
-Opened = TextTable | Source
+Opened = TextTable | TypedFile
 """A file whose cells are text, or one that states its types and so reads itself."""
 
 

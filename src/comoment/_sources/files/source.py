@@ -13,11 +13,14 @@ from comoment._names import expand, folded
 from comoment._reading import ColumnReading, Kind, Reading
 from comoment._sources import forks, series
 from comoment._sources.base import Batch, Schema, Source
+from comoment._sources.batches import length
 from comoment._sources.files.formats import Opened, names_in, opened
 from comoment._sources.files.options import ReadOptions
+from comoment._sources.files.partitions import partitions_of
 from comoment._sources.files.paths import Input, is_pipe
 from comoment._sources.files.remarks import FarCodes, about_styles, conventions
 from comoment._sources.files.table import TextTable
+from comoment._sources.files.typed import TypedFile, without_codes
 
 _MOST_NOTES = 6
 _WITNESSES = 60  # files that are asked about an ambiguous column: two months of daily ones
@@ -50,19 +53,23 @@ class FileSource(Source):
         self._first_path, self._first = self._first_with_columns()
         if isinstance(self._first, TextTable):
             self._declared += self._first.declared_missing
-        names = dict.fromkeys(names_in(self._first))
+        self._partitions = partitions_of(self.paths, names_in(self._first))
+        names = dict.fromkeys([*names_in(self._first), *self._partitions])
         self.verbatim = expand(options.text, names, self._first.label) if options.text else ()
         others = f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
         self.label = self._first.label + others
         self.schema = Schema(names, lambda name: self._style(name).kind or Kind.OTHER)
-        self.index_columns = self._first.index_columns
+        constant = [name for name, partition in self._partitions.items() if not partition.varies]
+        self.index_columns = [*self._first.index_columns, *constant]
 
     def __repr__(self) -> str:
         return f"comoment.file({self.paths[0] if len(self.paths) == 1 else self.paths!r})"
 
     def stated_kind(self, name: str) -> Kind:
+        if name in self._partitions:
+            return Kind.TEXT if name in self.verbatim else self._partitions[name].stated_kind
         if not isinstance(self._first, TextTable):
-            return self._first.stated_kind(name)
+            return self._stated_by_typed_files(self._first, name)
         # Like labels, periods such as 2020Q1 are analysed only by name.
         is_period = (
             self.schema[name] is Kind.TIME and self._style(name).respelled and not self._style(name).whole
@@ -76,7 +83,8 @@ class FileSource(Source):
         self._was_read = True
         codes: dict[str, FarCodes] = defaultdict(FarCodes)
         figures = [name for name in names if name not in labels and self.stated_kind(name) is Kind.NUMBER]
-        for batch in self._batches(names, labels):
+        is_partitioned = not self._partitions.keys().isdisjoint(names)
+        for batch in (self._partitioned_batches if is_partitioned else self._batches)(names, labels):
             for name in figures:
                 is_watched_whole = isinstance(self._first, TextTable) or name not in codes
                 codes[name].watch(
@@ -89,7 +97,8 @@ class FileSource(Source):
         if isinstance(self._first, TextTable):
             columns: Mapping[str, ColumnReading] = {name: self._column_reading(name) for name in names}
         else:
-            columns = self._first.reading(names).columns
+            in_files = self._first.reading([name for name in names if name not in self._partitions]).columns
+            columns = {name: in_files.get(name) or ColumnReading(self.schema[name]) for name in names}
         return Reading(tuple(self.paths), self.options.stated(), columns)
 
     def following(self, earlier: Reading) -> "FileSource":
@@ -149,6 +158,26 @@ class FileSource(Source):
                 self._notes |= dict.fromkeys(_notes_of(table))
                 return
 
+    def _partitioned_batches(self, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
+        # One of the files' own columns must be read, to count the rows.
+        in_files = [name for name in names if name not in self._partitions] or list(self.schema)[:1]
+        for path in self.paths:
+            for batch in self._batches_of(self._opened(path), in_files, labels):
+                rows = length(batch)
+                for name in self._partitions.keys() & names:
+                    column = without_codes(self._partitions[name].series(path, rows), self.options.na)
+                    batch[name] = column.labels if name in self.verbatim else column
+                yield {name: batch[name] for name in names}
+
+    def _stated_by_typed_files(self, first: TypedFile, name: str) -> Kind:
+        """A file in which a column is empty may give it no type, which is taken for text."""
+        kind = first.stated_kind(name)
+        if kind is Kind.TEXT and len(self.paths) > 1 and first.is_empty(name):
+            for table in map(self._opened, self.paths):
+                if name in names_in(table) and not isinstance(table, TextTable) and not table.is_empty(name):
+                    return table.stated_kind(name)
+        return kind
+
     def _batches_of(self, table: Opened, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
         if not names_in(table):
             self._notes[f"{table.label} is empty."] = None
@@ -180,10 +209,15 @@ class FileSource(Source):
         return self._styles[name]
 
     def _first_style(self, name: str) -> Style:
+        if name in self._partitions:
+            return Style(self._partitions[name].kind)
         has_rows = False
         for table in map(self._opened, self.paths):
             if name in names_in(table):
-                style = table.style(name) if isinstance(table, TextTable) else Style(table.schema[name])
+                if isinstance(table, TextTable):
+                    style = table.style(name)
+                else:
+                    style = Style(None if table.is_empty(name) else table.schema[name])
                 if style.kind:
                     return style
                 has_rows = has_rows or table.expected_rows() != 0

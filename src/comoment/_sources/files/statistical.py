@@ -52,10 +52,9 @@ class StatisticalFile(TypedFile):
             if rows < size or start + size == self.expected_rows():
                 return
 
-    def first_texts(self, name: str) -> list[Any]:
+    def stored_first_texts(self, name: str) -> list[Any]:
         cells, _ = self._read(usecols=[name], row_limit=_SAMPLE_ROWS)
-        head = without_codes(self._series(name, cells[name], is_label=False), self._na)
-        return first_cells(head) or super().first_texts(name)
+        return first_cells(self._series(name, cells[name], is_label=False))
 
     def expected_rows(self) -> int | None:
         """Some SPSS files do not say."""

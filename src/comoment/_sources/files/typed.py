@@ -12,6 +12,7 @@ from comoment._sources import series
 from comoment._sources.arrow import as_category
 from comoment._sources.base import Batch, Kind
 from comoment._sources.files.options import ReadOptions
+from comoment._sources.files.partitions import partitions_of
 from comoment._sources.files.paths import Input
 from comoment._sources.typed import TypedSource
 
@@ -22,7 +23,11 @@ class TypedFile(TypedSource):
     def __init__(self, file: Input, options: ReadOptions, names: Sequence[str]) -> None:
         super().__init__(names)
         self.label, self.paths = file.label, [file.path]
-        self.verbatim = set(expand(options.text, self.schema, self.label)) if options.text else ()
+        self.verbatim = set()
+        if options.text:  # which may also name a column of the file's folder
+            columns = [*self.schema, *partitions_of([file.path], self.schema)]
+            self.verbatim = set(expand(options.text, columns, self.label))
+        self._first_texts: dict[str, list[Any]] = {}
         self._na = options.na
 
     @abstractmethod
@@ -36,11 +41,24 @@ class TypedFile(TypedSource):
     def stated_kind(self, name: str) -> Kind:
         return Kind.TEXT if name in self.verbatim else self.stored_kind(name)
 
+    def first_texts(self, name: str) -> list[Any]:
+        if name not in self._first_texts:
+            quick = [] if self._na else self.stored_first_texts(name)
+            self._first_texts[name] = quick or super().first_texts(name)
+        return self._first_texts[name]
+
+    def stored_first_texts(self, name: str) -> list[Any]:
+        """Those of a text column's first values that can be had without reading a whole batch."""
+        return []
+
+    def is_empty(self, name: str) -> bool:
+        """Whether a column is text without a value, which shows nothing of the same column in other files."""
+        return self.stored_kind(name) is Kind.TEXT and not self.first_texts(name)
+
     def read(self, names: Sequence[str], labels: Collection[str]) -> Generator[Batch, None, None]:
         verbatim = [name for name in names if name in self.verbatim]
         for batch in self.stored_batches(names, {*labels, *verbatim}):
-            if self._na:
-                batch = {name: without_codes(values, self._na) for name, values in batch.items()}
+            batch = {name: without_codes(values, self._na) for name, values in batch.items()}
             for name in verbatim:
                 if self.stored_kind(name).is_numeric:
                     batch[name] = as_category(batch[name])
@@ -49,6 +67,8 @@ class TypedFile(TypedSource):
 
 def without_codes(values: Any, na: Sequence[str]) -> Any:
     """Blank the cells that `na` names. Numbers match by value, and all else by its label."""
+    if not na:
+        return values
     kind = series.kind_of(values)
     codes = [float(code) for code in na if is_plain(code)]
     if kind is Kind.NUMBER:
