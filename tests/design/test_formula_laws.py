@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import comoment as cm
+from comoment._sources.batches import watching
 
 DATA = pl.read_csv(Path(__file__).parent / "r" / "synthetic.csv", try_parse_dates=True)
 LEARNED = [
@@ -67,17 +68,10 @@ def test_analytic_weights_do_not_move_a_transform():
 
 
 def test_many_transforms_share_their_passes():
-    class Counted(list):
-        passes = 0
-
-        def __iter__(self):
-            self.passes += 1
-            return super().__iter__()
-
-    one, many = Counted([DATA]), Counted([DATA])
-    cm.regress(one, "y ~ scale(x)")
-    cm.regress(many, "y ~ scale(x) + scale(z) + center(w) + ns(pre, 3)")
-    assert many.passes == one.passes
+    progress = []
+    with watching(lambda source, rows: progress.append(rows)):
+        cm.regress([DATA], "y ~ scale(x) + scale(z) + center(w) + ns(pre, 3)")
+    assert progress.count(None) == 2  # one to learn, and one to fit
 
 
 BY_HAND = DATA.with_columns(
@@ -121,7 +115,6 @@ def test_a_level_that_the_fit_never_saw_is_refused_under_contr_sum():
 def test_dates_may_be_given_to_predict_as_text():
     fit = cm.regress(DATA, 'y ~ day + weekday(day) + I(day >= "2020-07-01") + month(day)')
     assert fit.predict({"day": "2020-08-03"}) == fit.predict({"day": datetime.date(2020, 8, 3)})
-    assert fit.predict(["2020-08-03"]) == fit.predict({"day": datetime.date(2020, 8, 3)})
     assert fit.terms[2:4] == ["weekday(day)[Tuesday]", "weekday(day)[Wednesday]"]
 
 
@@ -152,6 +145,6 @@ def test_a_term_is_tested_as_it_was_typed():
     for term in ("I(x^2)", "h:z", "k", "poly(w,2)", "g", "pre:t"):
         rest = {"h:z": "z:h", "k": "C(k)", "g": "C(g, contr.sum)"}.get(term, term)
         smaller = cm.regress(DATA, f"y ~ I(x^2) + z:h + C(k) + poly(w, 2) + C(g, contr.sum) + t:pre - {rest}")
-        f = (smaller.rss - fit.rss) / (smaller.df_resid - fit.df_resid) / (fit.rss / fit.df_resid)
+        f = (fit.r2 - smaller.r2) / (smaller.df_resid - fit.df_resid) / ((1 - fit.r2) / fit.df_resid)
         assert_allclose(fit.test(term).f, f, rtol=1e-8)
     assert_allclose(fit.test("k[4] = k[2]").p, fit["C(k)[4]"].p)

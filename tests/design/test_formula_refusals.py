@@ -112,6 +112,7 @@ def test_long_sums_and_high_powers_of_few_columns_are_read():
     assert len(cm.regress(DATA.select("y", "x", "z", "w"), "y ~ .^80").terms) == 8
 
 
+SEED, TRIALS = 0, 1000
 COLUMNS = ["x", "z", "k", "g", "t", "day", "gappy", "label", "maybe", "`unit price`"]
 CONSTANTS = [
     "0",
@@ -169,8 +170,8 @@ def random_text(dice, atoms):
 
 
 @pytest.mark.parametrize("target", ["formula", "summary", "condition", "hypothesis"])
-def test_random_text_gives_a_result_or_a_short_refusal(target, seed=0, trials=500):
-    dice, fit = random.Random(seed), cm.regress(DATA, "y ~ x * g + poly(z, 2) + C(k) + t + `unit price`:z")
+def test_random_text_gives_a_result_or_a_short_refusal(target):
+    dice, fit = random.Random(SEED), cm.regress(DATA, "y ~ x * g + poly(z, 2) + C(k) + t + `unit price`:z")
     summary = cm.moments(DATA, formula="y ~ x * z + g + t + scale(gappy)", by=["k", "day"])
     calls = {
         "formula": lambda text: cm.regress(DATA, f"y ~ {text}").predict(DATA[:3]),
@@ -179,7 +180,7 @@ def test_random_text_gives_a_result_or_a_short_refusal(target, seed=0, trials=50
         "hypothesis": fit.test,
     }
     answered = 0
-    for _ in range(trials):
+    for _ in range(TRIALS):
         text = random_text(dice, [*fit.terms, "g", "k", "g[kiosk]"] if target == "hypothesis" else COLUMNS)
         try:
             calls[target](text)
@@ -189,4 +190,4 @@ def test_random_text_gives_a_result_or_a_short_refusal(target, seed=0, trials=50
                 pytest.fail(f"{text}: {refusal}")
         except Exception as error:
             raise AssertionError(text) from error
-    assert answered > trials // 30
+    assert answered > TRIALS // 30

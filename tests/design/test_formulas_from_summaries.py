@@ -154,4 +154,4 @@ def test_the_terms_of_a_first_release_summary_keep_their_names_and_constants():
     summary = cm.load(Path(__file__).parent / "fixtures" / "version1-terms.moments")
     found, expected = cm.regress(summary, FIRST_RELEASE), cm.regress(DATA, FIRST_RELEASE)
     assert_same(found, expected)
-    assert len(set(expected.terms[1:]) - set(summary.names)) == 1  # Python's printer wrote 2 ** (-k)
+    assert set(expected.terms[1:]) <= set(summary.names)

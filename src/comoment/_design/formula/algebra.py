@@ -46,7 +46,7 @@ class _Expander:
         self._factor, self._others = factor, others
         self.intercept = True
         self.offsets: list[Call] = []
-        self._steps, self._has_dot = 0, False
+        self._steps, self._saw_dot = 0, False
 
     def sum(self, tree: Tree, is_outermost: bool = False) -> _Products:
         """Only the outermost sum may speak of the intercept and of offsets."""
@@ -67,7 +67,7 @@ class _Expander:
 
     def _terms(self, tree: Tree) -> _Products:
         if tree == _DOT:
-            self._has_dot = True
+            self._saw_dot = True
             return self._collected((name,) for name in self._others())
         match tree:
             case Written(int() | float() as number):
@@ -108,6 +108,7 @@ class _Expander:
             raise BadTerm(
                 f"crosses {name} with itself, which adds nothing. For its square, write I({name}^2)"
             )
+        self._steps += sum(map(len, left.values()))
         if operator == ":":
             return self._crossed(left.values(), right.values())
         if operator == "%in%":  # each term on the left, within everything on the right
@@ -118,15 +119,14 @@ class _Expander:
         return self._add(self._add(left, right.values()), crossed.values())
 
     def _power(self, tree: Chain, base: Tree, exponent: Tree) -> _Products:
-        terms, order = self._terms(base), getattr(unbracketed(exponent), "value", None)
-        is_whole = isinstance(order, int | float) and order >= 1 and order % 1 == 0
-        if not is_whole or (len(terms) == 1 and unbracketed(base) != _DOT):
+        terms, order = self._terms(base), _order(exponent)
+        if order is None or (len(terms) == 1 and not _has_dot(base)):
             text = shortened(spelled(tree), 30)
             raise BadTerm(
                 f"has {text}, and outside I() a power only crosses different terms. Write I({text})"
             )
         total, newest = dict(terms), list(terms.values())
-        for _ in range(int(min(order, len(terms))) - 1):  # type: ignore[arg-type, type-var]
+        for _ in range(min(order, len(terms)) - 1):
             count = len(total)
             self._add(total, self._crossed(newest, terms.values()).values())
             newest = list(total.values())[count:]
@@ -135,7 +135,7 @@ class _Expander:
     def _remove(self, total: _Products, part: Tree) -> None:
         unwanted = self._terms(part)
         # A dot passes over the response, the weights and the groups, so taking them out again is no mistake.
-        is_redundant = self._has_dot and isinstance(part, Name)
+        is_redundant = self._saw_dot and isinstance(part, Name)
         if not (unwanted.keys() & total.keys() or is_redundant):
             text = shortened(spelled(part), 30)
             raise BadTerm(
@@ -163,6 +163,17 @@ class _Expander:
                     f"expands to more than {MOST_COLUMNS:,} terms. Cross fewer columns, or lower the power"
                 )
         return total
+
+
+def _order(exponent: Tree) -> int | None:
+    match unbracketed(exponent):
+        case Written(int() | float() as order) if order >= 1 and order % 1 == 0:
+            return int(order)
+    return None
+
+
+def _has_dot(tree: Tree) -> bool:
+    return any(part == _DOT for _, part in _signed_parts(unbracketed(tree)))
 
 
 def _is_sum(tree: Tree) -> bool:

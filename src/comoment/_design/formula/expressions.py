@@ -70,8 +70,13 @@ class Expression:
     def labels(self) -> tuple[str, ...]:
         return columns_in(self.node, labels_only=True)
 
+    @property
+    def factor(self) -> str:
+        """As the formula has it: poly(x, 2), for the column poly(x, 2)[1]."""
+        return factor_of(self.name)
+
     def __call__(self, batch: Batch) -> Values:
-        with computing("term", self.name):
+        with computing("term", self.factor):
             return self._numbers(batch) if self.category is None else self._categories(batch, self.category)
 
     def of_group(self, key: Hashable) -> "Expression":
@@ -109,6 +114,10 @@ class Expression:
         declared = [spellings.get(str(level), level) for level in options.declared] + list(found.declared)
         variable, codes = category(self.name, found._replace(declared=tuple(dict.fromkeys(declared))))
         return variable._replace(learned=self.learned), codes
+
+
+def factor_of(name: str) -> str:
+    return name[: name.rindex(")[") + 1] if name.endswith("]") and ")[" in name else name
 
 
 def as_category(name: str) -> Expression:

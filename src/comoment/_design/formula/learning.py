@@ -69,7 +69,7 @@ def learned(
     constants: dict[Learn, Constants | GroupConstants] = {}
     while True:
         taught = {name: settled(recipe, constants.get) for name, recipe in recipes.items()}
-        ready = {node: name for name, recipe in reversed(taught.items()) for node in _ready(recipe.node)}
+        ready = {node: recipe.factor for recipe in reversed(taught.values()) for node in _ready(recipe.node)}
         if not ready:
             return taught
         subjects = {

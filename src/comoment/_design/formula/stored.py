@@ -11,7 +11,7 @@ from comoment._design import derived
 from comoment._design.coding import levels_present
 from comoment._design.derived import NotInSummary, Polynomial
 from comoment._design.formula.compiler import Compiler
-from comoment._design.formula.expressions import Expression, settled
+from comoment._design.formula.expressions import Expression, factor_of, settled
 from comoment._design.formula.nodes import Learn, Node, Read
 from comoment._design.formula.reading import Formula, read_formula
 from comoment._design.formula.syntax import Call, Name, parse, spelled
@@ -176,7 +176,7 @@ def _read_name(name: str) -> Expression | None:
     """The expression that a formula would give this name, if there is one."""
     if name.isidentifier():
         return None
-    text = name[: name.rindex(")[") + 1] if name.endswith("]") and ")[" in name else name
+    text = factor_of(name)
     with contextlib.suppress(ComomentError):
         tree = parse(text.replace("offset(", "I("))
         if isinstance(tree, Call) or (not isinstance(tree, Name) and spelled(parse(text)) == text):

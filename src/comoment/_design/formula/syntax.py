@@ -279,7 +279,11 @@ def spelled(tree: Tree) -> str:
             groups_left = tree.binding in (Binding.SUM, Binding.PRODUCT)
             parts = [_spelled_within(operands[0], tree.binding - 1 if groups_left else tree.binding)]
             for operator, operand in zip(operators, operands[1:]):
-                parts += [operator, _spelled_within(operand, tree.binding)]
+                is_signed_power = operator == "**" and isinstance(operand, Prefixed)
+                parts += [
+                    operator,
+                    _spelled_within(Bracketed(operand, "(") if is_signed_power else operand, tree.binding),
+                ]
             return ("" if tree.binding is Binding.COLON else " ").join(parts)
 
 
