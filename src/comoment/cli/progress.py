@@ -23,7 +23,9 @@ def progress_bar() -> Iterator[None]:
     def update(source: Any, rows: int | None) -> None:
         nonlocal bar, began
         if rows is None:  # the pass is over, and the terminal is needed for the result
-            bar, began = bar and bar.stop(), 0.0
+            if bar is not None:
+                bar.stop()
+            bar, began = None, 0.0
             return
         began = began or time.monotonic()
         if bar is None and time.monotonic() - began > _PATIENCE:

@@ -3,9 +3,10 @@
 LLVM will not vectorize a sum whose order matters, and error-free sums depend on their order.
 """
 
+import functools
 import operator
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
 import numba
@@ -44,7 +45,7 @@ lanes = _Lanes("lanes")
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
-def _define(operation: Any, emit: Callable[..., Any], arity: int = 2) -> None:
+def _define_operator(operation: Any, emit: Callable[..., Any], arity: int = 2) -> None:
     def unary(a: Any) -> Any:
         return lanes if a == lanes else None
 
@@ -52,226 +53,324 @@ def _define(operation: Any, emit: Callable[..., Any], arity: int = 2) -> None:
         return lanes if a == b == lanes else None
 
     type_callable(operation)(lambda context: binary if arity == 2 else unary)
-    lower_builtin(operation, *[lanes] * arity)(lambda context, b, signature, values: emit(b, *values))
+    lower_builtin(operation, *[lanes] * arity)(
+        lambda context, builder, signature, values: emit(builder, *values)
+    )
 
 
 for _operation, _emit in [("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv")]:
-    _define(getattr(operator, _operation), getattr(ir.IRBuilder, _emit))
-    _define(getattr(operator, f"i{_operation}"), getattr(ir.IRBuilder, _emit))
-_define(operator.neg, ir.IRBuilder.fneg, 1)
+    _define_operator(getattr(operator, _operation), getattr(ir.IRBuilder, _emit))
+    _define_operator(getattr(operator, f"i{_operation}"), getattr(ir.IRBuilder, _emit))
+_define_operator(operator.neg, ir.IRBuilder.fneg, 1)
+
+_ANY = None
+_int, _float = types.int64, types.float64
+_ZEROS = ir.Constant(VECTOR, None)
 
 
-def call_llvm(b: Any, name: str, *values: Any) -> Any:
+def _primitive(*parameters: Any, gives: Any) -> Callable[[Callable[..., Any]], Any]:
+    """Let kernels call a function that writes LLVM code. They leave out its first argument, the builder.
+
+    A parameter of _ANY takes any type, and a result of _ANY has the first one's. An array arrives as its data.
+    """
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            arguments = [
+                context.make_array(kind)(context, builder, value).data
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(signature.args, values)
+            ]
+            return emit(builder, *arguments)
+
+        @functools.wraps(emit)
+        def typed(_: Any, *actual: Any) -> Any:
+            kinds = [
+                own if declared is _ANY else declared
+                for declared, own in zip(parameters, actual, strict=True)
+            ]
+            return (kinds[0] if gives is _ANY else gives)(*kinds), lower
+
+        return intrinsic(typed)
+
+    return decorate
+
+
+# Arithmetic. The functions named emit_ also serve the modules that write LLVM code of their own.
+
+
+def call_llvm(builder: Any, name: str, *values: Any) -> Any:
     """Call one of LLVM's floating-point intrinsics on doubles or on vectors."""
     kind = values[0].type
-    name = f"llvm.{name}.{'f64' if kind == DOUBLE else f'v{LANES}f64'}"
-    return b.call(
-        cgutils.get_or_insert_function(b.module, ir.FunctionType(kind, [kind] * len(values)), name), values
+    suffix = "f64" if kind == DOUBLE else f"v{LANES}f64"
+    signature = ir.FunctionType(kind, [kind] * len(values))
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}"), values
     )
 
 
-def emit_splat(b: Any, value: Any) -> Any:
-    first = b.insert_element(ir.Constant(VECTOR, None), value, INDEX(0))
-    return b.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), LANES), None))
+def _shuffle(builder: Any, first: Any, second: Any, picks: Iterable[int]) -> Any:
+    """The chosen lanes of two vectors laid end to end."""
+    picks = list(picks)
+    return builder.shuffle_vector(
+        first, second, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+    )
 
 
-def emit_reduce(b: Any, vector: Any, combine: Callable[..., Any] = ir.IRBuilder.fadd) -> Any:
+def emit_splat(builder: Any, value: Any) -> Any:
+    """A vector with one value in every lane."""
+    first = builder.insert_element(_ZEROS, value, INDEX(0))
+    return _shuffle(builder, first, first, [0] * LANES)
+
+
+def emit_reduce(builder: Any, vector: Any, combine: Callable[..., Any] = ir.IRBuilder.fadd) -> Any:
+    """Combine the two halves until one lane is left."""
     size = LANES
     while size > 1:
         size //= 2
-        picks = ir.VectorType(ir.IntType(32), size)
-        halves = [ir.Constant(picks, list(range(start, start + size))) for start in (0, size)]
-        vector = combine(b, *[b.shuffle_vector(vector, vector, half) for half in halves])
-    return b.extract_element(vector, INDEX(0))
+        halves = [_shuffle(builder, vector, vector, range(start, start + size)) for start in (0, size)]
+        vector = combine(builder, *halves)
+    return builder.extract_element(vector, INDEX(0))
 
 
-def _lesser(b: Any, x: Any, y: Any) -> Any:
-    return b.select(b.fcmp_ordered("<", x, y), x, y)
+def _emit_lesser(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", x, y), x, y)
 
 
-def _greater(b: Any, x: Any, y: Any) -> Any:
-    return b.select(b.fcmp_ordered(">", x, y), x, y)
+def _emit_greater(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
 
 
-def _unary(result: Any, emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, x: (result(x), lambda context, b, signature, values: emit(b, *values)))
+splat = _primitive(_float, gives=lanes)(emit_splat)
+lesser = _primitive(_ANY, _ANY, gives=_ANY)(_emit_lesser)
+greater = _primitive(_ANY, _ANY, gives=_ANY)(_emit_greater)
 
 
-def _binary(emit: Callable[..., Any]) -> Any:
-    return intrinsic(lambda _, x, y: (x(x, y), lambda context, b, signature, values: emit(b, *values)))
+@_primitive(_ANY, _ANY, _ANY, gives=_ANY)
+def fma(builder: Any, x: Any, y: Any, z: Any) -> Any:
+    """x × y + z, rounded once."""
+    return call_llvm(builder, "fma", x, y, z)
 
 
-splat = _unary(lanes, emit_splat)
-root = _unary(lanes, lambda b, vector: call_llvm(b, "sqrt", vector))
-total = _unary(types.float64, emit_reduce)
-least = _unary(types.float64, lambda b, vector: emit_reduce(b, vector, _lesser))
-most = _unary(types.float64, lambda b, vector: emit_reduce(b, vector, _greater))
-floor = _unary(lanes, lambda b, vector: call_llvm(b, "floor", vector))
-lesser, greater = _binary(_lesser), _binary(_greater)
-bits_of = _unary(types.int64, lambda b, value: b.bitcast(value, INDEX))
-from_bits = _unary(types.float64, lambda b, value: b.bitcast(value, DOUBLE))
-fma = intrinsic(lambda _, x, y, z: (x(x, y, z), lambda context, b, _, values: call_llvm(b, "fma", *values)))
+@_primitive(lanes, gives=lanes)
+def root(builder: Any, vector: Any) -> Any:
+    return call_llvm(builder, "sqrt", vector)
 
 
-def _emit_not_below(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    return b.zext(b.bitcast(b.fcmp_unordered(">=", *values), ir.IntType(LANES)), INDEX)
+@_primitive(lanes, gives=lanes)
+def floor(builder: Any, vector: Any) -> Any:
+    return call_llvm(builder, "floor", vector)
 
 
-def _words(value: int) -> Any:
-    return ir.Constant(ir.VectorType(INDEX, LANES), [value] * LANES)
+@_primitive(lanes, gives=lanes)
+def magnitude(builder: Any, vector: Any) -> Any:
+    return call_llvm(builder, "fabs", vector)
 
 
-def _with_bits(b: Any, vector: Any, shift: int, kept: int, added: int) -> Any:
-    bits = b.and_(b.lshr(b.bitcast(vector, _words(0).type), _words(shift)), _words(kept))
-    return b.bitcast(b.or_(bits, _words(added)), VECTOR)
+@_primitive(lanes, gives=_float)
+def total(builder: Any, vector: Any) -> Any:
+    return emit_reduce(builder, vector)
 
 
-def emit_prefetch(b: Any, address: Any) -> None:
-    flag = ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
-    prefetch = cgutils.get_or_insert_function(b.module, kind, "llvm.prefetch.p0")
-    b.call(prefetch, [b.inttoptr(address, cgutils.voidptr_t), flag(0), flag(2), flag(1)])
+@_primitive(lanes, gives=_float)
+def least(builder: Any, vector: Any) -> Any:
+    return emit_reduce(builder, vector, _emit_lesser)
 
 
-# A bit for each lane where x < y fails, as it does for NaN.
-not_below = intrinsic(lambda _, x, y: (types.int64(lanes, lanes), _emit_not_below))
-top_bit = _unary(types.int64, lambda b, bits: b.sub(INDEX(63), b.ctlz(bits, ir.IntType(1)(0))))
-mantissa = _unary(lanes, lambda b, vector: _with_bits(b, vector, 0, 2**52 - 1, 1023 << 52))
-biased_exponent = _unary(
-    lanes,
-    lambda b, vector: b.fsub(_with_bits(b, vector, 52, 2047, 1075 << 52), emit_splat(b, DOUBLE(2.0**52))),
-)
-prefetch = _unary(types.void, emit_prefetch)
-magnitude = _unary(lanes, lambda b, vector: call_llvm(b, "fabs", vector))
-bit_count = _unary(types.int64, lambda b, bits: b.ctpop(bits))
+@_primitive(lanes, gives=_float)
+def most(builder: Any, vector: Any) -> Any:
+    return emit_reduce(builder, vector, _emit_greater)
 
 
-def _emit_nan_lanes(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    return b.zext(b.bitcast(b.fcmp_unordered("uno", *values), ir.IntType(LANES)), INDEX)
+@_primitive(lanes, lanes, gives=lanes)
+def unless_zero(builder: Any, switch: Any, vector: Any) -> Any:
+    """The vector, with zeros where `switch` has them, even in place of NaN."""
+    return builder.select(builder.fcmp_ordered("==", switch, _ZEROS), _ZEROS, vector)
 
 
-def _emit_zero_lanes(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    chosen = b.bitcast(b.trunc(values[0], ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
-    return b.select(chosen, ir.Constant(VECTOR, None), values[1])
+# Bits: an integer with one for each lane, and the parts of a double.
 
 
-def _unless_zero(b: Any, switch: Any, vector: Any) -> Any:
-    zeros = ir.Constant(VECTOR, None)
-    return b.select(b.fcmp_ordered("==", switch, zeros), zeros, vector)
+def _as_bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), INDEX)
 
 
-def _emit_nonzero_bytes(b: Any, address: Any) -> Any:
-    kind = ir.VectorType(ir.IntType(8), 64)
-    loaded = b.load(b.inttoptr(address, kind.as_pointer()), align=1)
-    return b.bitcast(b.icmp_unsigned("!=", loaded, ir.Constant(kind, None)), INDEX)
+@_primitive(lanes, lanes, gives=_int)
+def not_below(builder: Any, x: Any, y: Any) -> Any:
+    """A bit for each lane where x < y fails, as it does for NaN."""
+    return _as_bits(builder, builder.fcmp_unordered(">=", x, y))
 
 
-# A bit for each of the 64 bytes at an address that is not zero.
-nonzero_bytes = _unary(types.int64, _emit_nonzero_bytes)
-# A bit for each lane where either vector is NaN.
-nan_lanes = intrinsic(lambda _, x, y: (types.int64(lanes, lanes), _emit_nan_lanes))
-# The vector, with zeros in the lanes whose bits are set.
-zero_lanes = intrinsic(lambda _, bits, vector: (lanes(types.int64, lanes), _emit_zero_lanes))
-# The second vector, with zeros where the first has them, even in place of NaN.
-unless_zero = _binary(_unless_zero)
+@_primitive(lanes, lanes, gives=_int)
+def nan_lanes(builder: Any, x: Any, y: Any) -> Any:
+    """A bit for each lane where either vector is NaN."""
+    return _as_bits(builder, builder.fcmp_unordered("uno", x, y))
 
 
-def _vector_at(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, b, values[0]).data
-    return b.bitcast(b.gep(data, [values[1]]), VECTOR.as_pointer())
+@_primitive(_int, lanes, gives=lanes)
+def zero_lanes(builder: Any, bits: Any, vector: Any) -> Any:
+    """The vector, with zeros in the lanes whose bits are set."""
+    chosen = builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
+    return builder.select(chosen, _ZEROS, vector)
 
 
-def _emit_load(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    return b.load(_vector_at(context, b, signature, values), align=1)
+@_primitive(_int, gives=_int)
+def top_bit(builder: Any, bits: Any) -> Any:
+    """The place of the highest bit that is set."""
+    return builder.sub(INDEX(63), builder.ctlz(bits, ir.IntType(1)(0)))
 
 
-def _emit_store(context: Any, b: Any, signature: Any, values: Any) -> None:
-    b.store(values[2], _vector_at(context, b, signature, values), align=1)
+@_primitive(_int, gives=_int)
+def bit_count(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
 
 
-def _emit_peek(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    place = b.gep(b.inttoptr(values[0], cgutils.voidptr_t), [values[1]])
-    return b.load(b.bitcast(place, context.get_data_type(signature.return_type).as_pointer()), align=1)
+@_primitive(_float, gives=_int)
+def bits_of(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, INDEX)
 
 
-def _emit_gather(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    vector = ir.Constant(VECTOR, None)
-    for lane in range(LANES):
-        value = _emit_peek(context, b, types.float64(), [values[0], b.mul(values[1], INDEX(lane))])
-        vector = b.insert_element(vector, value, INDEX(lane))
-    return vector
+@_primitive(_int, gives=_float)
+def from_bits(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(bits, DOUBLE)
 
 
-def _emit_gather_four(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    """Four adjacent columns of a table stored by rows: load a piece of each row, and transpose."""
+def _with_bits(builder: Any, vector: Any, shift: int, kept: int, added: int) -> Any:
+    """The doubles whose bits are (bits >> shift) & kept | added."""
+    words = ir.VectorType(INDEX, LANES)
+    bits = builder.lshr(builder.bitcast(vector, words), words([shift] * LANES))
+    bits = builder.or_(builder.and_(bits, words([kept] * LANES)), words([added] * LANES))
+    return builder.bitcast(bits, VECTOR)
 
-    def shuffle(both: list[Any], picks: Any) -> Any:
-        return b.shuffle_vector(*both, ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks)))
 
-    piece = ir.VectorType(DOUBLE, 4).as_pointer()
-    starts = [b.add(values[0], b.mul(values[1], INDEX(row))) for row in range(LANES)]
-    rows = [b.load(b.inttoptr(start, piece), align=1) for start in starts]
-    rows = [shuffle(rows[row::4], range(8)) for row in range(4)] if WIDE else rows
-    fours = range(0, LANES, 4)
-    zipped = [
-        [
-            shuffle(rows[at : at + 2], [q + odd + step for q in fours for step in (0, LANES, 2, LANES + 2)])
-            for at in (0, 2)
-        ]
-        for odd in (0, 1)
-    ]
-    picks = [[q + half + step for q in fours for step in (0, 1, LANES, LANES + 1)] for half in (0, 2)]
-    return context.make_tuple(
-        b, signature.return_type, [shuffle(both, half) for half in picks for both in zipped]
+@_primitive(lanes, gives=lanes)
+def mantissa(builder: Any, vector: Any) -> Any:
+    """From 1 to 2."""
+    return _with_bits(builder, vector, 0, 2**52 - 1, 1023 << 52)
+
+
+@_primitive(lanes, gives=lanes)
+def biased_exponent(builder: Any, vector: Any) -> Any:
+    """The exponent plus 1023. Its bits go at the foot of 2⁵², since AVX2 cannot convert 64-bit integers."""
+    return builder.fsub(
+        _with_bits(builder, vector, 52, 2047, 1075 << 52), emit_splat(builder, DOUBLE(2.0**52))
     )
 
 
-gather_four = intrinsic(
-    lambda _, address, stride: (types.UniTuple(lanes, 4)(types.int64, types.int64), _emit_gather_four)
-)
-load = intrinsic(lambda _, array, at: (lanes(array, types.int64), _emit_load))
-store = intrinsic(lambda _, array, at, vector: (types.void(array, types.int64, lanes), _emit_store))
-peek = intrinsic(lambda _, kind, address, offset: (
-    kind.instance_type(kind, types.int64, types.int64),
-    lambda context, b, signature, values: _emit_peek(context, b, signature, values[1:]),
-))  # fmt: skip
-gather = intrinsic(lambda _, address, stride: (lanes(types.int64, types.int64), _emit_gather))
-poke = intrinsic(lambda _, address, value: (types.void(types.int64, value), _emit_poke))
+# Memory. Nothing checks bounds or needs alignment. Strides and offsets count bytes, and `at` counts values.
 
 
-def _emit_poke(context: Any, b: Any, signature: Any, values: Any) -> None:
-    b.store(values[1], b.inttoptr(values[0], values[1].type.as_pointer()), align=1)
+def _read(builder: Any, kind: Any, address: Any, offset: Any) -> Any:
+    place = builder.gep(builder.inttoptr(address, cgutils.voidptr_t), [offset])
+    return builder.load(builder.bitcast(place, kind.as_pointer()), align=1)
 
 
-def emit_view(context: Any, b: Any, kind: Any, address: Any, shape: list[Any]) -> Any:
-    array, strides = context.make_array(kind)(context, b), [INDEX(kind.dtype.bitwidth // 8)]
-    for size in shape[:0:-1]:
-        strides.insert(0, b.mul(strides[0], size))
-    data = b.inttoptr(address, array.data.type)
+@_primitive(_ANY, _int, gives=lanes)
+def load(builder: Any, array: Any, at: Any) -> Any:
+    return builder.load(builder.bitcast(builder.gep(array, [at]), VECTOR.as_pointer()), align=1)
+
+
+@_primitive(_ANY, _int, lanes, gives=types.void)
+def store(builder: Any, array: Any, at: Any, vector: Any) -> None:
+    builder.store(vector, builder.bitcast(builder.gep(array, [at]), VECTOR.as_pointer()), align=1)
+
+
+@_primitive(_ANY, gives=_int)
+def address_of(builder: Any, array: Any) -> Any:
+    return builder.ptrtoint(array, INDEX)
+
+
+@_primitive(_int, _ANY, gives=types.void)
+def poke(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.inttoptr(address, value.type.as_pointer()), align=1)
+
+
+def _peek(_: Any, dtype: Any, address: Any, offset: Any) -> Any:
+    """The value of a NumPy type that lies `offset` bytes past an address."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _read(builder, context.get_data_type(signature.return_type), *values[1:])
+
+    return dtype.instance_type(dtype, _int, _int), emit
+
+
+@_primitive(_int, _int, gives=lanes)
+def gather(builder: Any, address: Any, stride: Any) -> Any:
+    """A vector of doubles that lie `stride` apart."""
+    vector = _ZEROS
+    for lane in range(LANES):
+        value = _read(builder, DOUBLE, address, builder.mul(stride, INDEX(lane)))
+        vector = builder.insert_element(vector, value, INDEX(lane))
+    return vector
+
+
+@_primitive(_int, _int, gives=types.UniTuple(lanes, 4))
+def gather_four(builder: Any, address: Any, stride: Any) -> Any:
+    """Four adjacent columns of a table stored by rows: load a piece of each row, and transpose."""
+
+    def in_each_four(first: Any, second: Any, start: int, steps: tuple[int, ...]) -> Any:
+        picks = [four + start + step for four in range(0, LANES, 4) for step in steps]
+        return _shuffle(builder, first, second, picks)
+
+    piece = ir.VectorType(DOUBLE, 4).as_pointer()
+    starts = [builder.add(address, builder.mul(stride, INDEX(row))) for row in range(LANES)]
+    rows = [builder.load(builder.inttoptr(start, piece), align=1) for start in starts]
+    if WIDE:  # two blocks of four rows, side by side
+        rows = [_shuffle(builder, rows[row], rows[row + 4], range(8)) for row in range(4)]
+    # Interleave the rows of each pair, first for columns 0 and 2, then for 1 and 3. Then join the two pairs.
+    alternate, join = (0, LANES, 2, LANES + 2), (0, 1, LANES, LANES + 1)
+    pairs = [[in_each_four(rows[row], rows[row + 1], odd, alternate) for row in (0, 2)] for odd in (0, 1)]
+    columns = [in_each_four(upper, lower, half, join) for half in (0, 2) for upper, lower in pairs]
+    return cgutils.pack_array(builder, columns)
+
+
+@_primitive(_int, gives=_int)
+def nonzero_bytes(builder: Any, address: Any) -> Any:
+    """A bit for each of the 64 bytes at an address that is not zero."""
+    kind = ir.VectorType(ir.IntType(8), 64)
+    loaded = builder.load(builder.inttoptr(address, kind.as_pointer()), align=1)
+    return builder.bitcast(builder.icmp_unsigned("!=", loaded, ir.Constant(kind, None)), INDEX)
+
+
+def emit_prefetch(builder: Any, address: Any) -> None:
+    """Ask for a cache line. Any address is safe."""
+    flag = ir.IntType(32)
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    to_read, second_level, as_data = flag(0), flag(2), flag(1)
+    builder.call(function, [builder.inttoptr(address, cgutils.voidptr_t), to_read, second_level, as_data])
+
+
+def emit_view(context: Any, builder: Any, kind: Any, address: Any, shape: list[Any]) -> Any:
+    array, strides = context.make_array(kind)(context, builder), [INDEX(kind.dtype.bitwidth // 8)]
+    for size in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], size))
+    data = builder.inttoptr(address, array.data.type)
     context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
     return array._getvalue()
 
 
-def _view(_: Any, kind: Any, address: Any, shape: Any) -> Any:
-    def emit(context: Any, b: Any, signature: Any, values: Any) -> Any:
-        return emit_view(context, b, signature.return_type, values[1], cgutils.unpack_tuple(b, values[2]))
+def _view(_: Any, dtype: Any, address: Any, shape: Any) -> Any:
+    """The memory at an address, as a C-ordered array."""
 
-    sizes = types.UniTuple(types.int64, len(shape))
-    return types.Array(kind.instance_type, len(shape), "C")(kind, types.int64, sizes), emit
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sizes = cgutils.unpack_tuple(builder, values[2])
+        return emit_view(context, builder, signature.return_type, values[1], sizes)
 
-
-def _emit_address(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    return b.ptrtoint(context.make_array(signature.args[0])(context, b, values[0]).data, INDEX)
-
-
-view = intrinsic(_view)
-address_of = intrinsic(lambda _, array: (types.int64(array), _emit_address))
+    array = types.Array(dtype.instance_type, len(shape), "C")
+    return array(dtype, _int, types.UniTuple(_int, len(shape))), emit
 
 
-def _emit_head(context: Any, b: Any, signature: Any, values: Any) -> Any:
-    return emit_view(
-        context, b, signature.return_type, _emit_address(context, b, signature, values), values[1:]
-    )
+def _head(_: Any, array: Any, size: Any) -> Any:
+    """array[:size], unchecked."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return emit_view(context, builder, array, builder.ptrtoint(data, INDEX), values[1:])
+
+    return array(array, _int), emit
 
 
-head = intrinsic(lambda _, array, size: (array(array, types.int64), _emit_head))  # array[:size], unchecked
+prefetch = _primitive(_int, gives=types.void)(emit_prefetch)
+peek, view, head = intrinsic(_peek), intrinsic(_view), intrinsic(_head)
