@@ -126,6 +126,7 @@ def test_labels_spelled_alike_get_one_note_wherever_they_meet():
         cm.regress(parts, "y ~ x", by="channel"),
         cm.regress(frame, "y ~ x", absorb="channel"),
         cm.moments(frame, "y", by=["x", "channel"]),
+        cm.describe(frame, "channel"),
         cm.regress(total + total, y="y"),
     ):
         assert list(result.notes).count(note) == 1

@@ -10,6 +10,7 @@ from comoment._design.batching import batch_size
 from comoment._design.scan import Selection, scan, summarize_rows
 from comoment._design.spec import Spec
 from comoment._design.study import Study
+from comoment._moments.labels import with_spelling_notes
 from comoment._moments.summary import Moments
 from comoment._report.document import Document
 from comoment._result import Provenance, Record, Result, plain
@@ -108,6 +109,8 @@ def describe_rows(source: Source, spec: Spec, every_column: bool) -> Description
         again = describe_rows(source, spec.with_terms(*filled), False)
         return Description(again._study, columns)
     summary = dataclasses.replace(
-        totals[0], notes=tuple(source.notes()), where=spec.where.text if spec.where else None
+        totals[0],
+        notes=with_spelling_notes(source.notes(), totals[0].layout, totals[0].by, totals[0].keys),
+        where=spec.where.text if spec.where else None,
     )
     return Description(Study(summary, spec, source), columns)
