@@ -72,7 +72,7 @@ def over_batches(
     """
     names = spec.columns
     with_folds = Dealer(spec, spec.folding) if spec.folding else dict
-    if type(source) is TableSource:  # A small call should not pay for the machinery below.
+    if isinstance(source, TableSource):  # A small call should not pay for the machinery below.
         table = source.batch(names)
         if length(table) < 2 * size.least and length(table) <= size.most:
             yield work(with_folds(table), 0)

@@ -17,6 +17,7 @@ from comoment._sources.base import Distributed, Source
 
 Part = TypeVar("Part")
 _CELLS = 1 << 19  # of a batch's projections: few enough to stay in the cache for what follows
+_FEW_COMBINATIONS = 8
 _TOLERANCE = 1e-11
 
 
@@ -72,8 +73,11 @@ class _Revisit:
             ]
         )
         self._spec = study.spec.without_folds()
-        self._project = Projector(study, Projection(range(width), weights, projection.centred), self._spec)
+        self._project = Projector(
+            study, Projection(range(width), weights, projection.centred, rough=1), self._spec
+        )
         self._most = most or max(_CELLS // weights.shape[2], 4096, 4 * len(study.summary.counts))
+        self._is_slim = weights.shape[2] <= _FEW_COMBINATIONS
 
     def over(self, source: Source, work: Callable[[Projected], Part]) -> Iterator[tuple[np.ndarray, Part]]:
         def job(selection: Selection) -> tuple[np.ndarray, Part]:
@@ -85,12 +89,13 @@ class _Revisit:
                 rows = rows.keeping(np.flatnonzero(kept))
             return _Checksum.of(rows.values[0], rows.weights), work(rows._replace(values=rows.values[1:]))
 
-        return scan(
-            source,
-            self._spec,
-            job,
-            BatchSize(min(batch_size(source, self._spec).least, self._most), self._most),
+        first = batch_size(source, self._spec)
+        # Only the first pass shares one batch among the threads.
+        least = min(
+            first.least, self._most, max((1 << 19) // len(self._spec.columns), 8 * len(self._spec.terms))
         )
+        size = BatchSize(least, min(first.most, self._most), first.categories if self._is_slim else ())
+        return scan(source, self._spec, job, size)
 
 
 def later_pass(

@@ -12,7 +12,7 @@ from comoment._design.spec import Spec
 from comoment._design.study import Study
 from comoment._moments.layout import Layout
 from comoment._moments.summary import Moments
-from comoment._numerics.columns import Column
+from comoment._numerics.columns import Column, Table
 from comoment._numerics.project import about_zero, project
 from comoment._numerics.twofold import Twofold
 from comoment._sources.batches import length
@@ -32,6 +32,8 @@ class Projection(NamedTuple):
     weights: Twofold
     """Groups × columns × combinations."""
     centred: bool = True
+    rough: int = 0
+    """How many of the first combinations need no more than plain doubles."""
 
 
 class Runs(NamedTuple):
@@ -69,6 +71,19 @@ class Runs(NamedTuple):
         return Runs(self.groups, np.searchsorted(kept, self.edges))
 
 
+class SummaryColumns(NamedTuple):
+    """A selection's rows, as some of a summary's columns."""
+
+    table: Table
+    places: np.ndarray
+    """Where each of the table's columns is in the summary."""
+
+    def table_of(self, columns: np.ndarray) -> Table:
+        in_table = np.empty(self.places.max() + 1, np.int64)
+        in_table[self.places] = np.arange(len(self.places))
+        return self.table.with_columns(self.table.description[in_table[columns]])
+
+
 class Projected(NamedTuple):
     """A batch of rows, sorted by group."""
 
@@ -79,12 +94,24 @@ class Projected(NamedTuple):
     levels: np.ndarray | None
     """Each row's place among the levels of the fixed effect."""
     selection: Selection
+    encoded: SummaryColumns
     kept: np.ndarray | slice = slice(None)
     """Where the rows are in the selection."""
 
     def keeping(self, kept: np.ndarray) -> "Projected":
         weights, levels = (None if own is None else own[kept] for own in (self.weights, self.levels))
-        return Projected(self.values[:, kept], weights, self.runs.keeping(kept), levels, self.selection, kept)
+        runs = self.runs.keeping(kept)
+        return self._replace(
+            values=self.values[:, kept], weights=weights, runs=runs, levels=levels, kept=kept
+        )
+
+    def in_selection(self, figures: np.ndarray) -> np.ndarray:
+        """A figure for each of these rows, as one for each of the selection's, with 0 for the others."""
+        if isinstance(self.kept, slice):
+            return np.ascontiguousarray(figures)
+        whole = np.zeros(length(self.selection.batch), figures.dtype)
+        whole[self.kept] = figures
+        return whole
 
     @property
     def places(self) -> np.ndarray:
@@ -114,7 +141,8 @@ class Projector:
         summary = study.summary
         self._study, self._spec, self._new = study, spec, new
         self._layout = _layout_of_present_levels(summary, spec)
-        places = self._layout.places_in(summary.layout)
+        places = self._table_places = self._layout.places_in(summary.layout)
+        self._rough = projection.rough
         centres = summary.sums.centres(places)
         self._centres = centres if projection.centred else about_zero(centres)
         self._weights = projection.weights.placed(projection.columns, len(summary.layout.names)).of_rows(
@@ -127,7 +155,10 @@ class Projector:
         spec, effect = self._spec, self._study.effect
         rows, runs = self._sorted_by_group(rows)
         table = encode(spec, rows.batch, self._layout, strict=self._new).table
-        values = project(table, runs.edges, self._centres[runs.groups], self._weights.of_groups(runs.groups))
+        groups = runs.groups if self._study.summary.by else slice(None)
+        values = project(
+            table, runs.edges, self._centres[groups], self._weights.of_groups(groups), self._rough
+        )
         if self._new and not np.isfinite(values[0]).all():
             _check_finite(spec, rows.batch)
         levels = None
@@ -137,7 +168,7 @@ class Projector:
                 combination -= centres.take(levels)
             values[:, levels < 0] = np.nan
         weights = numeric(rows.batch, spec.weights.column)[1].floats() if spec.weights.column else None
-        return Projected(values, weights, runs, levels, rows)
+        return Projected(values, weights, runs, levels, rows, SummaryColumns(table, self._table_places))
 
     def _sorted_by_group(self, rows: Selection) -> tuple[Selection, Runs]:
         summary = self._study.summary

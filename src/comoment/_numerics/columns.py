@@ -18,6 +18,7 @@ _KINDS = {
 }  # fmt: skip
 _SIZES = {f.ONE: 0} | {kind: dtype.itemsize for dtype, kind in _KINDS.items()}
 _EPS = {"e": 2.0**-10, "f": 2.0**-23}
+_NO_FAMILIES = np.empty(0, np.int64), np.empty((0, 0), np.int64)
 _arrange = Kernel("arrange")
 
 
@@ -57,7 +58,7 @@ class Table:
     """
 
     def __init__(self, columns: Sequence[Column | Gated], weights: Column | None = None) -> None:
-        self._held: list[np.ndarray] = []
+        self._arrays: list[np.ndarray] = []
         self.width = sum([len(column.levels) if type(column) is Gated else 1 for column in columns])
         rows: list[tuple[int, ...]] = []
         gates: list[tuple[int, ...]] = []
@@ -81,7 +82,38 @@ class Table:
         table.description = np.concatenate([described, self.description[self.width :]])
         gates = table.description[:, f.GATE]
         gates[gates >= 0] += table.width - self.width
+        table.is_gated = bool((gates >= 0).any())
         return table
+
+    def with_weights(self, weights: np.ndarray) -> "Table":
+        table = copy.copy(self)
+        table._arrays, table.description = list(self._arrays), self.description.copy()
+        table.description[self.width] = table._describe(Column(weights))
+        return table
+
+    def of_rows(self, rows: np.ndarray) -> "Table":
+        """A copy of the rows at some positions."""
+        table = copy.copy(self)
+        table._arrays, table.description = [array[rows] for array in self._arrays], self.description.copy()
+        moved = {
+            (address(old), old.strides[0]): (address(new), new.strides[0])
+            for old, new in zip(self._arrays, table._arrays)
+        }
+        for field in (f.ADDRESS, f.MASK):
+            places = self.description[:, field : field + 2].tolist()
+            table.description[:, field : field + 2] = [moved.get(tuple(place), place) for place in places]
+        return table
+
+    def families(self) -> tuple[np.ndarray, np.ndarray]:
+        """A column of each gate, and the gate's column for each code: −1 if it has none, as for the last code."""
+        if not self.is_gated:
+            return _NO_FAMILIES
+        gates, levels = self.description[: self.width, f.GATE], self.description[: self.width, f.LEVEL]
+        gated = np.flatnonzero(gates >= 0)
+        _, firsts, family_of = np.unique(gates[gated], return_index=True, return_inverse=True)
+        places = np.full((len(firsts), levels.max(initial=0) + 2), -1)
+        places[family_of, levels[gated]] = gated
+        return gated[firsts], places
 
     def by_group(self, codes: np.ndarray, groups: int) -> tuple["Table", np.ndarray]:
         """A copy whose rows are sorted by code, and the edges of each group. Code −1 comes before them all."""
@@ -103,7 +135,7 @@ class Table:
         _arrange(codes, arrays, edges, packed, np.empty(f.BLOCK, np.int64))
 
         table, start = copy.copy(self), address(packed)
-        table._held, table.description = [packed], self.description.copy()
+        table._arrays, table.description = [packed], self.description.copy()
         for at, field, *place in wanted:
             if (key := tuple(place)) in offsets:
                 table.description[at, field : field + 2] = start + offsets[key], width
@@ -117,10 +149,10 @@ class Table:
             wider = np.int64 if values.dtype.kind in "iu" else np.float64
             values = values.astype(np.uint64 if values.dtype.str[1:] == "u8" else wider)
             kind = _KINDS[values.dtype]
-        self._held.append(values)
+        self._arrays.append(values)
         mask = 0, 0
         if missing is not None:
-            self._held.append(missing)
+            self._arrays.append(missing)
             mask = address(missing), missing.strides[0]
         return address(values), values.strides[0], kind, *mask, divisor, -1, 0
 

@@ -8,6 +8,7 @@ from comoment._numerics import fields as f
 from comoment._numerics.columns import Column, Table
 from comoment._numerics.factor import factor
 from comoment._numerics.project import about_zero
+from comoment._numerics.summing import sum_rows
 from comoment._numerics.sums import Sums, accumulate
 from comoment._numerics.twofold import Twofold
 
@@ -44,8 +45,11 @@ def products_about(sums: Sums, about: Sums | None, units: Sums) -> np.ndarray:
 def sums_of_rows(columns: Iterable[np.ndarray], edges: np.ndarray, counts: np.ndarray | None = None) -> Sums:
     """Of some computed columns. Group g has rows edges[g] to edges[g + 1]."""
     table = Table(list(map(Column, columns)), None if counts is None else Column(counts))
+    weighting = f.UNWEIGHTED if counts is None else f.COUNTS
+    if len(edges) == 2 and edges[0] == 0:
+        return sum_rows(table, weighting, int(edges[1]))[0]
     sums = Sums.empty(len(edges) - 1, table.width)
-    accumulate(table, f.UNWEIGHTED if counts is None else f.COUNTS, edges, sums)
+    accumulate(table, weighting, edges, sums)
     return sums
 
 

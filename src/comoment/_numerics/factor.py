@@ -88,7 +88,8 @@ class Factor(NamedTuple):
     def whitening(self) -> Twofold:
         """Pivots × pivots: the weights on the columns that make each vector of the basis. This is L⁻ᵀ."""
         pivots = self.pivots
-        return Twofold(self.inverse[:, :pivots, :, :pivots]).where(self.kept[:, None, :pivots])
+        whitening, kept = Twofold(self.inverse[:, :pivots, :, :pivots]), self.kept[:, None, :pivots]
+        return whitening if kept.all() else whitening.where(kept)
 
     def whitening_constants(self) -> np.ndarray:
         """The constant term in each vector of the basis, which centres it."""

@@ -7,18 +7,38 @@ from comoment._numerics.columns import Column, Table, block_scratch
 from comoment._numerics.native import Kernel
 from comoment._numerics.twofold import Twofold
 
-_project = Kernel("project")
+_project, _sum_by_code = Kernel("project"), Kernel("project.sum_by_code")
 
 
-def project(table: Table, edges: np.ndarray, centres: np.ndarray, weights: Twofold) -> np.ndarray:
+def project(
+    table: Table, edges: np.ndarray, centres: np.ndarray, weights: Twofold, rough: int = 0
+) -> np.ndarray:
     """Combinations × rows. Group g has rows edges[g] to edges[g + 1], and its own centres and weights.
 
-    `weights` is columns × combinations. A row with a missing value gives NaN.
+    `weights` is columns × combinations. A row with a missing value gives NaN. The first `rough` combinations
+    are summed in plain doubles.
     """
-    rows = int(edges[-1])
-    out, scratch = np.empty((weights.shape[2], rows)), block_scratch(table.width, rows)
+    rows, count = int(edges[-1]), weights.shape[2]
+    out, work = np.empty((count, rows)), (block_scratch(count, rows), np.empty((2, count)))
     centres, words = np.ascontiguousarray(centres), np.ascontiguousarray(weights.words)
-    _project(table.description, edges, centres, words, scratch, out)
+    _project(table.description, *table.families(), edges, centres, words, rough, *work, out)
+    return out
+
+
+def sums_by_code(
+    table: Table, centres: np.ndarray, factors: np.ndarray, codes: np.ndarray, count: int
+) -> np.ndarray:
+    """Σ factor × (column − its mean) over the rows of each code, in plain doubles, and then a row of Σ factor.
+
+    A row whose factor is 0 may hold anything.
+    """
+    out, (centre,) = np.zeros((table.width + 1, count)), np.ascontiguousarray(centres)
+    _sum_by_code(
+        table.description, *table.families(), centre, codes, factors, block_scratch(0, len(codes)), out
+    )
+    if table.is_gated:
+        is_gated = table.description[: table.width, f.GATE] >= 0
+        out[:-1] -= np.outer(is_gated * (centre[:, f.ORIGIN] + centre[:, f.MEAN]), out[-1])
     return out
 
 

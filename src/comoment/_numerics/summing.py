@@ -45,5 +45,5 @@ def _exact_cost(columns: int, weighting: int) -> float:
 
 def _sparse_cost(table: Table, weighting: int) -> float:
     gates = table.description[: table.width, f.GATE]
-    dense, families = int((gates < 0).sum()), len(table.description) - table.width - 1
+    dense, families = int((gates < 0).sum()), len(set(gates.tolist()) - {-1})
     return _exact_cost(dense + families, weighting) + (3 + 4 * families) * (dense + families)

@@ -80,6 +80,14 @@ class Twofold:
         """Zero where `wanted`, which broadcasts to groups × rows × columns, is false."""
         return Twofold(self.words * wanted[:, :, None])
 
+    def contiguous(self) -> "Twofold":
+        """In the order that kernels and BLAS read, copied only if it must be."""
+        return Twofold(np.ascontiguousarray(self.words))
+
+    def rescaled(self, exponents: np.ndarray) -> "Twofold":
+        """Each row times a power of two. `exponents` is groups × rows."""
+        return Twofold(np.ldexp(self.words, exponents[:, :, None, None]))
+
     def __neg__(self) -> "Twofold":
         return Twofold(0.0 - self.words)  # which leaves no negative zero to be printed
 

@@ -49,16 +49,26 @@ def over_clusters(
     if study.cells is not None:
         return map(work, _stand_ins(model, projection, study.cells, keys, responses))
 
+    def job(rows: Projected, codes: np.ndarray, clusters: Sequence[Hashable]) -> Part:
+        residuals, basis = rows.values[:responses], with_constant(model, rows.values[responses:], rows)
+        return work(ClusterRows(residuals, basis, rows.weights, rows.runs, rows.levels, codes, clusters))
+
+    return over_coded_rows(model, projection, job)
+
+
+def over_coded_rows(
+    model: Model, projection: Projection, work: Callable[[Projected, np.ndarray, Sequence[Hashable]], Part]
+) -> Iterator[Part]:
+    """`work` on each batch of the data's own rows, with each row's place among the batch's clusters, and their keys."""
+    spec = model.study.spec
+    keys = tuple(dict.fromkeys(spec.groups + spec.clusters))
+
     def job(rows: Projected) -> Part:
         _, codes, clusters = group_codes(rows.selection.batch, keys)
-        basis = with_constant(model, rows.values[responses:], rows)
-        codes = codes[rows.kept].astype(np.intp, copy=False)
-        return work(
-            ClusterRows(rows.values[:responses], basis, rows.weights, rows.runs, rows.levels, codes, clusters)
-        )
+        return work(rows, codes[rows.kept].astype(np.int64, copy=False), clusters)
 
-    most = min(max(4 * _LONG_BATCH // (combinations + 1), 4096), _LONG_BATCH)
-    return later_pass(study, projection, job, "cluster=", most)
+    most = min(max(4 * _LONG_BATCH // (projection.weights.shape[2] + 1), 4096), _LONG_BATCH)
+    return later_pass(model.study, projection, job, "cluster=", most)
 
 
 def _stand_ins(

@@ -8,16 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._design.folds import scrambled
-from comoment._design.projecting import Projection
+from comoment._design.later import nothing
+from comoment._design.projecting import Projected, Projection
 from comoment._errors import ComomentError
 from comoment._moments.keys import KeyIndex
 from comoment._numerics.derived import products_about, sums_of_rows, uncentred_root
+from comoment._numerics.project import sums_by_code
 from comoment._numerics.sums import Sums
-from comoment._regression.cluster_rows import ClusterRows, over_clusters
+from comoment._regression.cluster_rows import ClusterRows, over_clusters, over_coded_rows
 from comoment._regression.fit import Fit
 from comoment._regression.model import Model
 from comoment._regression.records import Sandwich
-from comoment._regression.residuals import basis_weights, residual_projection
+from comoment._regression.residuals import basis_weights, only_residuals, residual_projection
+from comoment._regression.unrotated import Unrotated
 from comoment._regression.variation import ratio
 
 _SINGULAR = 1e-6  # of sigma: an error this small in some direction calls for a look at why
@@ -39,11 +42,11 @@ class _Scores(NamedTuple):
 class _Totals:
     """Each cluster's scores so far, and whether each level of the fixed effect has kept to one cluster."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, dimensions: int) -> None:
         effect = model.study.effect
         self.index = KeyIndex()
         self.groups = np.zeros(0, np.int64)
-        self.totals = np.zeros((2 + len(model.y) * len(model.labels), 0))
+        self.totals = np.zeros((2 + len(model.y) * dimensions, 0))
         self._homes = np.full(len(effect.levels.keys) if effect else 0, -1)
         self.has_strayed = np.zeros(len(self._homes), bool)
 
@@ -66,8 +69,14 @@ class _Totals:
 
 def clustered(fit: Fit) -> Sandwich:
     model, effect, groups = fit.model, fit.model.study.effect, len(fit.model.summary.counts)
-    found = _Totals(model)
-    for part in over_clusters(model, residual_projection(fit), functools.partial(_scores, model)):
+    columns = Unrotated.of(model, in_plain_doubles=True) if model.study.cells is None else None
+    if columns:
+        found = _Totals(model, len(columns.columns) + 1)
+        parts = over_coded_rows(model, only_residuals(fit), functools.partial(_unrotated_scores, columns))
+    else:
+        found = _Totals(model, len(model.labels))
+        parts = over_clusters(model, residual_projection(fit), functools.partial(_scores, model))
+    for part in parts:
         found.add(part)
     # As in fixest, a level with a single row counts in no correction for sample size.
     counted = np.flatnonzero(found.totals[0] > 0)
@@ -84,12 +93,14 @@ def clustered(fit: Fit) -> Sandwich:
         rows, crosses[effect.group_of_level[found.has_strayed]] = rows - effect.singletons, True
         df = np.where(crosses | ~(df > 0), df, rows - fit.estimates.kept.sum(axis=1) - 1)
     scale = ratio(clusters, clusters - 1) * ratio(np.maximum(rows - 1, 0), df)
-    scores = found.totals[2:, counted].reshape(len(model.y), len(model.labels), len(counted))
+    scores = np.split(found.totals[2:].take(counted, axis=1), len(model.y))
+    if columns:
+        scores = [columns.turned(own) for own in scores]
     root = np.stack([uncentred_root(sums_of_rows(own, edges)) for own in scores], axis=1)
 
     blind = [np.zeros((groups, len(model.labels), 0))]
     if _is_singular(fit, root):
-        blind.append(_directions_in_one_cluster(model, found))
+        blind.append(_directions_in_one_cluster(model, found, columns))
     if (crosses[found.groups] & (found.totals[1] >= _HEAVY)).any():
         blind.append(_directions_across_levels(model, found))
     df_tests = np.where(clusters > 1, clusters - 1, np.nan)
@@ -120,6 +131,16 @@ def _scores(model: Model, rows: ClusterRows) -> _Scores:
     return _Scores(rows.clusters, groups, np.array(totals), rows.levels, rows.codes)
 
 
+def _unrotated_scores(
+    columns: Unrotated, rows: Projected, codes: np.ndarray, clusters: Sequence[Hashable]
+) -> _Scores:
+    count, table, all_codes = len(clusters), columns.table(rows), rows.in_selection(codes)
+    totals = [np.bincount(codes, minlength=count)[None], np.zeros((1, count))]
+    for residuals in rows.values if rows.weights is None else rows.values * rows.weights:
+        totals.append(sums_by_code(table, columns.centres, rows.in_selection(residuals), all_codes, count))
+    return _Scores(clusters, np.zeros(count, np.int64), np.concatenate(totals), None, codes)
+
+
 def _is_singular(fit: Fit, root: np.ndarray) -> bool:
     """Residuals are orthogonal to a direction that lies in one cluster, so its score is zero in all of them."""
     sds = np.sqrt(ratio(fit.estimates.rss, fit.model.summary.counts[:, None]))
@@ -128,7 +149,7 @@ def _is_singular(fit: Fit, root: np.ndarray) -> bool:
     return bool(is_flat.any())
 
 
-def _directions_in_one_cluster(model: Model, found: _Totals) -> np.ndarray:
+def _directions_in_one_cluster(model: Model, found: _Totals, columns: Unrotated | None = None) -> np.ndarray:
     """Groups × basis × directions: the combinations of the predictors that are zero outside some one cluster.
 
     Multiply each cluster's weights by a number of its own. The basis's sums of products, which were the
@@ -142,12 +163,24 @@ def _directions_in_one_cluster(model: Model, found: _Totals) -> np.ndarray:
         weights = weights if rows.weights is None else weights * rows.weights
         return rows.runs.groups, sums_of_rows(rows.basis * np.sqrt(weights), rows.runs.edges)
 
-    total = Sums.empty(groups, size)
-    for own, sums in over_clusters(
-        model, Projection(model.x, basis_weights(model), model.intercept), products
-    ):
-        total.add(sums, own)
-    values, vectors = np.linalg.eigh(products_about(total, None, Sums.empty(groups, size)))
+    def unrotated(rows: Projected, codes: np.ndarray, clusters: Sequence[Hashable]) -> Sums:
+        assert columns is not None
+        weights = multipliers[found.index.found(clusters)][codes]
+        return columns.weighted_sums(rows, weights if rows.weights is None else weights * rows.weights)
+
+    if columns:
+        total = Sums.empty(1, len(columns.columns))
+        for sums in over_coded_rows(model, nothing(model.study), unrotated):
+            total.add(sums, np.zeros(1))
+        root = columns.root(total)
+        values, vectors = np.linalg.eigh((root @ root.T)[None])
+    else:
+        total = Sums.empty(groups, size)
+        for own, sums in over_clusters(
+            model, Projection(model.x, basis_weights(model), model.intercept), products
+        ):
+            total.add(sums, own)
+        values, vectors = np.linalg.eigh(products_about(total, None, Sums.empty(groups, size)))
 
     order = np.argsort(multipliers)
     nearest = order[np.searchsorted(multipliers[order], values - _SAME).clip(max=len(order) - 1)]

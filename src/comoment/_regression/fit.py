@@ -11,6 +11,7 @@ import numpy as np
 
 from comoment._errors import ComomentError
 from comoment._numerics import fields, tails
+from comoment._numerics.matrices import product_of_sparse_blocks, row_norms
 from comoment._regression.records import PENALTIES_TRIED, Sandwich
 from comoment._regression.variation import Figures, Variation, ratio
 from comoment._regression.wald import touches, wald_f
@@ -128,7 +129,7 @@ class Fit(Variation):
         if self.sandwich is None:
             errors = self.unit_errors * self._classical_sd[..., None]
         else:
-            errors = np.hypot.reduce(self.basis @ self.covariance_root, axis=-1, initial=0)
+            errors = row_norms(product_of_sparse_blocks(self.basis, self.covariance_root))
             is_zero = ratio(errors, self.unit_errors) <= self.least_error[..., None]
             errors = np.where(is_zero | self.rests_on_one(self.basis), np.nan, errors)
         return np.where(np.isnan(self.scaled_coef), np.nan, errors)

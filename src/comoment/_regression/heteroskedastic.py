@@ -1,7 +1,7 @@
 """Standard errors that are robust to unequal variances: HC0 to HC3.
 
-Scores are summed in an orthonormal basis, where collinearity costs no digits, and in double-double, since
-doubles would lose a quiet group's variance beside a noisy group's.
+Scores are summed as any rows are, since plain doubles would lose a quiet group's variance beside a noisy group's.
+They are taken in an orthonormal basis, where collinearity costs no digits, unless `Unrotated` can spare that work.
 """
 
 import functools
@@ -13,14 +13,22 @@ import numpy as np
 from comoment._design.folds import positions_within
 from comoment._design.later import reduced
 from comoment._design.projecting import Projected
+from comoment._numerics.columns import Table
 from comoment._numerics.derived import sums_of_rows, uncentred_root
 from comoment._numerics.sums import Sums
 from comoment._regression.fit import Fit
 from comoment._regression.records import Sandwich
-from comoment._regression.residuals import EXACT_LEVERAGE, residual_projection, residuals_of
+from comoment._regression.residuals import EXACT_LEVERAGE, only_residuals, residual_projection, residuals_of
+from comoment._regression.unrotated import Lengths, Unrotated
 from comoment._regression.variation import ratio
+from comoment._sources.batches import length
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
+_TRUSTED = (
+    2.0**10
+)  # a plain 1 − leverage keeps 12 digits if what cancels in it is at most this many times as large
+_NEGLIGIBLE = 2.0**-98  # of the mean square: a residual this small is only the arithmetic's error
+_CELLS = 1 << 21
 
 
 class _Meat(NamedTuple):
@@ -36,16 +44,26 @@ class _Meat(NamedTuple):
 
 def heteroskedastic(fit: Fit, name: str) -> Sandwich:
     model, effect, groups = fit.model, fit.model.study.effect, len(fit.model.summary.counts)
-    work, combine = functools.partial(_meat, fit, LEVERAGE_POWERS[name]), functools.partial(_added, groups)
-    meat = reduced(model.study, residual_projection(fit), work, combine, f'se="{name}"')
+    power, combine, purpose = LEVERAGE_POWERS[name], functools.partial(_added, groups), f'se="{name}"'
+    if columns := Unrotated.of(model):
+        lengths = columns.lengths() if power else None
+        work = functools.partial(_unrotated_meat, fit, columns, lengths, power)
+        meat = reduced(model.study, only_residuals(fit), work, combine, purpose)
+        roots = [columns.root(sums)[None] for sums in meat.scores]
+        for root, unit in zip(roots, _units(fit)):
+            root *= unit
+    else:
+        meat = reduced(
+            model.study, residual_projection(fit), functools.partial(_meat, fit, power), combine, purpose
+        )
+        roots = [uncentred_root(sums) for sums in meat.scores]
 
     df = np.reshape(fit.df_resid, groups)
     # As in fixest, a level with a single row counts in no correction for sample size.
     rows = model.summary.counts - (effect.singletons if effect else 0)
     scale = ratio(rows if name == "HC1" else df, df)
-    root = (
-        np.stack([uncentred_root(sums) for sums in meat.scores], axis=1) * np.sqrt(scale)[:, None, None, None]
-    )
+    root = np.stack(roots, axis=1)
+    root *= np.sqrt(scale)[:, None, None, None]
 
     ranks = positions_within(meat.exact_groups)
     blind = np.zeros((groups, root.shape[-1], ranks.max(initial=-1) + 1))
@@ -70,13 +88,71 @@ def _meat(fit: Fit, power: float, projected: Projected) -> _Meat:
     return _Meat(runs.groups, scores, runs.group_of(exact[bears]), directions[bears])
 
 
+def _units(fit: Fit) -> np.ndarray:
+    """The usual size of each response's residual times its weight, which keeps the scores' squares in range."""
+    sums, (rss,) = fit.model.summary.sums, fit.estimates.rss
+    return np.sqrt(np.where(rss > 0, rss, 1) * sums.total_weight[0]) / sums.kept_rows[0]  # type: ignore[no-any-return]
+
+
+def _unrotated_meat(
+    fit: Fit, columns: Unrotated, lengths: Lengths | None, power: float, rows: Projected
+) -> _Meat:
+    """The scores' sums of products are those of the predictors, weighted by the squared residuals."""
+    table, count, (rss,) = columns.table(rows), length(rows.selection.batch), fit.estimates.rss
+    weights = 1.0 if rows.weights is None else rows.weights
+    precision = 1.0 if fit.model.summary.weights.are_counts else weights
+    squares = rows.values**2
+    if rows.weights is not None:
+        squares *= weights
+    if lengths:
+        squared_lengths, sizes = (figures[rows.kept] for figures in lengths(table, count))
+        spare = 1 - (squared_lengths + columns.constant**2) * precision
+        doubtful = np.flatnonzero(sizes * precision >= _TRUSTED * spare)
+    else:
+        # A row's squared residual is at most its share 1 − leverage of the whole sum.
+        doubtful = np.flatnonzero(squares[0] <= 2 * (1 - EXACT_LEVERAGE) * (rss[0] or np.inf))
+
+    directions = np.zeros((0, len(fit.model.labels)))
+    if len(doubtful):
+        places = doubtful if isinstance(rows.kept, slice) else rows.kept[doubtful]
+        own_precision = np.broadcast_to(precision, squares.shape[1])[doubtful]
+        leverage, directions = _leverage_again(columns, table, places, own_precision)
+        if lengths:
+            spare[doubtful] = np.where(leverage > EXACT_LEVERAGE, np.inf, 1 - leverage)
+
+    scale = precision / spare ** (2 * power) if lengths else precision
+    scores = []
+    for own, unit, total in zip(squares, _units(fit), rss):
+        own[own < _NEGLIGIBLE * total / fit.model.summary.sums.kept_rows[0]] = 0
+        own *= scale / unit**2
+        scores.append(columns.weighted_sums(rows, own))
+    return _Meat(rows.runs.groups, scores, np.zeros(len(directions), np.int64), directions)
+
+
+def _leverage_again(
+    columns: Unrotated, table: Table, rows: np.ndarray, precision: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some rows' leverage to full precision, and the directions of those that have a coefficient to themselves."""
+    leverage, directions = [], []
+    at_a_time = _CELLS // table.width + 1
+    for start in range(0, len(rows), at_a_time):
+        part = slice(start, start + at_a_time)
+        basis = columns.basis(table, rows[part]) * np.sqrt(precision[part])
+        leverage.append(np.einsum("ij,ij->j", basis, basis))
+        directions.append(basis[:, leverage[-1] > EXACT_LEVERAGE].T)
+    return np.concatenate(leverage), np.concatenate(directions)
+
+
 def _added(groups: int, parts: Iterable[_Meat]) -> _Meat:
     totals: list[Sums] = []
     exact_groups, exact_rows = [], []
     for part in parts:
-        totals = totals or [Sums.empty(groups, sums.width) for sums in part.scores]
-        for total, sums in zip(totals, part.scores):
-            total.add(sums, part.groups)
+        if not totals and len(part.groups) == groups:
+            totals = part.scores
+        else:
+            totals = totals or [Sums.empty(groups, sums.width) for sums in part.scores]
+            for total, sums in zip(totals, part.scores):
+                total.add(sums, part.groups)
         exact_groups.append(part.exact_groups)
         exact_rows.append(part.exact_rows)
     return _Meat(np.arange(groups), totals, np.concatenate(exact_groups), np.concatenate(exact_rows))

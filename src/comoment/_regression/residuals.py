@@ -33,17 +33,26 @@ class Residuals(NamedTuple):
         return (np.einsum("ij,ij->j", self.basis, self.basis) + self.level_leverage) * self.precision  # type: ignore[no-any-return]
 
 
+def residual_weights(fit: Fit) -> Twofold:
+    """(Predictors, then responses) × responses."""
+    slopes = fit.estimates.slopes
+    groups, _, responses = slopes.shape
+    return Twofold.stacked(
+        [-slopes, Twofold.of(np.broadcast_to(np.eye(responses), (groups, responses, responses)))]
+    )
+
+
 def residual_projection(fit: Fit, with_fitted: bool = False) -> Projection:
     """Each response's residual; room for the constant, and the orthonormal predictors; each fitted value."""
     model, slopes = fit.model, fit.estimates.slopes
-    groups, p, responses = slopes.shape
-    itself = Twofold.of(np.broadcast_to(np.eye(responses), (groups, responses, responses)))
+    _, p, responses = slopes.shape
     on_predictors = [basis_weights(model), slopes] if with_fitted else [basis_weights(model)]
-    parts = [
-        Twofold.stacked([-slopes, itself]),
-        *(part.placed(slice(p), p + responses) for part in on_predictors),
-    ]
+    parts = [residual_weights(fit), *(part.placed(slice(p), p + responses) for part in on_predictors)]
     return Projection(model.x + model.y, Twofold.side_by_side(parts), model.intercept)
+
+
+def only_residuals(fit: Fit) -> Projection:
+    return Projection(fit.model.x + fit.model.y, residual_weights(fit), fit.model.intercept)
 
 
 def basis_weights(model: Model) -> Twofold:

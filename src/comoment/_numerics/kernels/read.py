@@ -38,8 +38,8 @@ _copy_words, _copy_floats, _copy_integers, _copy_bytes = map(
 
 
 @jit
-def _copy(column: Array, start: int, high: Array, low: Array) -> bool:
-    """Return whether the values need a low word, which is then in `low`."""
+def copy_column(column: Array, start: int, high: Array, low: Array) -> bool:
+    """Copy a column, ignoring its gate. Return whether the values need a low word, which is then in `low`."""
     kind, job, split = column[f.KIND], (column[f.ADDRESS], column[f.STRIDE], start), False
     if kind == f.FLOAT32:
         _copy_floats(*job, high)
@@ -95,12 +95,12 @@ def read_column(columns: Array, c: int, start: int, rows: int, block: Array) -> 
     )
     gate, level = columns[c, f.GATE], float(columns[c, f.LEVEL])
     if gate >= 0 and (c == 0 or columns[c - 1, f.GATE] != gate):
-        _copy(columns[gate], start, codes, codes)
+        copy_column(columns[gate], start, codes, codes)
     if columns[c, f.KIND] == f.ONE:
         for r in range(rows):
             high[r] = 1.0 if codes[r] == level else 0.0 if codes[r] >= 0 else math.nan
         return False
-    split = _copy(columns[c], start, high, low)
+    split = copy_column(columns[c], start, high, low)
     if gate >= 0:
         for r in range(rows):
             # NaN and infinity stay in every level's column, so that each tells the same story.
