@@ -3,7 +3,8 @@
 import re
 from functools import cache
 
-MINUS_SIGNS = "−‐‑‒–—―﹣－˗➖△▲"
+DASHES = "−‐‑‒–—―﹣－˗➖"
+MINUS_SIGNS = DASHES + "△▲"  # as Japanese accounts write it
 # Only these are folded: full compatibility folding would turn 10² into 102.
 NARROW = {
     **dict(zip("０１２３４５６７８９．，＋％（）￥＄：／ｅＥ’", "0123456789.,+%()¥$:/eE'", strict=True)),

@@ -68,7 +68,9 @@ class Workbook:
                 stated = re.search(rb'dimension ref="[A-Z0-9]+:([A-Z]+)([0-9]+)"', start)
                 if stated and size > 2**20 and _column_number(stated[1]) * int(stated[2]) < size:
                     return
-                cells = _FILLED_CELL.findall(start + stream.read())
+                markup = start + stream.read()
+        # Columns A to Z of 100,000 rows are harmless.
+        cells = _FILLED_CELL.findall(markup) if re.search(rb'r="[A-Z](?:[A-Z]|[0-9]{6})', markup) else []
         columns = sorted({column for column, _ in cells}, key=_column_number)
         rows = [int(row) for _, row in cells]
         if cells:
@@ -149,22 +151,23 @@ class Worksheet:
 
     def outline(self, rows: list[int]) -> list[list[str]]:
         """Some rows, in order, as text that is exact enough to show their layout."""
-        below = self._below[[row - 1 for row in rows if row]]
-        texts = pl.DataFrame([_as_text(column) for column in below]).fill_null("")
-        return [*([self._top] if rows[:1] == [0] else []), *map(list, texts.iter_rows())]
+        wanted = [row - 1 for row in rows if row]
+        below = self._below.head(len(wanted)) if wanted[-1:] == [len(wanted) - 1] else self._below[wanted]
+        return [*([self._top] if rows[:1] == [0] else []), *(list(map(_shown, row)) for row in below.rows())]
 
     def typed(self, column: int) -> pl.Series | None:
-        """A column, if all its cells below the first row are of one type other than text. The first is null."""
+        """A column's cells below the first row, if they are all of one type other than text."""
         cells = self._below.to_series(column)
-        if cells.dtype in (pl.String, pl.Null):
+        dtype = cells.dtype
+        if dtype in (pl.String, pl.Null):
             return None
         if cells.has_nulls() and self._strings(column).tail(-1).count() > cells.count():
             return None
-        if cells.dtype == pl.Datetime and (cells.dt.date() == _DAY_ZERO).all():
-            cells = cells.dt.time().cast(pl.Duration("us"))
-        elif cells.dtype == pl.Datetime and (cells.dt.time().cast(pl.Int64) == 0).all():
-            cells = cells.dt.date()
-        return pl.concat([cells.clear(1), cells])
+        if dtype == pl.Datetime and (cells.dt.date() == _DAY_ZERO).all():
+            return cells.dt.time().cast(pl.Duration("us"))
+        if dtype == pl.Datetime and (cells.dt.time().cast(pl.Int64) == 0).all():
+            return cells.dt.date()
+        return cells
 
     def rough_text(self, column: int) -> pl.Series:
         """A column as text, in which a number may be rounded."""
@@ -207,6 +210,12 @@ class Worksheet:
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _shown(cell: object) -> str:
+    if type(cell) is float:
+        return repr(cell).removesuffix(".0")
+    return "" if cell is None else str(cell).removeprefix(f"{_DAY_ZERO} ").removesuffix(" 00:00:00")
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

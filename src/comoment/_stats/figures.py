@@ -6,16 +6,13 @@ import unicodedata
 from decimal import Decimal
 from fractions import Fraction
 
+from comoment._cells.numbers import MINUS_SIGNS, spelled, unit_of
 from comoment._errors import ComomentError
 
 MOST_CHARACTERS = 100
 LARGEST_EXPONENT = 400  # past float64's range, yet 10 ** exponent stays cheap
 
-_SIGNS = str.maketrans(dict.fromkeys("−‐‑‒–—―", "-") | dict.fromkeys("⁄∕", "/"))
-_DECIMAL = r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
-_FIGURE = re.compile(rf"({_DECIMAL})(?: */ *({_DECIMAL}))?", re.ASCII)
-# Folding these would turn 10² into 102, and 1½ into 11/2.
-_MISREAD = re.compile(r"[⁰¹²³⁴-⁹₀-₉]|\d[¼-¾⅐-⅞]")
+_SIGNS = str.maketrans(dict.fromkeys(MINUS_SIGNS, "-") | dict.fromkeys("⁄∕", "/"))
 
 
 def plain(text: str) -> str:
@@ -29,13 +26,13 @@ def plain(text: str) -> str:
 
 def parse(text: str) -> tuple[Fraction, Fraction] | None:
     """A figure's value and half of its last digit (zero for a ratio such as 7/27), or None for other text."""
-    text = text.strip()
-    if len(text) > MOST_CHARACTERS or _MISREAD.search(text):
+    if re.fullmatch(r"\s*\D?[¼-¾⅐-⅞]\s*", text):  # alone, since 1½ is not 11/2
+        text = unicodedata.normalize("NFKC", text)
+    cells = [cell.strip() for cell in plain(text).split("/")] if len(text.strip()) <= MOST_CHARACTERS else []
+    spellings = [None if unit_of(cell) else spelled(cell, ".", ",") for cell in cells]
+    if len(cells) not in (1, 2) or None in spellings or re.search(r"[eE][+-]?0*[1-9]\d{3}", str(spellings)):
         return None
-    match = _FIGURE.fullmatch(unicodedata.normalize("NFKC", text).translate(_SIGNS))
-    if not match or re.search(r"[eE][+-]?0*[1-9]\d{3}", match[0]):
-        return None
-    parts = [Decimal(part.replace(",", "")) for part in match.groups() if part]
+    parts = [Decimal(spelling) for spelling in spellings if spelling]
     if any(abs(part.adjusted()) > LARGEST_EXPONENT for part in parts):
         return None
     if len(parts) == 2:

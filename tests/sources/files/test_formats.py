@@ -10,6 +10,7 @@ import polars as pl
 import pyreadstat
 import pytest
 import xlsxwriter
+from xopen import xopen
 
 from comoment._errors import ComomentError
 from comoment._sources.base import Kind
@@ -34,6 +35,11 @@ def write_zip(frame, path):
         archive.writestr("inner.csv", frame.write_csv())
 
 
+def write_zst(path):
+    with xopen(path, "wb", threads=0) as packed:
+        packed.write(CSV)
+
+
 WRITERS = {
     "parquet": pl.DataFrame.write_parquet,
     "arrow": pl.DataFrame.write_ipc,
@@ -45,6 +51,8 @@ WRITERS = {
     "zip": write_zip,
     "csv.gz": lambda _, path: path.write_bytes(gzip.compress(CSV)),
     "csv.bz2": lambda _, path: path.write_bytes(bz2.compress(CSV)),
+    "1.bz2": lambda _, path: path.write_bytes(bz2.compress(CSV, 1)),
+    "csv.zst": lambda _, path: write_zst(path),
     "csv.xz": lambda _, path: path.write_bytes(lzma.compress(CSV)),
     "sav": lambda frame, path: pyreadstat.write_sav(frame, str(path)),
     "dta": lambda frame, path: pyreadstat.write_dta(frame, str(path)),

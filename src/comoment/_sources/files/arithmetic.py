@@ -78,7 +78,9 @@ def _decided(table: "GridTable", found: pl.DataFrame) -> list[int]:
         table.note_skipped(
             "as a total", Numbered(skipped["line"][0], [skipped["label"][0]]), skipped.height, remedy
         )
-    doubtful = found.filter(~pl.col("proved") & (label != "") & ((role == "sum") | label.is_unique()))
+    # "Earnings, total, in dollars" names a measure, and many rows called Average are a rating.
+    is_telling = (label.str.count_matches(" ") < 2) & ((role == "sum") | label.is_unique())
+    doubtful = found.filter(~pl.col("proved") & (label != "") & is_telling)
     if doubtful.height:
         table.notes["called a total"] = (
             f'{table.label}: {table.where(doubtful["line"][0])} is called "{shown(doubtful["label"][0])}", but its '

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from comoment._cells.looks import PADDING, VALUES, Look, look_of
+from comoment._cells.styles import plain_lines
 
 Row = Sequence[str]
 
 COMMENT_MARKS = r"[#%!;*]|//"
 SURE_RUN = 12  # rows of one shape that are a table, whatever follows them
-YEAR = re.compile(r"(?:1[89]|2[01])[0-9]{2}")
+YEAR = re.compile(r"(?:1[89]|2[01])[0-9]{2}(?: ?[*†]+)?")
 _PROFILED_ROWS = 40
 _RULE = re.compile(r"[-=_+:| ]*(?:-{3}|={3}|_{3})[-=_+:| ]*|```\w*")
 
@@ -37,22 +38,22 @@ class _Run:
 class Body:
     """What the rows of data look like. Rows and columns count from 0."""
 
-    def __init__(self, grid: Sequence[Row], comment_mark: str, start: int = 0) -> None:
-        """The first table from row `start` on. The grid has some cell filled there."""
-        run = _main_run(grid, comment_mark, start)
+    def __init__(self, grid: Sequence[Row], run: Sequence[int]) -> None:
+        """The body that has these rows of the grid."""
         self.width = len(grid[run[0]])
         self.rows = [self.cells(grid[at]) for at in run[:: len(run) // _PROFILED_ROWS + 1]]
         self.used: list[int] = []
         self.typed: dict[int, Look] = {}
         """The columns of numbers or times."""
         for column, cells in enumerate(zip(*self.rows)):
-            looks = list(map(look_of, cells))
-            if looks.count(Look.EMPTY) < len(cells):
+            if any(cells):
                 self.used.append(column)
-            usual = max(VALUES, key=looks.count)
-            if looks.count(usual) >= max(1, looks.count(Look.TEXT)):
-                self.typed[column] = usual
+                looks = [Look.NUMBER] if plain_lines(cells) else list(map(look_of, cells))
+                usual = max(VALUES, key=looks.count)
+                if looks.count(usual) >= max(1, looks.count(Look.TEXT)):
+                    self.typed[column] = usual
         self.first = next((at for at in run if self.is_data(grid[at])), run[0])
+        self.last = run[-1]
 
     def cells(self, row: Row) -> list[str]:
         """A row's stripped cells, as many as a row of data has."""
@@ -98,8 +99,11 @@ class Body:
         )
 
 
-def _main_run(grid: Sequence[Row], comment_mark: str, start: int) -> list[int]:
-    """The longest run, unless one above it is a table too. Without any values, the rows of the usual width."""
+def main_run(grid: Sequence[Row], comment_mark: str, start: int) -> list[int]:
+    """The rows of the first table from row `start` on, where the grid has some cell filled.
+
+    They are the longest run, unless one above it is a table too. Without any values, they are those of the usual width.
+    """
     comments = tuple(f"{mark}{after}" for mark in {"#", comment_mark} for after in (" ", "\t", mark))
     visible = [at for at in range(start, len(grid)) if not is_blank(grid[at])]
     visible = [at for at in visible if not grid[at][0].lstrip().startswith(comments)] or visible

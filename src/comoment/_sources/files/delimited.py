@@ -21,7 +21,6 @@ from comoment._sources.files.sorting import Sorter
 from comoment._sources.files.table import Cells, Styles
 from comoment._text import Encoding
 
-_FIRST_ROWS = 100  # so many plain numbers settle a column's style
 _PIECES = 16
 
 
@@ -62,10 +61,13 @@ class Delimited(GridTable):
 
     def inferred(self, name: str) -> Style:
         column = self.layout.columns[name]
-        style = infer([row[column] for row in self._first_rows], self.options, name=name)
-        # Whole numbers may be the first of some codes, such as 07 and 0A.
-        is_settled = style.kind is Kind.NUMBER and style.bare and not (style.whole and self._head_has_words)
-        return style if is_settled else super().inferred(name)
+        style = infer(
+            [row[column] for row in self.shape.body.rows if column < len(row)], self.options, name=name
+        )
+        # A few rows settle it, unless they may be the first of some codes, such as 07 and 0A.
+        if style.kind is Kind.NUMBER and style.bare and self._settles(style, column):
+            return style
+        return super().inferred(name)
 
     def expected_rows(self) -> int | None:
         if not self.names:
@@ -127,22 +129,17 @@ class Delimited(GridTable):
     def _split(self, block: bytes, line: int) -> tuple[list[list[str]], Sequence[int]]:
         return self.dialect.split(lines_of(self.text.decode(block, line)), line)
 
-    @cached_property
-    def _head_has_words(self) -> bool:
-        rows = "".join(self._head[self.data_line - self._head_line :]).encode()
-        return bool(rows.translate(None, b"0123456789+-.e,;\t| "))
+    def _settles(self, style: Style, column: int) -> bool:
+        if not style.whole:
+            return style.form is not None
+        return len(self.shape.body.rows[-1][column]) != len("yyyymmdd") and self._head_has_only_figures
 
     @cached_property
-    def _first_rows(self) -> list[Row]:
-        return self._data_rows(_FIRST_ROWS)
+    def _head_has_only_figures(self) -> bool:
+        rows = "".join(self._head[self.data_line - self._head_line :]).encode()
+        return not rows.translate(None, b"0123456789+-.e,;\t| ")
 
     @cached_property
     def _head_rows(self) -> list[Row]:
-        return self._data_rows(len(self._head))
-
-    def _data_rows(self, count: int) -> list[Row]:
-        start = self.data_line - self._head_line
-        end = start + count
-        if "".join(self._head[start:end]).count('"') % 2:
-            end = len(self._head)  # not in the middle of a cell
-        return self.sorter().data(*self.dialect.split(self._head[start:end], self.data_line))[0]
+        lines = self._head[self.data_line - self._head_line :]
+        return self.sorter().data(*self.dialect.split(lines, self.data_line))[0]

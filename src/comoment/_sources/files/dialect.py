@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 
-from comoment._cells.looks import is_value
+from comoment._cells.looks import Look, is_value, look_of
 from comoment._cells.numbers import is_number
 from comoment._sources.files.body import COMMENT_MARKS, is_blank
 from comoment._sources.files.options import WHITESPACE
@@ -29,6 +29,9 @@ class Dialect:
     delimiter: str
     cuts: tuple[int, ...] = ()
     """Where aligned columns part, if their cells hold spaces or are left blank."""
+
+    ends: tuple[int, ...] = ()
+    """Where each column ends, if all are aligned to the right. Figures that fill theirs may run together."""
 
     def split(self, lines: list[str], first: int = 1) -> tuple[list[list[str]], Sequence[int]]:
         """The rows of some lines, and the number of the line on which each starts."""
@@ -52,6 +55,9 @@ class Dialect:
         words = [quoted or bare for quoted, bare in _WORD.findall(line)] or [""]
         if comment:  # Its mark is no cell, and it may list the names with commas.
             return [word.rstrip(",") for word in [" ".join(words[:2]), *words[2:]]]
+        if len(words) < len(self.ends) and len(line.rstrip()) == self.ends[-1]:
+            cells = [line[start:end].strip() for start, end in pairwise((0, *self.ends))]
+            return words if any(look_of(cell) is Look.TEXT for cell in cells) else cells
         return words
 
     def _records(self, lines: list[str]) -> Iterator[tuple[list[str], int]]:
@@ -84,7 +90,7 @@ def lines_of(text: str) -> list[str]:
 def infer_dialect(lines: list[str], delimiter: str | None) -> Dialect:
     """The dialect under which the lines have the most even width, and the most cells that are values."""
     if mark := delimiter or _only_delimiter(lines):
-        return Dialect(mark) if mark != WHITESPACE else Dialect(mark, _gutters(lines))
+        return Dialect(mark) if mark != WHITESPACE else _aligned(lines)
     visible = [line for line in lines if line.strip() and not _COMMENT.match(line)] or lines
     # Prose above and below has no say. The lines that count have figures, or come just before the first such.
     figures = [at for at, line in enumerate(visible) if _has_figures(line[:200])]
@@ -101,7 +107,7 @@ def infer_dialect(lines: list[str], delimiter: str | None) -> Dialect:
     best = max(scores, key=scores.__getitem__)
     if not scores[best]:  # With one column, a comma is a decimal or thousands mark.
         return Dialect("\t" if any("," in line for line in lines) else ",")
-    return Dialect(WHITESPACE, _gutters(lines)) if best.delimiter == WHITESPACE else best
+    return _aligned(lines) if best.delimiter == WHITESPACE else best
 
 
 def _only_delimiter(lines: list[str]) -> str | None:
@@ -135,6 +141,15 @@ def _score(dialect: Dialect, lines: list[str]) -> float:
     # Any text has spaces, so they part cells only where some are values and no delimiter is left over.
     leftover = any(re.search(r"[;|]|,\D|\D,|,$", cell) for cell in cells)
     return score * (0.3 if leftover else 0.9) if values else 0
+
+
+def _aligned(lines: list[str]) -> Dialect:
+    judged = [line for line in lines[:: len(lines) // 200 + 1] if _has_figures(line[:200])]
+    ends = Counter(tuple(word.end() for word in _WORD.finditer(line)) for line in judged)
+    usual, count = ends.most_common(1)[0] if ends else ((), 0)
+    if count > max(3, 0.7 * len(judged)) and all(map(is_value, judged[len(judged) // 2].split())):
+        return Dialect(WHITESPACE, ends=usual)
+    return Dialect(WHITESPACE, _gutters(lines))
 
 
 def _gutters(all_lines: list[str]) -> tuple[int, ...]:

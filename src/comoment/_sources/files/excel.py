@@ -21,6 +21,9 @@ from comoment._sources.series import kind_of
 
 _GRID_CELLS = 20_000
 _SAMPLE_ROWS = 1_000
+_FRONT_MATTER = (
+    r"(?i)(?:table of )?contents?|index|cover|read ?me|notes?|about|info|metadata|inhalt|目次|表紙"
+)
 _COMMA_NUMBER = r"^[^\w,]*[0-9][0-9. ]*,[0-9]+[^\w,]*$"
 
 
@@ -56,7 +59,7 @@ class Sheet(GridTable):
         if typed is not None and typed.dtype.is_temporal():
             return Style(Kind.TIME, time_type=typed.dtype)
         # Eight digits may be a date.
-        if typed is not None and typed.dtype.is_float() and not typed.is_between(1e7, 1e8).all():
+        if typed is not None and typed.dtype.is_float() and not 1e7 < (typed[0] or 0) < 1e8:
             return Style(Kind.NUMBER, ".")
         style = super().inferred(name)
         if style.kind is Kind.NUMBER and not self._is_doubtful(
@@ -70,8 +73,10 @@ class Sheet(GridTable):
         for name, style in styles.items():
             typed = self._typed(name)
             wanted = style and (Kind.NUMBER if style.of_values else style.kind)
-            column = typed if typed is not None and kind_of(typed) is wanted else self._text(name, style)
-            columns[name] = column.gather(self._rows)
+            if typed is not None and kind_of(typed) is wanted:
+                columns[name] = typed if len(typed) == len(self._rows) else typed.gather(self._rows - 1)
+            else:
+                columns[name] = self._text(name, style).gather(self._rows)
         yield Cells(columns, len(self._rows), lambda row: int(self._rows[row]) + 1)
         if self.names:
             self.conclude(self._sorter, peek=peek)
@@ -81,6 +86,7 @@ class Sheet(GridTable):
 
     def _chosen(self, book: Workbook) -> Worksheet:
         titles = book.titles if self.options.sheet is None else [book.title_of(self.options.sheet)]
+        titles = sorted(titles, key=lambda title: bool(re.fullmatch(_FRONT_MATTER, title.strip())))
         # A cover sheet has few values or none, and a hidden one is not what the user sees.
         sheets: list[Worksheet] = []
         for title in titles:
@@ -90,7 +96,7 @@ class Sheet(GridTable):
         else:
             sheet = max(sheets, key=lambda sheet: (sheet.visible, sheet.height > 1))
         self.details["sheet"] = sheet.title
-        if others := [title for title in titles if title != sheet.title]:
+        if others := [title for title in book.titles if title != sheet.title and self.options.sheet is None]:
             self.notes["sheet"] = (
                 f'{self.label}: read the sheet "{sheet.title}", not {listed(others)}. '
                 f"Choose another with {option('sheet')}."
@@ -103,11 +109,11 @@ class Sheet(GridTable):
         odd = np.ones(height, bool)
         if self.shape.witnesses:
             witness = self.shape.witnesses[0]
-            typed = self._sheet.typed(witness)
-            numbers = (
-                self._sheet.rough_text(witness).cast(pl.Float64, strict=False) if typed is None else typed
-            )
-            odd = numbers.is_null().to_numpy(writable=True)
+            numbers = self._sheet.typed(witness)
+            if numbers is None:
+                numbers = self._sheet.rough_text(witness).tail(-1).cast(pl.Float64, strict=False)
+            odd[1:] = numbers.is_null().to_numpy() if numbers.has_nulls() else False
+            odd[:start] = False
             if witness:
                 odd |= self._sheet.rough_text(0).str.contains(r"^\W|:\s*$").fill_null(False).to_numpy()
             odd[1:] |= odd[:-1]  # The rows that follow tell what an odd one is.
@@ -123,7 +129,7 @@ class Sheet(GridTable):
         return start + np.flatnonzero(is_data[start:end])
 
     def _typed(self, name: str) -> pl.Series | None:
-        return None if 0 in self._rows[:1] else self._sheet.typed(self.layout.columns[name])
+        return None if self.data_line == 1 else self._sheet.typed(self.layout.columns[name])
 
     def _text(self, name: str, style: Style | None) -> pl.Series:
         column = self.layout.columns[name]

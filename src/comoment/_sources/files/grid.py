@@ -6,16 +6,17 @@ from dataclasses import replace
 
 from comoment._cells.looks import is_value
 from comoment._errors import ComomentError, counted, listed
-from comoment._sources.files.body import COMMENT_MARKS, SURE_RUN, Body, Row, filled, is_blank
-from comoment._sources.files.layout import TableLayout, recognize
+from comoment._sources.files.body import COMMENT_MARKS, SURE_RUN, Body, Row, filled, is_blank, main_run
+from comoment._sources.files.layout import TableLayout, plain_layout, recognize
 from comoment._sources.files.options import option
 from comoment._sources.files.refusals import shown
-from comoment._sources.files.sorting import Numbered, Shape, Sorter
+from comoment._sources.files.remarks import is_code
+from comoment._sources.files.sorting import Numbered, Shape, Sorter, row_key
 from comoment._sources.files.table import Cells, Styles, TextTable
 from comoment._sources.files.totals import without_totals
 
 _SAYS_MISSING = r"(?i)missing|no[ _]?data|fill[ _]?value|fehlwert|欠測|欠損"
-_MISSING_CODE = r"(?<![\w.:/-])(?:-[0-9]+(?:\.[0-9]+)?|99+(?:\.9*0*)?)(?![\w%/-]|\.[0-9])"
+_FIGURE = r"(?<![\w.:/-])-?[0-9]+(?:\.[0-9]+)?(?![\w%/-]|\.[0-9])"
 
 
 class GridTable(TextTable):
@@ -42,12 +43,13 @@ class GridTable(TextTable):
 
         `first_rows` gives so many rows and their lines, or all that are worth searching.
         """
-        # Most files show at once that they are a row of names and a body.
-        for size in (SURE_RUN + 1, None) if header is None else (None,):
-            grid, lines = first_rows(size)
+        grid, lines = first_rows(SURE_RUN + 1)
+        if self.options.header is None and (plain := plain_layout(grid)):
+            body, self.layout = plain
+            self.shape = Shape(grid, body, self.layout, self.delimiter, "#")
+        else:
+            grid, lines = first_rows(None)
             self._find_table(grid, lines, header, row_labels)
-            if self._is_plain(grid):
-                break
         self._describe_table(grid, lines)
         return grid
 
@@ -82,7 +84,7 @@ class GridTable(TextTable):
         more = f" and {counted(count - 1, 'more row')}" if count > 1 else ""
         text = shown(", ".join(filled(first.row)), 40)
         self.notes[reason] = (
-            f'{self.label}: skipped {self.where(first.line)} ("{text}"){more} {reason}.{remedy}'
+            f'{self.file.label}: skipped {self.where(first.line)} ("{text}"){more} {reason}.{remedy}'
         )
 
     def _find_table(
@@ -100,11 +102,15 @@ class GridTable(TextTable):
         mark = marked[1] if marked else "#"
         place = None if header is None else lines.index(header)
         has_rows = place is not None and not all(map(is_blank, grid[place + 1 :]))
-        body = Body(grid, mark, place + 1 if place is not None and has_rows else 0)
+        body = Body(grid, main_run(grid, mark, place + 1 if place is not None and has_rows else 0))
         self.layout = recognize(
             grid, body, self.options.header if place is None else place, row_labels=row_labels
         )
         self.shape = Shape(grid, body, self.layout, self.delimiter, mark)
+        if lines[0] > 1:  # Below the first table, a title that comes again starts another.
+            self.shape.above -= {
+                row_key(row) for row in grid[: self.layout.header or 0] if not body.is_wide(row)
+            }
 
     def _describe_table(self, grid: Sequence[Row], lines: Sequence[int]) -> None:
         """Take up the table that was found: its names, and what the rows above it say."""
@@ -137,23 +143,11 @@ class GridTable(TextTable):
         if self.data_line > 2:
             self.details["first data"] = self.where(lines[layout.start])
 
-    def _is_plain(self, grid: Sequence[Row]) -> bool:
-        layout = self.layout
-        if (layout.header, layout.start) != (0, 1) or not self.shape.body.typed:
-            return False
-        has_all_names = len(grid[0]) == layout.width == len(layout.columns) and "" not in grid[0][1:]
-        return has_all_names and len(self.shape.body.rows) == len(grid) - 1 and "" not in grid[-1]
-
     def _heed_missing_codes(self, preamble: Sequence[Row]) -> None:
         """Apply a line such as "Missing: -999". Other figures there, such as "Missing: 12", are counts."""
-        lines = [" ".join(row) for row in preamble]
-        codes = [
-            code
-            for line in lines
-            if re.search(_SAYS_MISSING, line)
-            for code in re.findall(_MISSING_CODE, line)
-        ]
-        self.declared_missing = tuple(dict.fromkeys(code.rstrip(".") for code in codes))
+        lines = [line for row in preamble if re.search(_SAYS_MISSING, line := " ".join(row))]
+        figures = re.findall(_FIGURE, "\n".join(lines)) if lines else []
+        self.declared_missing = tuple(dict.fromkeys(text for text in figures if is_code(float(text))))
         if self.declared_missing:
             self.options = replace(self.options, na=(*self.options.na, *self.declared_missing))
             self.notes["missing"] = (

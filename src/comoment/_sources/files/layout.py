@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from comoment._cells.looks import PADDING, is_value
+from comoment._cells.looks import PADDING, Look, is_value, look_of
 from comoment._sources.files.body import COMMENT_MARKS, Body, Row, filled, is_blank
 
 _HEADER_REACH = 40  # rows above the body
-_MOST_HEADER_ROWS = 8
+_MOST_HEADER_ROWS = 12
+_MOST_PROSE = 4  # rows between the names and the body
 _MARK = re.compile(rf"(?:{COMMENT_MARKS})+ ")
 _CODE = re.compile(r"[A-Z]{1,3}[0-9]{2,}")
 _TYPO = re.compile(r"\W*[0-9]|(?i:about|approx|around|ca?|over|under)\.? ?-?[0-9]|[OIl][0-9.,]+$")
@@ -45,6 +46,26 @@ class TableLayout:
         return max(self.columns.values(), default=-1) + 1
 
 
+def plain_layout(grid: Sequence[Row]) -> tuple[Body, TableLayout] | None:
+    """The layout of what most files show at once to be a row of names and a body. The search would find the same."""
+    names = grid[0] if len(grid) > 2 else ()
+    if len(set(names)) < max(2, len(names)) or any(len(row) != len(names) or "" in row for row in grid):
+        return None
+    if not all(name[0].isalpha() and name == " ".join(name.split()) for name in names):
+        return None
+    body = Body(grid, range(1, len(grid)))
+    values = body.split(grid[1])[0]
+    if (
+        len(values) < max(1, len(body.typed))
+        or len(body.split(names)[1]) < len(values)
+        or body.has_years(grid[1])
+    ):
+        return None
+    return body, TableLayout(
+        dict(zip(names, range(len(names)))), len(names), 0, 1, index=_index(names[0], names[0])
+    )
+
+
 def recognize(grid: Sequence[Row], body: Body, header: int | str | None, *, row_labels: bool) -> TableLayout:
     """The layout of a grid. `header` is the row of names, or "none", if that is known.
 
@@ -52,7 +73,7 @@ def recognize(grid: Sequence[Row], body: Body, header: int | str | None, *, row_
     """
     labels = [row[0] for row in body.rows]
     row_labels = row_labels and len(set(labels)) == len(labels)
-    row_labels = row_labels and not any("." in label and is_value(label) for label in labels)
+    row_labels = row_labels and not any(re.search("[.,]", label) and is_value(label) for label in labels)
     first = _first_data(grid, body, row_labels)
     if header is None:
         header = _header_of(grid, body, first, row_labels)
@@ -62,7 +83,7 @@ def recognize(grid: Sequence[Row], body: Body, header: int | str | None, *, row_
         return TableLayout({f"x{column}": column for column in range(body.width)}, body.width, None, first)
     start = header + 1
     for at in range(start, min(len(grid) - 1, start + _MOST_HEADER_ROWS)):
-        if is_heading(grid[at], body):
+        if is_heading(grid[at], body) or _describes_series(grid[at], body):
             start = at + 1
         elif any(body.split(grid[at])):
             break
@@ -78,9 +99,13 @@ def recognize(grid: Sequence[Row], body: Body, header: int | str | None, *, row_
         names.insert(0, "")
     if any(column >= len(names) for column in body.used) or filled(names[width:]):
         width = len(names)  # the header is right, and the rows will be refused
-    columns, repeated = _name_columns(block, header - top, width, grid[start:])
-    unnamed = [name for name in columns if columns[name] == 0 and names[0].strip() in ("", "Unnamed: 0")]
-    return TableLayout(columns, width, header, start, repeated, tuple(unnamed))
+    columns, repeated = _name_columns(block, header - top, width, grid[start : body.last + 1])
+    index = _index(names[0], next(iter(columns))) if 0 in columns.values() else ()
+    return TableLayout(columns, width, header, start, repeated, index)
+
+
+def _index(heading: str, name: str) -> tuple[str, ...]:
+    return (name,) if heading.strip() in ("", "Unnamed: 0") else ()
 
 
 def is_heading(row: Row, body: Body) -> bool:
@@ -93,6 +118,16 @@ def is_heading(row: Row, body: Body) -> bool:
     labelled = any(cell for column, cell in enumerate(body.cells(row)) if column not in body.typed)
     are_typos = 2 * sum(bool(_TYPO.match(cell)) for cell in headings) > len(headings)
     return not are_typos and (len(headings) > 1 or not labelled)
+
+
+def is_empty_comment(row: Row) -> bool:
+    """Whether a row holds only the mark of a comment."""
+    return bool(re.fullmatch(rf"(?:{COMMENT_MARKS})+", "".join(row).strip()))
+
+
+def _describes_series(row: Row, body: Body) -> bool:
+    """Whether a row has words where the data has dates, as in "No. Obs, 103, 103"."""
+    return body.typed.get(0) is Look.TIME and look_of(row[0]) is Look.TEXT and not re.search("[0-9]", row[0])
 
 
 def _is_sparse_data(row: Row, body: Body) -> bool:
@@ -135,13 +170,21 @@ def _header_of(grid: Sequence[Row], body: Body, first: int, row_labels: bool) ->
 def _header_above(grid: Sequence[Row], body: Body, first: int, row_labels: bool) -> int | None:
     """The row that names the columns best, among those that fit the data which starts at row `first`."""
     fitting: list[int] = []
+    distance = 0  # in rows of prose, of which any may have as many words as the table has columns
     for at in reversed(range(max(0, first - _HEADER_REACH), first)):
-        if _fits(grid[at], body, row_labels, adjacent=at == first - 1):
+        row = grid[at]
+        if is_blank(row) or is_empty_comment(row):
+            has_names = any(
+                _is_complete(grid[other], body) and not _is_units(grid[other]) for other in fitting
+            )
+            if has_names and not filled(row):
+                break
+        elif _fits(row, body, row_labels, adjacent=not (distance or fitting)):
             fitting.insert(0, at)
-        elif not filled(grid[at]) and any(
-            _is_complete(grid[row], body) and not _is_units(grid[row]) for row in fitting
-        ):
-            break
+        elif _MARK.match(row[0]) or len(row) != body.width:
+            distance += 2 if _MARK.match(row[0]) else 1
+            if distance >= _MOST_PROSE:
+                break
     if len(fitting) < 2:
         return fitting[0] if fitting else None
     if any('{"ImportId"' in cell for cell in grid[fitting[-1]]):
@@ -164,7 +207,9 @@ def _fits(row: Row, body: Body, row_labels: bool, *, adjacent: bool) -> bool:
     if not (headings or _has_years_in_order(row, body)) or is_blank(row):
         return False
     if len(cells) == 1 < len(body.used):  # a title, unless the only other column holds row labels
-        return len(body.used) == 2 and ((len(row) > 1 and not row[0]) or (row_labels and " " not in cells[0]))
+        return len(body.used) == 2 and (
+            (len(row) > 1 and not row[0]) or (row_labels and adjacent and " " not in cells[0])
+        )
     if _MARK.match(row[0]):
         return len(row) == body.width and not values
     if len(cells) > body.width:  # prose, unless every row has lost its last cells

@@ -19,7 +19,7 @@ from comoment._sources.series import is_polars
 if TYPE_CHECKING:
     import polars as pl
 
-_CODE = re.compile(r"-9+(?:\.9+)?|99+(?:\.9+)?|-[1-9]00+|-77+|-88+|-?3276[678]|-?1e\+[23]\d|9\.96921e\+36")
+_CODE = re.compile(r"-9+(?:\.9+)?|99+(?:\.9+)?|-[1-9]00+|-77+|-88+|-?3276[678]|-?1e\+[23]\d|9\.9692\d*e\+36")
 
 
 def conventions(styles: Mapping[str, Style], options: ReadOptions) -> dict[str, str]:
@@ -72,6 +72,11 @@ def about_cells(name: str, cells: "pl.Series", style: Style, options: ReadOption
     return {}
 
 
+def is_code(figure: float) -> bool:
+    """Whether a figure is one of those that are often written for a missing value."""
+    return bool(_CODE.fullmatch(f"{figure:.12g}"))
+
+
 class FarCodes:
     """Watches a column for a figure such as -999, which stands apart from the others and may mean missing."""
 
@@ -83,7 +88,7 @@ class FarCodes:
         """Take in a batch of numbers. Only one whose least or greatest looks like a code costs more than that look."""
         low, high = _extremes(values)
         for end in {low, high}:
-            if _CODE.fullmatch(f"{end:g}"):
+            if is_code(end):
                 values = values.to_numpy() if is_polars(values) else values
                 self._codes[end] += int((values == end).sum())
                 values = values[values != end]
@@ -95,10 +100,10 @@ class FarCodes:
         spread = self._high - self._low
         for code, count in self._codes.items():
             apart = max(self._low - code, code - self._high) > spread or code < 0 <= self._low
-            if spread > 0 and apart and (count > 1 or "999" in f"{code:g}"):
+            if spread > 0 and apart and (count > 1 or "999" in f"{code:.12g}"):
                 return (
-                    f'"{name}" is {code:g} in {counted(count, "row")}, far from its other values. '
-                    f"If that means missing, use na={code:g} (--na {code:g})."
+                    f'"{name}" is {code:.12g} in {counted(count, "row")}, far from its other values. '
+                    f"If that means missing, use na={code:.12g} (--na {code:.12g})."
                 )
         return None
 

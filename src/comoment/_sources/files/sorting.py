@@ -9,7 +9,7 @@ from comoment._cells.numbers import is_plain
 from comoment._errors import ComomentError, counted
 from comoment._sources.files.body import Body, Row, filled, is_blank
 from comoment._sources.files.dialect import OpenQuote
-from comoment._sources.files.layout import TableLayout, is_heading, is_numbering
+from comoment._sources.files.layout import TableLayout, is_empty_comment, is_heading, is_numbering
 from comoment._sources.files.options import WHITESPACE, ReadOptions, option
 from comoment._sources.files.refusals import shown
 
@@ -34,13 +34,17 @@ class Shape:
     ) -> None:
         self.body, self.layout, self.delimiter = body, layout, delimiter
         self.comment_marks = tuple({"#", mark})
-        self.header = _key(grid[layout.header]) if layout.header is not None else ()
+        self.header = row_key(grid[layout.header]) if layout.header is not None else ()
         # A row of data may well read 0, 1, 2. And a lone name may be a label too.
         repeatable = len(self.header) > 1 or 0 in body.typed
         if is_numbering(self.header) or not repeatable:
             self.header = ()
-        above = [row for row in grid[: layout.start] if not body.is_data(row)] if self.header else []
-        self.above = {self.header, *map(_key, above)} - {()}
+        above = (
+            [row for row in grid[: layout.start] if not (body.is_data(row) or is_empty_comment(row))]
+            if self.header
+            else []
+        )
+        self.above = {self.header, *map(row_key, above)} - {()}
         numbers = [
             at for at, look in body.typed.items() if look is Look.NUMBER and at in layout.columns.values()
         ]
@@ -70,7 +74,10 @@ class Shape:
         width, labelled = self.layout.width, 0 not in self.body.typed
         has_values = any(map(is_value, others))
         if len(row) != width:
-            return bool(_NOTE.match(first)) or not has_values
+            is_prose = self.delimiter == WHITESPACE and len(others) > 3 * (1 + sum(map(is_value, others)))
+            return (
+                bool(_NOTE.match(first)) or not has_values or is_prose or not (labelled or first[0].isdigit())
+            )
         if _NOTE.match(first) and (len(others) < width - 1 or not (labelled or first[0].isdigit())):
             return not has_values or first.endswith(":") or not labelled
         if not row[0].strip(PADDING):  # remarks under some columns, where each row of data has a first cell
@@ -88,7 +95,7 @@ class Shape:
         return has_content and not is_blank(row) and not self.is_footnote(row)
 
 
-def _key(row: Row) -> tuple[str, ...]:
+def row_key(row: Row) -> tuple[str, ...]:
     """A row's text, whatever mark a second file's start has left on it."""
     return tuple(cell.strip('"') for cell in filled(row))
 
@@ -141,7 +148,7 @@ class Sorter:
             self._skip("as a footnote", self.waiting)
 
     def _sort(self, found: Numbered) -> None:
-        shape, key = self._shape, _key(found.row)
+        shape, key = self._shape, row_key(found.row)
         if key in shape.above:
             if key == shape.header and self.waiting:
                 self._end_table(joinable=True)
@@ -191,7 +198,7 @@ class Sorter:
         )
 
     def _shares_names(self, row: Row) -> bool:
-        return 2 * len(set(self._shape.header).intersection(_key(row))) >= max(2, len(self._shape.header))
+        return 2 * len(set(self._shape.header).intersection(row_key(row))) >= max(2, len(self._shape.header))
 
     def _wait(self, found: Numbered) -> None:
         self._figures = self._figures if self.waiting else 0

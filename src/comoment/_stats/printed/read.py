@@ -103,6 +103,8 @@ def _option(name: str, value: str | None, allowed: tuple[str, str]) -> str | Non
 def _bytes(path: str | os.PathLike[str]) -> bytes:
     if "\n" in os.fspath(path):
         raise ComomentError('The path has several lines. Pass a pasted table as text="...".')
+    if path == "-" and sys.stdin is None:
+        raise ComomentError("Standard input is closed. Pipe the table in, or name a file.")
     try:
         if path == "-":
             data = sys.stdin.buffer.read(MOST_BYTES + 1)

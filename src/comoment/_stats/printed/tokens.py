@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from comoment._cells.numbers import DASHES, narrowed
 from comoment._errors import ComomentError
 from comoment._stats.printed.markup import markdown_cells
 
 # One character for one, so that a match in the narrowed text also spans the text as printed.
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x2460 + k: 49 + k for k in range(9)}
-_NARROW |= dict.fromkeys(map(ord, "−‐‑‒–—―﹣˗➖"), ord("-"))
+_NARROW |= dict.fromkeys(map(ord, DASHES), ord("-"))
 
 _DIGITS = r"(?:[.,·]\d+|\d+(?:[.,·]\d+)*\.?)"
 _NUMBER = rf"[-+ー▲△]?{_DIGITS}(?:[eE][-+]?\d+|/\d+)?"
@@ -144,7 +145,7 @@ def _scan(text: str) -> Iterator[Token]:
         kind: Literal["word", "figure", "gap", "mark"] = next((k for k in _KINDS if match[k]), "word")
         if match["interval"] or (after_figure and re.fullmatch(r"n\.?s\.?|[a-d]", printed)):
             kind = "mark"
-        figure = re.sub("[ー▲△]", "-", match["figure"] or "")
+        figure = narrowed(match["figure"] or "").replace("ー", "-")
         token = Token(
             kind, printed, start, end, last is not None and start - last > 1, figure, bool(match["open"])
         )
