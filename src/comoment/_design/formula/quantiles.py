@@ -72,9 +72,11 @@ class QuantileSearch:
 
     def histogram(self, values: np.ndarray, counts: np.ndarray | None) -> Histogram:
         """One batch's part of the next pass."""
+        if len(values) and set(self.probabilities) <= {0, 1}:  # nothing between the ends matters
+            values, counts = np.array([values.min(), values.max()]), None
         keys = _sort_keys(values)
         if self.buckets:
-            wanted = np.isin(keys >> self.dropped_bits, np.array(self.buckets), kind="sort")
+            wanted = np.isin(keys >> self.dropped_bits, np.unique(self.buckets), kind="sort")
             keys, counts = keys[wanted], None if counts is None else counts[wanted]
         if counts is None:
             return _counted(np.sort(keys), None, 0, self.room)

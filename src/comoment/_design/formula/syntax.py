@@ -3,6 +3,7 @@
 The parser only builds a tree. What `+` or `:` means is for the module that reads the tree.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
@@ -112,6 +113,7 @@ def parse(text: str, loosest: Binding = Binding.OR, recognize: Recognizer | None
     return _Parser(lexemes(text, recognize=recognize)).whole(loosest)
 
 
+@functools.lru_cache(maxsize=64)
 def parse_formula(text: str) -> tuple[Tree | None, Tree]:
     """The two sides of a formula. There may be no left side."""
     return _Parser(lexemes(text)).sides()

@@ -111,16 +111,23 @@ class Spline:
         return f"has a knot that is not inside its boundary, {low:g} to {high:g}. Move it, or give Boundary.knots="
 
     def apply(self, constants: Constants, x: np.ndarray) -> Any:
-        curve = _spline_curves(self.basis, constants)[self.column]
-        if not self.basis.is_natural:
-            return curve(x)
-        inside = np.clip(x, constants[0], constants[1])
-        below, above = curve(constants[:2], 1)  # a natural spline goes on as a straight line
-        return curve(inside) + (x - inside) * np.where(x < inside, below, above)
+        starts, taylor = _spline_pieces(self.basis, constants)
+        pieces = np.zeros(len(x), np.uint8)
+        for knot in starts[1:]:  # for a few knots, this is several times as fast as a binary search
+            pieces += x >= knot
+        places = pieces.astype(np.intp)
+        distances, values = x - starts[places], taylor[-1, self.column][places]
+        for coefficients in taylor[-2::-1, self.column]:
+            values = values * distances + coefficients[places]
+        return values
 
 
 @functools.lru_cache(maxsize=64)
-def _spline_curves(basis: SplineBasis, constants: Constants) -> list[Any]:
+def _spline_pieces(basis: SplineBasis, constants: Constants) -> tuple[np.ndarray, np.ndarray]:
+    """A point of each piece, and the Taylor coefficients about it: powers × columns × pieces.
+
+    The first piece lies below the boundary, and the last above it. Each other starts at its point.
+    """
     from scipy.interpolate import BSpline
 
     low, high, *inner = constants
@@ -130,7 +137,11 @@ def _spline_curves(basis: SplineBasis, constants: Constants) -> list[Any]:
     if basis.is_natural:  # the mixtures of B-splines that have no curvature at either end
         curvatures = BSpline(knots, mixtures, basis.degree)([low, high], 2)
         mixtures = mixtures @ np.linalg.qr(curvatures.T, mode="complete").Q[:, 2:]
-    return [BSpline(knots, mixture, basis.degree) for mixture in mixtures.T]
+    curves, starts = BSpline(knots, mixtures, basis.degree), np.array([low, low, *inner, high])
+    taylor = np.array([curves(starts, power).T / math.factorial(power) for power in range(order)])
+    if basis.is_natural:  # it goes on as a straight line
+        taylor[2:, :, [0, -1]] = 0
+    return starts, taylor
 
 
 @dataclass(frozen=True)
