@@ -65,6 +65,30 @@ def test_the_text_of_a_condition_reads_back_as_the_same_condition():
         assert (again, again.text) == (condition, condition.text)
 
 
+def test_a_file_gives_the_same_rows():
+    for text, expected in R.items():
+        assert cm.moments(FOLDER / "synthetic.csv", "y", where=text).n == expected.count("1"), text
+
+
+def test_a_label_that_no_row_has_gets_a_note():
+    pieces = DATA.sort("g").partition_by("g")
+    notes = cm.regress(pieces, "y ~ x", where='g %in% c("web", "shpo", "kiosk") & h != "East"').notes
+    assert [note.split(",")[0] for note in notes] == ['No row has g == "shpo"', 'No row has h == "East"']
+
+
+def test_a_month_or_a_quarter_holds_all_its_days():
+    data = {"day": np.array(["2024-02-29", "2024-03-01", "2024-03-31", "2024-04-01"], "M8[D]")}
+    data["month"] = ["2024-02", "2024-03", "2024-03", "2024-04"]
+    data["period"] = pd.PeriodIndex(data["month"], freq="M")
+    for name in data:
+        assert kept(data, f'{name} == "2024-03"') == [False, True, True, False], name
+        assert kept(data, f'{name} <= "2024-03"') == kept(data, f'{name} == "2024Q1"') == [True] * 3 + [False]
+
+
+def test_dates_that_are_stored_as_text_may_have_a_label_among_them():
+    assert kept({"day": ["2024-03-01"] * 200 + ["unknown"]}, 'day != "unknown"') == [True] * 200 + [False]
+
+
 @pytest.mark.parametrize("dtype", [np.int64, np.uint64])
 def test_large_integers_compare_exactly(dtype):
     big = 1_700_000_000_000_000_000

@@ -36,12 +36,13 @@ def test_a_formula_gives_the_fit_of_r(formula):
     close(fitted[~np.isnan(fitted)][:4], R[formula]["fitted"])
 
 
-def test_it_is_the_same_from_pandas_in_pieces_and_from_its_own_summary():
+def test_it_is_the_same_from_pandas_in_pieces_from_a_file_and_from_its_own_summary():
     frame = DATA.to_pandas()
     pieces = [frame[:1], frame[1:70], frame[70:]]
     for formula, expected in R.items():
         try:
             check(cm.regress(pieces, formula), expected)
+            check(cm.regress(FOLDER / "synthetic.csv", formula), expected)
             check(cm.regress(cm.moments(DATA, formula=formula, by="u"), formula), expected)
         except (AssertionError, cm.ComomentError) as error:
             raise AssertionError(formula) from error

@@ -21,6 +21,7 @@ def data_notes(study: Study, terms: Sequence[Term]) -> list[str]:
     """What a reader must know of the rows and units behind an analysis of some terms."""
     summary, used = study.summary, {name for term in terms for name in term}
     notes = [*study.notes, *summary.notes, *_missing_elsewhere(summary, study.spec.with_terms(*terms))]
+    notes += getattr(study.spec.where, "notes", list)()
     variables = {name: variable for name, variable in summary.layout.variables.items() if name in used}
     notes += [
         f"{name} is measured in {variable.unit}." for name, variable in variables.items() if variable.unit

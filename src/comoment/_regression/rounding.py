@@ -6,28 +6,42 @@ from functools import partial
 
 import numpy as np
 
+from comoment._design.encoding import values_of
+from comoment._design.spec import Spec
+from comoment._numerics.columns import Column
 from comoment._numerics.tails import f_p
-from comoment._stats.nearby import UNDETERMINED, Indices, RoundingEffect, box_of, survey
+from comoment._stats.nearby import UNDETERMINED, Box, Indices, RoundingEffect, SmoothFigures, box_of, survey
 from comoment._stats.summary import SummaryStats
 from comoment._stats.validity import Floats
 
 
-def regression_rounding(stats: SummaryStats, x: Sequence[str], y: str, intercept: bool) -> RoundingEffect:
-    """The ranges of each coefficient, p-value and R² over the valid tables that print the same digits."""
+def regression_rounding(
+    stats: SummaryStats, x: Sequence[str], y: str, intercept: bool, spec: Spec | None = None
+) -> RoundingEffect:
+    """The ranges of each coefficient, p-value and R² over the valid tables that print the same digits.
+
+    `spec` has the recipes of terms such as a − b, which the table does not print.
+    """
     has_units = not stats.is_correlation or stats.variances is not None
     located = has_units and stats.means is not None
     if not intercept and not (located and stats.n):
         return RoundingEffect(notes=("A model without an intercept needs the table's means, SDs and n.",))
-    if not {*x, y} <= set(stats.names):
-        note = "The effect of the table's rounding is not measured for terms derived from its variables."
-        return RoundingEffect(notes=(note,))
-    box = box_of(stats, [*x, y])
-    found = survey(box, _Regression(intercept, 1 - stats.ddof / stats.n if stats.n else 1))
+    model: SmoothFigures = _RegressionFigures(intercept, 1 - stats.ddof / stats.n if stats.n else 1)
+    if {*x, y} <= set(stats.names):
+        box = box_of(stats, [*x, y])
+        sds = box.units
+    elif spec and (mixture := _mixture(stats, spec, [*x, y], model)):
+        box, model, sds = mixture
+    else:
+        return RoundingEffect(
+            notes=("The effect of the table's rounding cannot be measured for these terms.",)
+        )
+    found = survey(box, model)
     if found is None:
         return UNDETERMINED
     terms = ["Intercept", *x]
     shown = range(0 if intercept and located else 1, len(terms))
-    units = box.units[-1] / np.r_[1, box.units[:-1]]
+    units = sds[-1] / np.r_[1, sds[:-1]]
     figure = "coef" if has_units else "std_coef"
     rows = [found.row(figure, terms[j], j, partial(np.multiply, units[j])) for j in shown]
     df = (stats.n or 0) - len(x) - intercept
@@ -48,8 +62,47 @@ def regression_rounding(stats: SummaryStats, x: Sequence[str], y: str, intercept
     return found.effect(rows)
 
 
+def _mixture(
+    stats: SummaryStats, spec: Spec, names: list[str], model: SmoothFigures
+) -> tuple[Box, SmoothFigures, Floats] | None:
+    """The box of the variables that some linear terms are made from, the model on that box, and the terms' SDs."""
+    recipes = {name: recipe for name, recipe in spec.recipes.items() if name not in stats.names}
+    spec = Spec(tuple((name,) for name in names), recipes)
+    if not set(spec.inputs) <= set(stats.names):
+        return None
+    box = box_of(stats, spec.inputs)
+    # A linear term is known from its value at zero, and one SD along each variable.
+    points = dict(zip(spec.inputs, np.hstack([np.zeros((len(box.units), 1)), np.diag(box.units)])))
+    columns = [values_of(spec, points, name)[1] for name in names]
+    values = np.array([column.floats() for column in columns if isinstance(column, Column)])
+    weights, constants = values[:, 1:] - values[:, :1], values[:, 0]
+    sds = np.sqrt(np.maximum(np.diagonal(weights @ box.centre[:-2] @ weights.T), 0))
+    if not (sds > 0).all() or np.linalg.matrix_rank(weights / sds[:, None]) < len(names):
+        return None
+    return box, _MixedFigures(model, weights / sds[:, None], constants / sds), sds
+
+
 @dataclass(frozen=True)
-class _Regression:
+class _MixedFigures:
+    """A model of the terms W v + c, as a function of the moments of the variables v."""
+
+    model: SmoothFigures
+    weights: Floats
+    constants: Floats
+
+    def values(self, cov: Floats, means: Floats) -> Floats:
+        return self.model.values(*self._moments(cov, means))
+
+    def gradients(self, cov: Floats, means: Floats, which: Indices) -> tuple[Floats, Floats]:
+        by_cov, by_mean = self.model.gradients(*self._moments(cov, means), which)
+        return self.weights.T @ by_cov @ self.weights, by_mean @ self.weights
+
+    def _moments(self, cov: Floats, means: Floats) -> tuple[Floats, Floats]:
+        return self.weights @ cov @ self.weights.T, means @ self.weights.T + self.constants
+
+
+@dataclass(frozen=True)
+class _RegressionFigures:
     """Coefficients, their partial correlations with y (which order the t values), then R².
 
     All are entries of P, the inverse of the second moments of (1, x, y): a coefficient is −Pⱼᵧ/Pᵧᵧ.

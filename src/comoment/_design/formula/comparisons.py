@@ -138,6 +138,15 @@ def _same_labels(left: Categories, right: Categories) -> np.ndarray:
     return np.asarray(left.codes == right.spread([places.get(str(level), -2) for level in right.levels], -2))
 
 
+def unmatched_labels(column: Categories, choices: Sequence[Value]) -> dict[str, bool]:
+    """For each quoted text among the choices, whether none of these rows has it."""
+    present = set(map(str, column.levels))
+    texts = [
+        str(choice.levels[0]) for choice in choices if isinstance(choice, Categories) and _is_constant(choice)
+    ]
+    return {text: text not in present for text in texts}
+
+
 def _has_label(value: Categories, choices: Sequence[Value]) -> np.ndarray:
     texts = {str(choice.levels[0]) for choice in choices if isinstance(choice, Categories)}
     quantities = [choice for choice in choices if isinstance(choice, Quantities)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from comoment._design.formula.arguments import BadTerm
-from comoment._design.formula.comparisons import COMPARISONS
+from comoment._design.formula.comparisons import COMPARISONS, unmatched_labels
 from comoment._design.formula.compiler import Compiler
 from comoment._design.formula.hints import backtick_hint
 from comoment._design.formula.nodes import (
@@ -21,7 +21,7 @@ from comoment._design.formula.nodes import (
 )
 from comoment._design.formula.syntax import parse, spelled
 from comoment._design.formula.tokens import BadSyntax, shortened
-from comoment._design.formula.values import BadValues, Quantities, Value, except_where, is_empty
+from comoment._design.formula.values import BadValues, Categories, Quantities, Value, except_where, is_empty
 from comoment._errors import ComomentError
 from comoment._sources.base import Kind
 from comoment._sources.batches import length
@@ -38,6 +38,8 @@ class Condition:
     text: str = field(compare=False)
     """With regular spacing and quotes. Reading it again gives the same condition."""
     node: Node
+    _is_unmatched: dict[tuple[str, str], bool] = field(default_factory=dict, compare=False, repr=False)
+    """For each column and label that it compares, whether no row so far has had that label."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -50,7 +52,7 @@ class Condition:
     def __call__(self, batch: Batch) -> np.ndarray:
         """Whether to keep each row. One whose condition is unknown, for a missing value, is not kept."""
         with computing("condition", self.text):
-            truth = evaluate(self.node, batch, _check_dates)
+            truth = evaluate(self.node, batch, self._check)
             if is_empty(truth):
                 return np.zeros(length(batch), bool)
             if not (isinstance(truth, Quantities) and truth.is_logical):
@@ -63,6 +65,24 @@ class Condition:
                 )
         kept = truth.values.astype(bool)
         return kept if truth.missing is None else kept & ~truth.missing
+
+    def notes(self) -> list[str]:
+        """A misspelled label chooses the wrong rows, and nothing else would show it."""
+        return [
+            f'No row has {column} == "{shortened(label, 30)}", which the condition names. Check its spelling.'
+            for (column, label), is_unmatched in self._is_unmatched.items()
+            if is_unmatched
+        ]
+
+    def _check(self, function: str, arguments: list[Value]) -> None:
+        _check_dates(function, arguments)
+        for column in arguments if function in ("==", "!=", "%in%") else []:
+            if isinstance(column, Categories) and column.name is not None:
+                for label, is_unmatched in unmatched_labels(column, arguments).items():
+                    # Batches run side by side, and none may undo another's match.
+                    self._is_unmatched.setdefault((column.name, label), True)
+                    if not is_unmatched:
+                        self._is_unmatched[column.name, label] = False
 
 
 def read_condition(text: str, columns: Collection[str] | None, label: str) -> Condition:

@@ -117,8 +117,9 @@ def _reading(spec: Spec, subjects: Sequence[_Subject]) -> Spec:
 
 
 def _with_variables(spec: Spec, name: str, nodes: Sequence[Node]) -> Spec:
-    # The names must differ, yet each must read as the term's own in a message.
-    recipes = {name + "\u200b" * place: Expression(name, node) for place, node in enumerate(nodes)}
+    recipes = {
+        f"{name}[{place + 1}]" if place else name: Expression(name, node) for place, node in enumerate(nodes)
+    }
     return replace(spec, terms=tuple((key,) for key in recipes), recipes=recipes)
 
 
