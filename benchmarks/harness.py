@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from synthetic import Draw
+from threadpoolctl import ThreadpoolController
 
 from comoment._numerics.threads import thread_count
 
@@ -20,10 +21,14 @@ _TIMED_TWICE_FROM, _TIMED_ONCE_FROM = 0.5, 3.0  # seconds
 
 
 class Limit(NamedTuple):
-    """Work that no way of doing the job could avoid."""
+    """Work that the job cannot avoid. If there is another way to do that work, the quicker counts."""
 
     name: str
     call: Call
+    other_way: Call | None = None
+
+    def seconds(self, trial: bool) -> float:
+        return min(best_time(way, trial)[0] for way in (self.call, self.other_way) if way)
 
 
 @dataclass
@@ -102,7 +107,7 @@ def run(job: Job, draw: Draw) -> Outcome:
     race.ours()  # imports what it needs
     seconds, expected = best_time(race.ours, trial)
     peers = {name: _peer_timing(call, expected, trial) for name, call in race.peers.items()}
-    limit = (race.limit.name, best_time(race.limit.call, trial)[0]) if race.limit else None
+    limit = (race.limit.name, race.limit.seconds(trial)) if race.limit else None
     return Outcome(job, race.shape, seconds, peers, limit, race.peak_memory() if race.peak_memory else None)
 
 
@@ -136,18 +141,25 @@ def _digits(found: Any, expected: Any) -> float:
 
 
 @functools.cache
-def _readers() -> ThreadPoolExecutor:
+def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_count())
 
 
 def read_of(*arrays: np.ndarray) -> Limit:
     """One vectorized read of the memory, on as many threads as comoment uses."""
     shares = list(zip(*[np.array_split(array.ravel("K"), thread_count()) for array in arrays]))
-    return Limit("a read", lambda: list(_readers().map(lambda parts: [part.max() for part in parts], shares)))
+    return Limit("a read", lambda: list(_threads().map(lambda parts: [part.max() for part in parts], shares)))
 
 
 def product_of(values: np.ndarray) -> Limit:
-    return Limit("XᵀX", lambda: values.T @ values)
+    """BLAS shares a narrow product badly among its threads, so this also gives each thread its own rows."""
+    shares, pools = np.array_split(values, thread_count()), ThreadpoolController()
+
+    def by_rows() -> np.ndarray:
+        with pools.limit(limits=1, user_api="blas"):
+            return sum(_threads().map(lambda share: share.T @ share, shares))
+
+    return Limit("XᵀX", lambda: values.T @ values, by_rows)
 
 
 def limit_of(values: np.ndarray) -> Limit:

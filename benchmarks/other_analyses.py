@@ -225,7 +225,7 @@ def exercise(draw: Draw, columns: int) -> dict[str, list[int]]:
 
 
 def worked_regression(draw: Draw) -> Race:
-    """SymPy gives only the answer."""
+    """No peer shows the steps."""
     data = exercise(draw, 3)
 
     def with_sympy() -> None:
@@ -235,7 +235,7 @@ def worked_regression(draw: Draw) -> Race:
     def ours() -> str:
         return str(cm.worked.regress(data, y="y", x=["x0", "x1"]))
 
-    return Race(by(len(data["y"]), 2), ours, {"SymPy, no steps*": with_sympy})
+    return Race(by(len(data["y"]), 2), ours, limit=Limit("the answer alone, in SymPy", with_sympy))
 
 
 def worked_cca(draw: Draw) -> Race:
@@ -250,7 +250,7 @@ def worked_cca(draw: Draw) -> Race:
     def ours() -> str:
         return str(cm.worked.cca(data, x=["x0", "x1"], y=["x2", "y"]))
 
-    return Race(f"{len(data['y'])} × (2 + 2)", ours, {"SymPy, no steps*": with_sympy})
+    return Race(f"{len(data['y'])} × (2 + 2)", ours, limit=Limit("the answer alone, in SymPy", with_sympy))
 
 
 job(LARGE, "CCA", TWICE, canonical, 500_000, (8, 14))

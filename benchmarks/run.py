@@ -1,6 +1,7 @@
 """Run the benchmarks, and print their tables. `make bench` runs this on an installed wheel."""
 
 import argparse
+import gc
 import importlib
 import importlib.metadata
 import platform
@@ -61,6 +62,7 @@ def main() -> None:
     options = _options()
     for module in _JOB_MODULES:
         importlib.import_module(module)
+    gc.freeze()  # the collection before each timing need not go through every library
     warnings.simplefilter("ignore")  # the peers' own
     wanted = re.compile(options.jobs, re.IGNORECASE).search
     jobs = [job for job in harness.JOBS if wanted(f"{job.table}: {job.name}")]

@@ -39,7 +39,8 @@ def speed_row(outcome: Outcome) -> list[str]:
     right = list(outcome.right_peers.items())
     if right:
         name, seconds = right[0]
-        fastest, ratio = f"{_escaped(name)} {duration(seconds)}", f"{seconds / outcome.seconds:.1f}"
+        fastest, times = f"{_escaped(name)} {duration(seconds)}", seconds / outcome.seconds
+        ratio = f"{times:.1f}" if times >= 1 else f"{times:.2f}"
     if outcome.limit:
         limit = f"{outcome.seconds / outcome.limit[1]:.2f} × {outcome.limit[0]}"
     # The docs name only the other peers that were wrong, since those may have been quicker.
