@@ -160,6 +160,8 @@ def test_a_zoned_column_keeps_its_own_calendar():
         ("x > x.mean()", r"center\(x\)"),
         ("unit price > 3", "`unit price`"),
         ("x >", "ends too soon"),
+        ("gappy is not null", r"!is.na\(x\)"),
+        ("df$x > 1", "column alone"),
         (["x > 1"], "as text"),
     ],
 )

@@ -77,6 +77,15 @@ def test_a_key_may_be_named_in_x_and_may_be_a_date():
     assert cm.regress(summary, y="y").terms == cm.regress(summary, y="y", x="*").terms == ["Intercept", "x"]
 
 
+def test_a_key_with_leading_zeros_is_the_number_that_it_is_in_the_rows(tmp_path):
+    DATA.with_columns(month=pl.col("day").dt.strftime("%m")).write_csv(path := tmp_path / "months.csv")
+    summary = cm.moments(path, ["y", "x"], by="month")
+    for formula in ("y ~ x + month", "y ~ C(month)"):
+        found, expected = cm.regress(summary, formula), cm.regress(path, formula)
+        assert found.terms == expected.terms
+        assert_allclose(found.coef, expected.coef, rtol=1e-10)
+
+
 def test_a_key_of_many_levels_is_derived_in_slices():
     rng = np.random.default_rng(0)
     data = {"g": rng.integers(0, 130, 2000), "x": rng.normal(size=2000), "y": rng.normal(size=2000)}
@@ -131,8 +140,9 @@ def test_what_moments_do_not_determine_is_refused(made_with, formula, options, m
 
 def test_correlations_alone_give_no_sum():
     stats = cm.from_stats(names=["a", "b", "y"], corr=[[1, 0.2, 0.3], [0.2, 1, 0.4], [0.3, 0.4, 1]], n=30)
-    with pytest.raises(cm.ComomentError, match="SDs"):
-        cm.regress(stats, "y ~ I(a + b)")
+    for formula in ("y ~ I(a + b)", "y ~ scale(a)"):
+        with pytest.raises(cm.ComomentError, match="SDs"):
+            cm.regress(stats, formula)
 
 
 def test_a_column_is_never_taken_for_the_expression_that_its_name_spells():

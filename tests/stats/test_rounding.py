@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import stats as distributions
 
+import comoment as cm
 from comoment._cca.rounding import cca_rounding
 from comoment._regression.rounding import regression_rounding
 from comoment._stats.printed.read import read_stats
@@ -65,6 +66,18 @@ def test_typical_ranges_hold_the_answer_from_real_data_as_often_as_claimed(refer
         cases.append((cca_rounding(table, x[:2], [*x[2:], y]), canonical(data, x[:2], [*x[2:], y])))
     typical, widest = coverage(cases)
     assert 0.92 < typical < 0.98
+    assert widest == 1
+
+
+def test_ranges_are_calibrated_for_terms_derived_from_the_table():
+    cases, x, y = [], ["I(v2 + 2 * v3 - 5)", "v1"], "v0 - v4"
+    for seed in range(60):
+        data = synthetic(seed=seed)
+        effect = cm.regress(printed(data), f"{y} ~ {' + '.join(x)}").rounding
+        data[x[0]], data[y] = data.v2 + 2 * data.v3 - 5, data.v0 - data.v4
+        cases.append((effect, least_squares(data, x, y)))
+    typical, widest = coverage(cases)
+    assert 0.9 < typical < 0.99
     assert widest == 1
 
 

@@ -264,7 +264,7 @@ class Fit(Variation):
         from comoment._regression.rounding import regression_rounding
 
         kept = [name for name, kept in zip(model.predictor_names, self.kept) if kept]
-        return regression_rounding(stats, kept, model.response_names[0], model.intercept)
+        return regression_rounding(stats, kept, model.response_names[0], model.intercept, model.study.spec)
 
     @cached_property
     def status(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from comoment._design.formula.arguments import BadTerm
 from comoment._design.formula.comparisons import COMPARISONS, unmatched_labels
 from comoment._design.formula.compiler import Compiler
-from comoment._design.formula.hints import backtick_hint
+from comoment._design.formula.hints import hint
 from comoment._design.formula.nodes import (
     Learn,
     Node,
@@ -101,16 +101,14 @@ def read_condition(text: str, columns: Collection[str] | None, label: str) -> Co
         ):
             raise BadTerm("is not true or false for each row. Compare it with something, as in x != 0")
     except BadSyntax as problem:
-        remedy = backtick_hint(text, columns) or f"Write it as {_EXAMPLE}."
+        remedy = hint(text, columns) or f"Write it as {_EXAMPLE}."
         raise ComomentError(
             f'The condition "{shortened(text)}" cannot be read: {problem}. {remedy}'
         ) from None
     except BadTerm as problem:
         raise ComomentError(f'The condition "{shortened(text)}" {problem}.') from None
     except ComomentError as error:  # a name that is no column
-        remedy = backtick_hint(text, columns) or (
-            'Text needs quotes, as in channel == "web".' if "=" in text else ""
-        )
+        remedy = hint(text, columns) or ('Text needs quotes, as in channel == "web".' if "=" in text else "")
         raise ComomentError(f"{error} {remedy}".strip()) from None
     return Condition(spelled(tree), node)
 

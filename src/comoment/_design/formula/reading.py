@@ -9,7 +9,7 @@ from comoment._design.formula.algebra import Product, expand
 from comoment._design.formula.arguments import BadTerm, function_of
 from comoment._design.formula.compiler import Compiler
 from comoment._design.formula.expressions import CategoryOptions, Expression
-from comoment._design.formula.hints import backtick_hint
+from comoment._design.formula.hints import hint
 from comoment._design.formula.nodes import Fold, Read, columns_in
 from comoment._design.formula.syntax import (
     Bracketed,
@@ -63,7 +63,7 @@ def read_formula(
     try:
         return _FormulaReader(columns, others, label, stored, stored_categories).read(*parse_formula(text))
     except BadSyntax as problem:
-        remedy = backtick_hint(text, columns) or (
+        remedy = hint(text, columns) or (
             "Write it as y ~ a + b, with `backticks` around a name that has spaces or signs."
         )
         raise ComomentError(f'The formula "{shortened(text)}" cannot be read: {problem}. {remedy}') from None
@@ -71,7 +71,7 @@ def read_formula(
         message = f'The formula "{shortened(text)}" {problem}.'
     except ComomentError as error:
         message = str(error)
-    raise ComomentError(f"{message} {backtick_hint(text, columns)}".strip())
+    raise ComomentError(f"{message} {hint(text, columns)}".strip())
 
 
 class _FormulaReader:
@@ -157,13 +157,8 @@ class _FormulaReader:
         tree = unbracketed(tree)
         try:
             if isinstance(tree, Name) or function_of(tree) == "Q":
-                node = (
-                    Read(self._compiler.column(tree.text))
-                    if isinstance(tree, Name)
-                    else self._compiler.node(tree)
-                )
-                (column,) = columns_in(node)
-                return column, [Expression(column, node)]
+                column = self._column(tree)
+                return column, [Expression(column, Read(column))]
             if function_of(tree) == "offset":
                 raise BadTerm("must be added on its own to the right side, as in y ~ x + offset(z)")
             name = self._unused(name)
@@ -171,17 +166,22 @@ class _FormulaReader:
         except BadTerm as problem:
             raise ComomentError(f'The term "{shortened(name)}" {problem}.') from None
 
+    def _column(self, tree: Tree) -> str:
+        if isinstance(tree, Name):
+            return self._compiler.column(tree.text)
+        (column,) = columns_in(self._compiler.node(tree))
+        return column
+
+    def _names_of(self, factor: str) -> list[str]:
+        return (
+            [variable.name for variable in self._computed[factor]] if factor in self._computed else [factor]
+        )
+
     def _terms(self, products: list[Product]) -> list[Term]:
         """A factor of several columns, such as poly(x, 2), gives a term for each."""
         terms: list[Term] = []
         for product in products:
-            choices = [
-                [variable.name for variable in self._computed[factor]]
-                if factor in self._computed
-                else [factor]
-                for factor in product
-            ]
-            terms += itertools.islice(itertools.product(*choices), MOST_COLUMNS + 1)
+            terms += itertools.islice(itertools.product(*map(self._names_of, product)), MOST_COLUMNS + 1)
             if len(terms) > MOST_COLUMNS and len(product) > 1:
                 raise BadTerm(
                     f"expands to more than {MOST_COLUMNS:,} terms. Cross fewer columns, or lower the power"
@@ -192,11 +192,9 @@ class _FormulaReader:
         parts = tuple(arguments.bound(call, ["x"])["x"] for call in calls)
         if not parts:
             return None
-        total = (
-            Chain(("+",) * (len(parts) - 1), tuple(Bracketed(part, "(") for part in parts))
-            if parts[1:]
-            else parts[0]
-        )
+        total = parts[0]
+        if len(parts) > 1:
+            total = Chain(("+",) * (len(parts) - 1), tuple(Bracketed(part, "(") for part in parts))
         return Expression(self._unused(f"offset({spelled(total)})"), self._compiler.varying(total))
 
     def _unused(self, name: str) -> str:

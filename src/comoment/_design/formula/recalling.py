@@ -29,7 +29,7 @@ from comoment._design.spec import Values
 from comoment._errors import ComomentError, listed
 from comoment._moments.keys import spelled
 from comoment._moments.layout import NUMBER, Layout, Level, Term, Variable
-from comoment._moments.summary import Moments
+from comoment._moments.summary import Moments, Stated
 from comoment._sources.base import Batch, Kind
 
 _MOST_PRODUCTS = 100_000
@@ -88,6 +88,11 @@ class _Recaller:
             raise ComomentError(
                 f'"{name}" takes an unweighted mean, as in R, and {self._known.label} has only weighted ones. '
                 "Pass the rows, or use fixed constants, as in I((x - 50) / 10)."
+            )
+        if self._summary.stated and not _is_enough(self._summary.stated, node.transform):
+            raise ComomentError(
+                f'"{name}" needs n, the means and the SDs, and {self._known.label} lacks some. Supply them, or use '
+                "the plain variable: the fit has standardized slopes too."
             )
         alone = Layout({name: NUMBER}, ((name,),))
         argument = derived_summary(
@@ -179,6 +184,13 @@ class _Recaller:
                 f"from {self._known.label}. Pass the rows."
             )
         return _Definition(variable, {level: cases.polynomial(own) for level, own in found.items()})
+
+
+def _is_enough(stated: Stated, scaling: Scaling) -> bool:
+    if not (stated.has_means or scaling.centres):
+        return False
+    needs_n = scaling.scales and not (scaling.centres and scaling.ddof == 1 and stated.has_divisor)
+    return stated.has_spreads and (stated.has_n or not needs_n)
 
 
 def _combined(left: Polynomial, function: str, right: Polynomial) -> Polynomial:

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from comoment._moments.summary import Moments
 from comoment._reading import ColumnReading
 from comoment._sources.base import Batch, Kind
 from comoment._sources.memory import TableSource
-from comoment._sources.series import DAYS, Coded, kind_of, labels
+from comoment._sources.series import DAYS, Coded, Dual, kind_of, labels, python_values
 
 
 class Enumeration(NamedTuple):
@@ -105,7 +105,7 @@ class StoredVariables:
     def _reading(self, column: str) -> ColumnReading:
         """A summary of format 1 does not say which of its numbers were booleans."""
         reading = self.summary.reading
-        return (reading.columns.get(column) if reading else None) or ColumnReading(Kind.NUMBER)
+        return (reading.columns.get(column) if reading else None) or ColumnReading(Kind.OTHER)
 
     def read_formula(self, text: str) -> Formula:
         variables = self.summary.layout.variables
@@ -166,9 +166,14 @@ class StoredVariables:
         summary = self.summary
         batch = _batch_of({name: summary.key_part(name) for name in summary.by})
         for name in summary.by:
-            if self._reading(name).kind is Kind.CATEGORY:
+            reading = self._reading(name)
+            if reading.kind is Kind.CATEGORY:
                 codes, levels, _ = labels(batch[name])
-                batch[name] = Coded(codes, levels, self._reading(name).levels)
+                batch[name] = Coded(codes, levels, reading.levels)
+            elif (
+                reading.kind is Kind.NUMBER and kind_of(batch[name]) is Kind.TEXT
+            ):  # 01 keeps its zero as a key
+                batch[name] = Dual(batch[name], Kind.NUMBER, functools.partial(_numbers_in, name))
         return Enumeration(batch, summary.complete_rows > 0, None)
 
 
@@ -183,6 +188,15 @@ def _read_name(name: str) -> Expression | None:
             found = read_variables(tree, text, Compiler(None, "the summary"))
             return next((expression for expression in found if expression.name == name), None)
     return None
+
+
+def _numbers_in(name: str, keys: Any) -> np.ndarray:
+    try:
+        return np.array(python_values(keys), float)
+    except ValueError:
+        raise ComomentError(
+            f'The key "{name}" holds text among numbers. For a category, write C({name}).'
+        ) from None
 
 
 def _batch_of(columns: dict[str, Sequence[Level]]) -> Batch:

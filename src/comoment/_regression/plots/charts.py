@@ -45,6 +45,12 @@ def seen_by(fit: Fit, sample: Sample) -> SeenRows:
     return SeenRows(sample, fitted, residuals, scaled)
 
 
+def _observed_name(fit: Fit) -> str:
+    """Fitted values include an offset, so they are drawn against the response before it was subtracted."""
+    name, offset = fit.model.response_names[0], fit.model.offset
+    return name.removesuffix(f" - {offset}") if offset else name
+
+
 def _has_band(fit: Fit) -> bool:
     return not (fit.penalty or fit.is_perfect) and bool(np.isfinite(fit.t).any())
 
@@ -71,7 +77,7 @@ def curve_from_moments(fit: Fit, level: float) -> Chart | None:
     at = summary.names.index(used[0])
     x = summary.mean[at] + math.sqrt(3) * summary.sd[at] * np.linspace(-1, 1, _STEPS)
     try:
-        return Chart("Fit", used[0], fit.model.response_names[0], [_predicted(fit, x, {used[0]: x}, level)])
+        return Chart("Fit", used[0], _observed_name(fit), [_predicted(fit, x, {used[0]: x}, level)])
     except ComomentError:  # that range leaves the formula's domain, as it can for a logarithm
         return None
 
@@ -100,7 +106,7 @@ def curves(fit: Fit, rows: SeenRows, level: float) -> Chart | None:
         except ComomentError:  # a term such as C(round(x)) is not defined between the values that occur
             return at(np.unique(own))
 
-    chart = Chart("Data and fit", "", fit.model.response_names[0], weights=rows.sample.weights)
+    chart = Chart("Data and fit", "", _observed_name(fit), weights=rows.sample.weights)
     if numbers:
         return chart._replace(
             title=chart.title + f", by {' and '.join(labels)}" * bool(labels),
@@ -220,7 +226,7 @@ def observed_by_fitted(fit: Fit, rows: SeenRows) -> Chart:
     return Chart(
         "Observed and fitted",
         "Fitted value",
-        fit.model.response_names[0],
+        _observed_name(fit),
         [diagonal(fitted)],
         points,
         rows.sample.weights,
