@@ -24,7 +24,7 @@ Polynomial = dict[Monomial, Any]
 # For each new variable, its one polynomial under None, or that of each level's indicator.
 Definitions = Mapping[str, Mapping[Level | None, Polynomial]]
 
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE, _FEW_GROUPS = 1 << 20, 32
 _MOST_CELLS_KEPT, _MOST_CELLS_WORKED = 1 << 26, 1 << 30
 
 
@@ -86,7 +86,11 @@ def derived_summary(summary: Moments, layout: Layout, definitions: Definitions, 
         )
     keys, targets = coarser_keys(summary, by) if summary.by else ((), np.zeros(1, np.int64))
     count, cells = len(keys) if by else 1, max(len(used) + len(mixtures), 1) ** 2
-    if mixtures and (count * cells > _MOST_CELLS_KEPT or len(targets) * cells > _MOST_CELLS_WORKED):
+    # The indicators of a key are nearly all zero in a few groups, so those cost little until they are pooled.
+    everywhere = sum(not all(map(_is_by_group, mixture.values())) for mixture in mixtures)
+    few_groups = min(_CELLS_AT_ONCE // max(len(used) + everywhere, 1) ** 2, _FEW_GROUPS)
+    step = max(_CELLS_AT_ONCE // cells, few_groups, 1)
+    if mixtures and (count * cells > _MOST_CELLS_KEPT or len(targets) // step * cells > _MOST_CELLS_WORKED):
         raise ComomentError(
             f"Deriving {len(mixtures):,} columns for each of {len(targets):,} groups is too much work. "
             "Take a key of many levels as a fixed effect with absorb= (--absorb), or pass the rows."
@@ -94,15 +98,20 @@ def derived_summary(summary: Moments, layout: Layout, definitions: Definitions, 
 
     sums, precision = Sums.empty(count, len(chosen)), np.zeros(len(chosen))
     slack = None if summary.slack is None else summary.slack[np.ix_(used, used)]
-    step = max(_CELLS_AT_ONCE // cells, 1)
     for start in range(0, len(targets), step):
         groups = slice(start, start + step)
         part, errors = summary.sums.of_groups(groups).of_columns(used), summary.precision[used]
-        if mixtures:
-            weights = _as_weights(mixtures, len(used), groups, len(targets[groups]))
+        active = [place for place, mixture in enumerate(mixtures) if _is_active(mixture, groups)]
+        if active:
+            weights = _as_weights(
+                [mixtures[place] for place in active], len(used), groups, len(part.kept_rows)
+            )
             part, errors, slack = with_combinations(part, weights, errors, slack)
-        sums.add(part.of_columns(chosen), targets[groups])
-        precision = np.maximum(precision, np.append(errors, 0.0)[chosen])
+        places = np.full(len(used) + len(mixtures) + 1, -1)
+        places[[*range(len(used)), *(len(used) + place for place in active)]] = np.arange(part.width)
+        own_targets, within = np.unique(targets[groups], return_inverse=True)
+        sums.add(part.combined(len(own_targets), within).of_columns(places[chosen]), own_targets)
+        precision = np.maximum(precision, np.append(errors, 0.0)[places[chosen]])
 
     result = replace(
         summary, layout=layout, sums=sums, precision=precision, by=tuple(by), keys=tuple(keys) if by else ()
@@ -168,11 +177,19 @@ class _StoredColumns:
         raise NotInSummary(":".join(names))
 
 
+def _is_by_group(weight: Any) -> bool:
+    return isinstance(weight, np.ndarray)
+
+
+def _is_active(mixture: dict[int, Any], groups: slice) -> bool:
+    return any(not _is_by_group(weight) or weight[groups].any() for weight in mixture.values())
+
+
 def _as_weights(mixtures: list[dict[int, Any]], width: int, groups: slice, count: int) -> Twofold:
     words = np.zeros((count, width + 1, len(mixtures), 2))
     for column, mixture in enumerate(mixtures):
         for place, weight in mixture.items():
-            own = weight[groups].tolist() if isinstance(weight, np.ndarray) else [weight]
+            own = weight[groups].tolist() if _is_by_group(weight) else [weight]
             words[:, place, column] = list(map(_two_words, own))
     return Twofold.of_words(words[..., 0], words[..., 1])
 
