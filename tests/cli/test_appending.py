@@ -1,6 +1,7 @@
 """An append reads and chooses its rows as the first run did."""
 
 import inspect
+import shutil
 from pathlib import Path
 
 import dask.dataframe as dd
@@ -158,6 +159,20 @@ def test_each_stacked_table_is_an_input_and_a_lone_table_is_the_first():
         add("two.txt", "--table", table)
     assert add("one.txt", "two.txt", "--table", "1").stderr.count("Skipped") == 2
     assert size_and_mean() == (8, 4)
+
+
+@pytest.mark.parametrize("label", [[], ["--label", "backfill"]])
+def test_the_same_bytes_in_two_partitions_are_different_rows_and_a_copy_is_not(label, monkeypatch):
+    for year in (2023, 2024):
+        Path(f"sales/year={year}").mkdir(parents=True)
+        pd.DataFrame({"y": [1, 3]}).to_parquet(f"sales/year={year}/part.parquet")
+    add("sales", "--columns", "y", *label)
+    assert size_and_mean() == (4, 2)
+    shutil.copy("sales/year=2024/part.parquet", "copy.parquet")
+    assert add("sales").stderr.count("Skipped") == 2
+    assert "Skipped" in add("copy.parquet").stderr
+    monkeypatch.chdir("sales/year=2024")
+    assert cm.summarize("part.parquet", "../../s.moments", append=True).n == 4
 
 
 def test_the_condition_is_saved_and_reused():

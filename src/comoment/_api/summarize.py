@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from comoment._api.appending import (
     saved_filter,
     summarize_as_before,
 )
+from comoment._api.file_entries import FileIndex, file_entry
 from comoment._api.moments import moments
 from comoment._api.summaries import distinct, saved_parts, split_saved, summary_of
 from comoment._errors import ComomentError, listed
@@ -26,12 +26,9 @@ from comoment._moments.merging import merged
 from comoment._moments.summary import Moments
 from comoment._sources.files import FileSource
 from comoment._sources.files.options import option
-from comoment._sources.files.paths import Input, is_pipe
+from comoment._sources.files.paths import is_pipe
 from comoment._sources.open import is_paths, open_source
 from comoment._sources.sql import Query
-
-_SMALL_FILE = 1 << 16  # bytes; a larger one is not opened an extra time to see if it has only a header
-_TABLE = ", table "
 
 
 class Update(NamedTuple):
@@ -116,13 +113,6 @@ def _locked(path: str) -> Iterator[None]:
         yield
 
 
-def _twin_name(entry: Entry, names_by_content: Mapping[str, str]) -> str | None:
-    """The input with the same rows. A file that needed no table= has one table, which is its first and its all."""
-    digest, _, table = entry.content.partition(_TABLE)
-    contents = [entry.content, digest] if table else [digest, f"{digest}{_TABLE}1", f"{digest}{_TABLE}all"]
-    return next((names_by_content[content] for content in contents if content in names_by_content), None)
-
-
 class _Intake:
     """The parts of the new summary, the old one first."""
 
@@ -193,18 +183,7 @@ class _Intake:
                 raise ComomentError(f"{listed(pipes)} is a stream. Summarize it in a run of its own.")
             return self._take_rows(source, [Entry(self.label or "")])
         stamps = {path: stamp(path) for path in source.paths}
-        names_by_content = {entry.content: str(entry) for entry in self.ledger}
-        new, entries = [], []
-        for path in source.paths:
-            entry = self._entry(path, source)
-            if entry and (twin := _twin_name(entry, names_by_content)):
-                origin = "" if twin == entry.name else f", from {twin}"
-                self.skipped.append(f"Skipped {path}: its rows are already in the summary{origin}.")
-                continue
-            new.append(path)
-            if entry:
-                names_by_content[entry.content] = str(entry)
-                entries.append(entry)
+        new, entries = self._new_files(source)
         if entries or not self.parts:
             if len(entries) > 1:  # One file is read first, since it may be the same rows saved anew.
                 self._check_unchanged(entries)
@@ -217,28 +196,22 @@ class _Intake:
                 "Run again once it is complete."
             )
 
-    def _entry(self, path: str, source: FileSource) -> Entry | None:
-        """None for a file without rows, which all such files would be copies of."""
-        options, sheet, table = source.options, "", ""
-        if options.sheet is not None and (options.format or Input(path).format()) == "xlsx":
-            sheet = f", sheet {options.sheet}"
-        if options.table is not None:
-            table = f"{_TABLE}{options.table}"
-        # Under another condition, the same bytes give other rows.
-        condition = f", where {self._condition}" if self._condition else ""
-        digest, size = hashlib.sha256(f"{sheet}{condition}".encode()), 0
-        for chunk in Input(path).chunks(1 << 20, 1 << 22):  # decompressed, so that archiving changes nothing
-            digest.update(chunk)
-            size += len(chunk)
-        with contextlib.suppress(ComomentError):  # The reading itself will report the fault.
-            if not size or (size < _SMALL_FILE and FileSource([path], source.options).expected_rows() == 0):
-                return None
-        if self.label:
-            return Entry(self.label, content=digest.hexdigest() + table)
-        real = relative = os.path.realpath(path)
-        with contextlib.suppress(ValueError):  # another drive
-            relative = os.path.relpath(real, os.path.dirname(os.path.realpath(self.path)))
-        return Entry(real + sheet + table, relative + sheet + table, digest.hexdigest() + table)
+    def _new_files(self, source: FileSource) -> tuple[list[str], list[Entry]]:
+        """The paths whose rows the ledger lacks, and an entry for each of them that has any rows."""
+        index, paths, entries = FileIndex(self.ledger), [], []
+        for path in source.paths:
+            entry = file_entry(path, source.options, self._condition, self.path)
+            if entry and self.label:
+                entry = Entry(self.label, content=entry.content)
+            if entry and (twin := index.twin_of(entry)):
+                origin = "" if twin.name == entry.name else f", from {twin}"
+                self.skipped.append(f"Skipped {path}: its rows are already in the summary{origin}.")
+                continue
+            paths.append(path)
+            if entry:
+                index.add(entry)
+                entries.append(entry)
+        return paths, entries
 
     def _take_rows(self, data: Any, entries: Sequence[Entry]) -> None:
         source = open_source(data)

@@ -8,7 +8,6 @@ import struct
 from pathlib import Path
 
 from comoment._errors import ComomentError, listed
-from comoment._files import writing
 from comoment._moments import ledger, version1, version2
 from comoment._moments.summary import Moments
 
@@ -53,6 +52,8 @@ def _check_nothing_lost(replacement: Moments, path: Path) -> None:
 
 def save(moments: Moments, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write a summary, or leave the file as it was."""
+    from comoment._files import writing  # Every analysis of a file imports this module, and few of them save.
+
     fields, doubles = version2.encode(moments)
     header = json.dumps(fields, separators=(",", ":")).encode()
     header += b" " * (-len(header) % 8)

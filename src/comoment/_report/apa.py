@@ -16,8 +16,8 @@ from comoment._report.document import (
 
 _SYMBOL = r"(?<![^\sΔ])(B|SE|SD|SS|MS|M|N|n|R|r|F|t|p|df)"
 # A heading that is a user's name ends in a space, so it never matches.
-_SYMBOL_IN_HEADING = re.compile(_SYMBOL + r"(?=[²12]?$| \d+$| change$)")
-_SYMBOL_IN_NOTE = re.compile(_SYMBOL + r"(?=²|\(| [=<>] )")
+_SYMBOL_IN_HEADING = _SYMBOL + r"(?=[²12]?$| \d+$| change$)"
+_SYMBOL_IN_NOTE = _SYMBOL + r"(?=²|\(| [=<>] )"
 
 
 def bounded(value: float, places: int = 2) -> str:
@@ -78,8 +78,8 @@ def note(table: Table, write: Callable[[Text], str], italic: str) -> str:
     return _emphasized(table.note, _SYMBOL_IN_NOTE, write, italic)
 
 
-def _emphasized(text: Text, symbols: re.Pattern[str], write: Callable[[Text], str], italic: str) -> str:
+def _emphasized(text: Text, symbols: str, write: Callable[[Text], str], italic: str) -> str:
     if not isinstance(text, str):
         return write(text)
-    pieces = symbols.split(text)  # other text and symbols, in turn
+    pieces = re.split(symbols, text)  # other text and symbols, in turn
     return "".join(italic.format(piece) if place % 2 else write(piece) for place, piece in enumerate(pieces))

@@ -23,7 +23,7 @@ Nodes = tuple[MathNode, ...]
 
 BLANK = r"\blank"
 RELATIONS = "=≈∝>≤≥"
-_TOKEN = re.compile(r"(?<=[_^])\w|\\[a-z]+|Cov|det|adj|min|tr|SS|MS|SE|df|\d+(?:\.\d+)?|\S")
+_TOKEN = r"(?<=[_^])\w|\\[a-z]+|Cov|det|adj|min|tr|SS|MS|SE|df|\d+(?:\.\d+)?|\S"
 _CLOSERS = {"(": ")", "[": "]", "|": "|", "{": "}"}
 _ARGUMENTS = {r"\frac": 2, r"\sqrt": 1, r"\hat": 1, BLANK: 0}
 _LATEX = {
@@ -36,7 +36,7 @@ _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 def parse(markup: str) -> Nodes:
-    return _until(_TOKEN.findall(markup)[::-1], "")
+    return _until(re.findall(_TOKEN, markup)[::-1], "")
 
 
 def _until(tokens: list[str], closer: str) -> Nodes:

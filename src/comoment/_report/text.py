@@ -18,9 +18,9 @@ from comoment._report.document import (
     spelled,
 )
 
-_SPACED_WORD = re.compile(r" *[^ ]+ *")
+_SPACED_WORD = r" *[^ ]+ *"
 # Japanese may break between any two characters, but never before closing punctuation.
-_JAPANESE_WORD = re.compile(r"「?(?:[^ \u3000-\u9fff\uff00-\uffef]+|[^ ])[、。」）]* *")
+_JAPANESE_WORD = r"「?(?:[^ \u3000-\u9fff\uff00-\uffef]+|[^ ])[、。」）]* *"
 _UNBREAKABLE_SPACE = "\0"  # Users' text has none left once it is escaped.
 _EQUATION_INDENT = 6
 
@@ -96,7 +96,7 @@ def _hanging(lines: Sequence[str], lang: str) -> list[str]:
 
 def _wrapped(text: str, lang: str, indent: str) -> list[str]:
     lines = [""]
-    for word in (_JAPANESE_WORD if lang == "ja" else _SPACED_WORD).findall(text):
+    for word in re.findall(_JAPANESE_WORD if lang == "ja" else _SPACED_WORD, text):
         if lines[-1] and escape.width(lines[-1] + word.rstrip()) > WIDTH:
             lines.append(indent)
         lines[-1] += word
