@@ -1,6 +1,8 @@
 """Each type means what its library says that it means, and a column that is not used never matters."""
 
 import datetime
+import subprocess
+import sys
 from decimal import Decimal
 
 import numpy as np
@@ -244,3 +246,13 @@ def test_a_reading_records_single_precision_and_declared_levels():
     frame = pd.DataFrame({"x": np.ones(2, "f4"), "g": pd.Categorical(["a", "b"], ["b", "a"])})
     columns = open_source(frame).reading(["x", "g"]).columns
     assert (columns["x"].storage, columns["g"].levels) == ("float32", ("b", "a"))
+
+
+def test_a_process_that_has_not_loaded_pandas_types_restores_them(tmp_path):
+    frame = pd.DataFrame({"t": pd.period_range("2024Q1", periods=4, freq="Q"), "y": Y})
+    paths = _saved(frame.assign(g=pd.Categorical(list("abab"), ["b", "a"])), tmp_path)[2:]
+    script = (
+        "import sys, comoment as cm\nfor path in sys.argv[1:]: print(cm.moments(path, 'g', by='t').keys[0])"
+    )
+    found = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True, check=True)
+    assert found.stdout.split() == ["2024Q1", "2024Q1"]

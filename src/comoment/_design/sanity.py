@@ -9,7 +9,7 @@ from comoment._errors import ComomentError
 from comoment._moments.summary import Moments
 from comoment._sources import series
 from comoment._sources.base import Batch, Kind, Source
-from comoment._sources.dates import are_dates
+from comoment._sources.dates import are_dates, is_full_date
 from comoment._sources.rows import first_rows, read_rows
 
 _WIDEST_TABLE = 200
@@ -91,7 +91,8 @@ def _may_name_rows(texts: dict[str, list[Any]], names: list[str]) -> bool:
     if not texts:
         return False
     labels = {str(cell) for cells in texts.values() for cell in cells if cell is not None}
-    has_figures = any(label.lstrip(" ([-−–－+.,")[:1].isdigit() for label in labels)
+    numerals = (label for label in labels if label.lstrip(" ([-−–－+.,")[:1].isdigit())
+    has_figures = not all(map(is_full_date, numerals))
     echoes = set(map(_letters, labels)).intersection(map(_letters, names))
     return has_figures or len(echoes) >= 2 or any(name.strip().lower() in _TYPE_COLUMNS for name in texts)
 

@@ -14,47 +14,41 @@ from comoment._sources.series import cut, is_from
 
 def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[str, Any]:
     """The columns of an array, series or table, under their own names if they have any that are free."""
-    columns: dict[Any, Any]
+    columns = _columns_of(values, role)
+    if all([isinstance(name, str) and name not in taken for name in columns]):
+        return columns
+    while any(name.rstrip("0123456789") == role for name in taken):
+        role += "_"
+    names = [role] if len(columns) == 1 else [f"{role}{place}" for place in range(len(columns))]
+    return dict(zip(names, columns.values()))
+
+
+def _columns_of(values: Any, role: str) -> dict[Any, Any]:
+    """By name, or by place if their names do not tell them apart."""
     if type(values) is np.ndarray and values.ndim == 1 and not values.dtype.names:
-        columns = {role: values}
-    elif type(values) is np.ndarray and values.ndim == 2:
-        columns = {f"{role}{place}": column for place, column in enumerate(values.T)}
-    elif isinstance(values, str) or np.isscalar(values):
+        return {role: values}
+    if type(values) is np.ndarray and values.ndim == 2:
+        return {f"{role}{place}": column for place, column in enumerate(values.T)}
+    if isinstance(values, str) or np.isscalar(values):
         raise ComomentError(f"{role}={values!r} needs data to look in. Pass the data first, or give arrays.")
-    elif isinstance(values, Mapping):
-        columns = dict(values)
-    elif is_from(values, "pandas", "DataFrame"):
-        columns = (
-            dict(values.items())
-            if values.columns.is_unique
-            else dict(enumerate(c for _, c in values.items()))
-        )
-    elif isinstance(values, list | tuple) and values and all(map(_is_series, values)):
-        names = [series.name for series in values]
-        columns = dict(
-            zip(names, values) if len(set(names)) == len(names) and "" not in names else enumerate(values)
-        )
-    else:
-        rows = (
-            isinstance(values, list | tuple)
-            and len(values)
-            and isinstance(values[0], list | tuple | np.ndarray)
-        )
-        values = stacked(values, role) if rows else values
-        table = None if getattr(values, "ndim", 2) == 1 else as_table(values, role)
-        name = getattr(values, "name", None) or role
-        columns = (
-            {name: values}
-            if table is None
-            else table.batch([n for n in table.schema if n not in table.index_columns])
-        )
-    if any([not isinstance(name, str) or name in taken for name in columns]):
-        while any(name.rstrip("0123456789") == role for name in taken):
-            role += "_"
-        return {
-            role + (str(place) if len(columns) > 1 else ""): c for place, c in enumerate(columns.values())
-        }
-    return columns
+    if isinstance(values, Mapping):
+        return dict(values)
+    if is_from(values, "pandas", "DataFrame"):
+        return _by_name_or_place([column for _, column in values.items()])
+    if isinstance(values, list | tuple) and values:
+        if all(map(_is_series, values)):
+            return _by_name_or_place(values)
+        if isinstance(values[0], list | tuple | np.ndarray):
+            values = stacked(values, role)
+    table = None if getattr(values, "ndim", 2) == 1 else as_table(values, role)
+    if table is None:
+        return {getattr(values, "name", None) or role: values}
+    return table.batch([name for name in table.schema if name not in table.index_columns])
+
+
+def _by_name_or_place(columns: Sequence[Any]) -> dict[Any, Any]:
+    named = {column.name: column for column in columns}
+    return named if len(named) == len(columns) and "" not in named else dict(enumerate(columns))
 
 
 def _is_series(values: Any) -> bool:
@@ -89,7 +83,8 @@ class Extended(Wrapper):
                 break
             yield table | {name: cut(series, start, end) for name, series in extra.items()}
         if end != length(extra):
+            rows = "more" if end > length(extra) else f"{end:,}"
             raise ComomentError(
-                f"{listed(extra)} has {length(extra):,} values, and {self.label} has "
-                f"{'more' if end > length(extra) else f'{end:,}'} rows. Give one value for each row."
+                f"{listed(extra)} has {length(extra):,} values, and {self.label} has {rows} rows. "
+                "Give one value for each row."
             )

@@ -13,19 +13,19 @@ from comoment._sources import forks
 from comoment._sources.series import Dual, absent, cut, is_polars, python_values, rows_where
 
 FIRST_CELLS = 32  # of a text column, which show whether it holds dates
-_ISO = re.compile(r"\s*[0-9]{4}-(?:0[1-9]|1[0-2])(?:-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}.*)?)?\s*")
+_ISO = r"\s*[0-9]{4}-(?:0[1-9]|1[0-2])(?:-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}.*)?)?\s*"
 _TWO_YEARS = {f"{year}-{(year + 1) % 100:02}" for year in range(2000, 2012)}  # a school year such as 2011-12
 
 
 def are_dates(cells: Collection[Any]) -> bool:
     """Whether at least half of the distinct cells are ISO dates, months or times."""
     texts = {cell for cell in cells if type(cell) is str and cell}
-    dates = {text for text in texts if "-" in text and _ISO.fullmatch(text)}
+    dates = {text for text in texts if "-" in text and re.fullmatch(_ISO, text)}
     return 2 * len(dates) >= len(texts) and not dates <= _TWO_YEARS
 
 
 def is_full_date(text: str) -> bool:
-    return len(text.strip()) > len("2024-01") and bool(_ISO.fullmatch(text))
+    return len(text.strip()) > len("2024-01") and bool(re.fullmatch(_ISO, text))
 
 
 def first_cells(text: Any) -> list[Any]:

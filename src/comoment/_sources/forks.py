@@ -7,7 +7,7 @@ import sys
 
 from comoment._errors import ComomentError
 
-_POLARS_THREAD = re.compile(r"polars-\d|tokio-|async-executor")
+_POLARS_THREAD = r"polars-\d|tokio-|async-executor"
 _started_before_fork = _threads_lost = False
 
 
@@ -29,7 +29,9 @@ def _polars_has_threads() -> bool:
     if "polars" not in sys.modules:
         return False
     paths = glob.glob("/proc/self/task/*/comm")
-    return not paths or any(_POLARS_THREAD.match(_thread_name(path)) for path in paths)  # only Linux tells
+    return not paths or any(
+        re.match(_POLARS_THREAD, _thread_name(path)) for path in paths
+    )  # only Linux tells
 
 
 def _thread_name(path: str) -> str:

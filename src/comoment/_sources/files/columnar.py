@@ -30,6 +30,7 @@ _SMALL_FILE = 1 << 18  # bytes; one query for all of it costs less than a query 
 _ODD_ZONE = re.compile(rb"[-+]\d\d:(?!00)\d\d\0")  # as in +05:30, at which Polars panics even if it is unused
 _MOST_DECIMAL_DIGITS = 38  # that Polars holds
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+_ARROW_ERRORS = (ValueError, NotImplementedError)  # the bases of its own, which need no import
 
 
 class ColumnarFile(TypedFile):
@@ -66,12 +67,9 @@ class ColumnarFile(TypedFile):
 
     def stored_batches(self, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
         scan = self._scan
+        needs_arrow = isinstance(scan, _PolarsScan) and not all(map(scan.can_read, names))
         with self._refusing():
-            if (
-                self._format == "parquet"
-                and isinstance(scan, _PolarsScan)
-                and not all(map(scan.can_read, names))
-            ):
+            if needs_arrow and self._format == "parquet":
                 scan = _ParquetScan(self._source)
             yield from scan.batches(names)
 
@@ -88,11 +86,7 @@ class ColumnarFile(TypedFile):
             yield
         except ComomentError:
             raise
-        except (
-            *_POLARS_ERRORS,
-            ValueError,
-            NotImplementedError,
-        ) as error:  # PyArrow's derive from the last two
+        except (*_POLARS_ERRORS, *_ARROW_ERRORS) as error:
             raise damaged(self.label, self._format.title(), error) from None
 
 
@@ -112,6 +106,8 @@ def _collected(query: pl.LazyFrame) -> pl.DataFrame | pl.LazyFrame:
 
 
 class _PolarsScan:
+    """A query for a file's rows or, if it is small, the rows themselves."""
+
     def __init__(
         self, frame: pl.LazyFrame | pl.DataFrame, pandas_metadata: str | bytes | None, keeps_categories: bool
     ) -> None:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,24 +9,18 @@ import numpy as np
 from comoment._moments.layout import Level
 from comoment._reading import Kind
 
-VIEWABLE = {
-    "Float64",
-    "Float32",
-    "Int64",
-    "Int32",
-    "UInt64",
-    "UInt8",
-}  # Polars types that kernels read in place
+# The types of Polars that kernels read in place.
+VIEWABLE = {"Float64", "Float32", "Int64", "Int32", "UInt64", "UInt8"}
 
 
-@dataclass(slots=True, eq=False)
 class Coded:
-    """A category: each row's place in `levels`, or −1 where it has none."""
+    """A category: each row's place in `levels`, or −1 where it has none.
 
-    codes: np.ndarray
-    levels: Sequence[Level]
-    declared: Sequence[Level] = ()
-    """Those whose order the source chose. The others follow them, sorted."""
+    The source chose the order of the `declared` levels. Any others follow them, sorted.
+    """
+
+    def __init__(self, codes: np.ndarray, levels: Sequence[Level], declared: Sequence[Level] = ()) -> None:
+        self.codes, self.levels, self.declared = codes, levels, declared
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -36,17 +29,15 @@ class Coded:
         return Coded(self.codes[rows], self.levels, self.declared)
 
 
-@dataclass(slots=True, eq=False)
 class Dual:
     """A column with two uses, such as dates written as text: `labels` as they are, or the values they stand for.
 
-    The values are read only if they are used, so a cell that is no value is still a good label.
+    `read` makes a series of that `kind`, or a kernel's Column, from some of the labels. It is called only if the
+    values are used, so a cell that is no value is still a good label.
     """
 
-    labels: Any
-    kind: Kind
-    read: Callable[[Any], Any]
-    """Makes a series of that kind, or a kernel's Column, from some of the labels."""
+    def __init__(self, labels: Any, kind: Kind, read: Callable[[Any], Any]) -> None:
+        self.labels, self.kind, self.read = labels, kind, read
 
     def __len__(self) -> int:
         return len(self.labels)
