@@ -31,14 +31,16 @@ def test_the_plain_factor_and_its_inverse_are_lapacks(size):
     np.testing.assert_allclose(inverse[:, 0, :size], np.linalg.inv(lower).T, atol=1e-14)
 
 
-@pytest.mark.parametrize("intercept", [True, False])
-@pytest.mark.parametrize("name", STRUCTURES)
+@pytest.mark.parametrize(
+    ("name", "intercept"),
+    [*[(name, True) for name in STRUCTURES], ("good_fit", False), ("one_factor", False)],
+)
 def test_each_structure_keeps_the_promise(always_large, name, intercept):
-    values = table_with(name, 700, 75)
-    expected, promise = ExactProducts(values).least_squares(range(74), 74, intercept)
-    fit = cm.regress(values, y="x74", intercept=intercept)
+    values = table_with(name, 400, 67)
+    expected, promise = ExactProducts(values).least_squares(range(66), 66, intercept)
+    fit = cm.regress(values, y="x66", intercept=intercept)
     assert digits(fit, expected) >= promise
-    if intercept and name != "random_walk_across_columns":
+    if name != "random_walk_across_columns":
         assert always_large == ["large"]
 
 

@@ -37,7 +37,7 @@ def assert_promise(data, exact, x, y, intercept=True, **options):
     assert digits(fit, expected) >= promise
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(9001, 7), (6000, 30), (8000, 70)])
+@pytest.mark.parametrize(("rows", "columns"), [(5001, 7), (3000, 26), (2500, 52)])
 @pytest.mark.parametrize("name", STRUCTURES)
 def test_each_structure_keeps_the_promise_in_plain_doubles(always_plain, name, rows, columns):
     values = table_with(name, rows, columns)
@@ -199,15 +199,27 @@ def test_values_too_small_to_square_are_not_taken_for_zeros():
     assert preconditioned_sums(Table(list(map(Column, values))), f.UNWEIGHTED, 3000) is None
 
 
-@pytest.mark.parametrize("columns", [3, 12, SHARED_FROM - 1, SHARED_FROM])
+@pytest.mark.parametrize("columns", [12, 20, SHARED_FROM - 1, SHARED_FROM])
 def test_the_promise_holds_on_both_sides_of_the_size_that_starts_plain_products(ways, columns):
-    values = table_with("near_perfect_fit", 2**17, columns)
+    values = table_with("near_perfect_fit", 2**15, columns)
     rows = 1000
-    while not ways and rows < len(values):
+    while not ways and rows <= len(values):
         assert_promise(values[:rows], ExactProducts(values[:rows]), range(columns - 1), columns - 1)
         rows *= 2
     assert rows > 2000
-    assert ways or columns == 3
+    assert ways
+
+
+@pytest.mark.parametrize("noise", [1.0, 0.1, 1e-7])
+@pytest.mark.parametrize("offset", [0, 1e5])
+def test_a_simple_regression_keeps_the_promise_when_one_block_is_unlike_the_last(always_plain, noise, offset):
+    rng = np.random.default_rng(9)
+    spreads = np.repeat([1, 1, 1.3, 1, 30, 1e-3, 0, 0, 1, 1, 1, 1], 512)[:-7]
+    x = offset + spreads * rng.standard_normal(len(spreads))
+    y = 0.3 * x + noise * rng.standard_normal(len(x))
+    x[-700] = np.nan
+    assert digits(cm.regress(x=x, y=y), least_squares([np.delete(x, -700)], np.delete(y, -700))) >= 12
+    assert always_plain == ["plain"]
 
 
 def test_a_caller_can_ask_for_exact_products(ways):

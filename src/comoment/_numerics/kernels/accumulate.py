@@ -11,7 +11,6 @@ import numpy as np
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.double import add, divide, multiply, pair, power_of_two, put, subtract
 from comoment._numerics.kernels.lanes import LANES, Array, address_of, head, inlined, jit, splat, store, view
-from comoment._numerics.kernels.line import add_line_block, is_line
 from comoment._numerics.kernels.merge import Group, merge_group, mirror
 from comoment._numerics.kernels.read import aligned, find_runs, read_block, read_column
 from comoment._numerics.kernels.screen import note_precision, screen
@@ -63,13 +62,6 @@ def accumulate(
         for start in range(edges[g], edges[g + 1], f.BLOCK):
             rows, two_words = min(f.BLOCK, edges[g + 1] - start), False
             steady = steady and rows == f.BLOCK and pending[f.ROWS] > 0
-            if (
-                steady
-                and is_line(columns, runs, findings, k)
-                and add_line_block(columns, start, frames, extents, sums)
-            ):
-                _count(pending, rows, (float(rows), 0.0))
-                continue
             if steady and _stage_clean(columns, runs, start, block, frames, extents, findings):
                 weight = (float(rows), 0.0)
             else:

@@ -7,7 +7,6 @@ import numpy as np
 
 from comoment._numerics import fields as f
 from comoment._numerics.kernels import plain_rows, plain_stage, plain_tiles
-from comoment._numerics.kernels.double import add, pair, put
 from comoment._numerics.kernels.fetch import plan_fetches, stream
 from comoment._numerics.kernels.lanes import (
     LANES,
@@ -23,6 +22,7 @@ from comoment._numerics.kernels.lanes import (
     store,
     view,
 )
+from comoment._numerics.kernels.line import add_line_block, is_line
 from comoment._numerics.kernels.plain_rows import WORD
 from comoment._numerics.kernels.plain_stage import Steps, values_at
 from comoment._numerics.kernels.plain_tiles import TALL, WIDTH
@@ -83,7 +83,18 @@ def add_products(
             count = min(f.BLOCK, ranges[part, 1] - start)
             length = -(-count // WORD) * WORD
             rows = (start, count, length)
-            undo = _dither(start, length, multipliers)
+            multiplier, undo = _dither(start, multipliers)
+            if (
+                count == f.BLOCK
+                and not weighted
+                and is_line(columns, notes[_RUNS], edges, findings)
+                and add_line_block(columns, start, origins, steps, multiplier, undo, products, unstepped)
+            ):
+                tally[f.ROWS] += count
+                tally[f.WEIGHT] += count
+                continue
+            for r in range(0, length, LANES):
+                store(multipliers, r, multiplier)
             if not _mark_known_gaps(columns, weighting, rows, block, multipliers, notes, findings):
                 findings[k, f.FAULT] = 1
                 return
@@ -104,18 +115,16 @@ def add_products(
 
 
 @inlined
-def _dither(start: int, length: int, multipliers: Array) -> Real:
-    """Give each lane of the block its own multiplier near 1, and return the factors that undo their squares.
+def _dither(start: int, spare: Array) -> tuple[Real, Real]:
+    """A multiplier near 1 for each lane of the block, and the factors that undo their squares.
 
     A column with few distinct values would otherwise repeat the same rounding errors, which would not average out.
     """
     for lane in range(LANES):
         turn = (start // WORD * LANES + lane + 1) * _GOLDEN_RATIO
-        multipliers[lane] = 0.8 + 0.4 * (turn - np.floor(turn))
-    multiplier = load(multipliers, 0)
-    for r in range(LANES, length, LANES):
-        store(multipliers, r, multiplier)
-    return splat(1.0) / (multiplier * multiplier)
+        spare[lane] = 0.8 + 0.4 * (turn - np.floor(turn))
+    multiplier = load(spare, 0)
+    return multiplier, splat(1.0) / (multiplier * multiplier)
 
 
 @inlined
@@ -243,7 +252,7 @@ def _count(
     if weighted:
         plain_rows.count_weights(values_at(notes[_RAW, k + 1]), staged[0], length, kept, tally, staged[-1])
     else:
-        put(tally, f.WEIGHT, add(pair(tally, f.WEIGHT), (float(kept), 0.0)))
+        tally[f.WEIGHT] += kept
     for c in range(k):
         kind = columns[c, f.KIND]
         if not findings[c, f.INEXACT] and (kind == f.FLOAT64 or kind == f.FLOAT32):
@@ -288,19 +297,19 @@ def _sweep(
     """Cover the lower triangle with tiles. The first of them share the fetching, two columns at a time."""
     size, out_stride = len(products), products.strides[0]
     tall = TALL if size > 48 else 3
-    tiles_per_pair = max((size + 6) // (WIDTH * tall), 1)
+    tiles_per_pair = max((size + 2) // (WIDTH * tall), 1)
     portion = (64 - _EARLY + tiles_per_pair - 1) // tiles_per_pair
     fetching, fetched = 0, _EARLY
-    for band in range(0, size, _BAND):
-        end = 0
-        while end < size:
-            # Short strips come first, where the triangle is narrow.
-            i, remaining = end, size - end
-            height = remaining % 3 or remaining % tall or tall
-            end = i + height
-            strip_is_wanted = wanted_before[end] > wanted_before[i]
-            for j in range(band, min(band + _BAND, end), WIDTH):
-                if not (strip_is_wanted or j + WIDTH > i or wanted_before[j + WIDTH] > wanted_before[j]):
+    for top in range(0, size, _BAND):
+        bottom = min(top + _BAND, size)
+        for j in range(0, bottom, WIDTH):
+            end, group_is_wanted = max(top, j), wanted_before[j + WIDTH] > wanted_before[j]
+            if not (group_is_wanted or j >= top or wanted_before[bottom] > wanted_before[top]):
+                continue
+            while end < bottom:
+                i, height = end, _height(bottom - end, end == j, tall)
+                end = i + height
+                if not (group_is_wanted or i == j or wanted_before[end] > wanted_before[i]):
                     continue
                 share = fetched, min(fetched + portion, 64)
                 ahead = stream(plan, fetching, next_row, *share) + stream(
@@ -315,12 +324,24 @@ def _sweep(
                 job = (left, right, out, length, undo, ahead)
                 if height == TALL:
                     plain_tiles.sum_tall(*job)
+                elif height == WIDTH:
+                    plain_tiles.sum_diagonal(*job)
                 elif height == 3:
                     plain_tiles.sum_three(*job)
                 elif height == 2:
                     plain_tiles.sum_two(*job)
                 else:
                     plain_tiles.sum_one(*job)
+
+
+@inlined
+def _height(remaining: int, on_diagonal: bool, tall: int) -> int:
+    """Of the next tile. A tile of one row waits for its own sums, so four rows go as two and two."""
+    if on_diagonal:
+        return min(remaining, WIDTH)
+    if remaining >= tall and remaining != tall + 1:
+        return tall
+    return 2 if remaining == 4 else min(remaining, 3)
 
 
 @inlined

@@ -9,7 +9,7 @@ from numba.core import types
 from numba.extending import intrinsic
 
 from comoment._numerics import fields as f
-from comoment._numerics.kernels.double import Pair, add, biased_step, multiply, subtract, two_sum
+from comoment._numerics.kernels.double import Pair, add, biased_step, multiply, two_sum
 from comoment._numerics.kernels.lanes import (
     INDEX,
     LANES,
@@ -114,6 +114,17 @@ def take_mild_step(t: int, steps: Steps, length: int, staged: Array) -> None:
 
 
 @inlined
+def step_constant(t: int, steps: Steps, origins: Array) -> Pair:
+    """What column t's step adds to a combination of the values as given, in place of centring each."""
+    edges, sources, slopes = steps
+    constant = (-origins[t], 0.0)
+    for at in range(edges[t], edges[t + 1]):
+        shift = origins[sources[at]] if sources[at] else -1.0  # column 0 is the constant itself
+        constant = add(constant, multiply((slopes[at], 0.0), (shift, 0.0)))
+    return constant
+
+
+@inlined
 def _start(bias: Real, highs: Array, low: Real, r: int) -> Pair:
     """The running sum, above the bias."""
     high = bias + load(highs, r)
@@ -134,12 +145,7 @@ def take_sharp_step(t: int, steps: Steps, origins: Array, raw: Array, length: in
     The last column of `staged` is spare.
     """
     edges, sources, slopes = steps
-    start, constant = edges[t], (-origins[t], 0.0)
-    if sources[start] == 0:
-        constant, start = subtract(constant, (slopes[start], 0.0)), start + 1
-    for at in range(start, edges[t + 1]):
-        constant = add(constant, multiply((slopes[at], 0.0), (origins[sources[at]], 0.0)))
-
+    start, constant = edges[t] + (sources[edges[t]] == 0), step_constant(t, steps, origins)
     own, highs, lows, margin = values_at(raw[t]), staged[t], staged[-1], splat(MARGIN)
     for r in range(0, length, LANES):
         high, lost = two_sum(load(own, r), splat(constant[0]))

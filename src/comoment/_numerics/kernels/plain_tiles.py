@@ -65,10 +65,11 @@ def _add_in_two_words(b: Any, address: Any, low_address: Any, totals: Any) -> No
     b.store(b.fadd(b.load(low, align=8), lost), low, align=8)
 
 
-def _tile(height: int, add: Callable[..., None]) -> Any:
+def _tile(height: int, add: Callable[..., None], on_diagonal: bool = False) -> Any:
     """A function that adds Σ factor × left[i] × right[j] to out[i, j], over `length` values.
 
     `factor` has a value for each lane. Low words, if any, lie half way between the rows of `out`.
+    A tile `on_diagonal` has the same vectors on both sides, and forms only its lower triangle.
     """
 
     def emit(context: Any, b: Any, signature: Any, values: Any) -> None:
@@ -96,8 +97,8 @@ def _tile(height: int, add: Callable[..., None]) -> Any:
                 emit_prefetch(b, b.add(address, b.mul(step, loop.index)))
             xs = [read(address) for address in left]
             for j, address in enumerate(right):
-                z = read(address)
-                for x, row in zip(xs, sums):
+                z, first = (xs[j], j) if on_diagonal else (read(address), 0)
+                for x, row in zip(xs[first:], sums[first:]):
                     b.store(call_llvm(b, "fma", x, z, b.load(row[j])), row[j])
 
         for address, row in zip(out, sums):
@@ -111,4 +112,5 @@ def _tile(height: int, add: Callable[..., None]) -> Any:
 
 
 sum_one, sum_two, sum_three, sum_tall = (_tile(height, _add_in_two_words) for height in (1, 2, 3, TALL))
+sum_diagonal = _tile(WIDTH, _add_in_two_words, on_diagonal=True)
 update_one, update_tall = (_tile(height, _add_in_one_word) for height in (1, TALL))

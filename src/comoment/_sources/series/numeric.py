@@ -109,8 +109,9 @@ def _arrow_buffers(series: Any) -> Stored:
     (chunk,) = nanoarrow.c_array_stream(series.rechunk())
     valid, values = chunk.view().buffers
     rows = slice(chunk.offset, chunk.offset + len(chunk))
-    nulls = np.unpackbits(~np.frombuffer(valid, np.uint8), bitorder="little")
-    return np.frombuffer(values, type(series.dtype).__name__.lower())[rows], nulls[rows].view(bool)
+    own_bytes = np.frombuffer(valid, np.uint8)[rows.start // 8 : -(-rows.stop // 8)]
+    nulls = np.unpackbits(~own_bytes, bitorder="little")[rows.start % 8 :][: len(chunk)]
+    return np.frombuffer(values, type(series.dtype).__name__.lower())[rows], nulls.view(bool)
 
 
 def _from_pandas(array: Any) -> Stored:
