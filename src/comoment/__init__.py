@@ -5,6 +5,9 @@ import re
 
 import lazy_loader
 
+# Imported now, since it must see every fork, even one that comes before the first call.
+from comoment._sources import forks as _forks  # noqa: F401
+
 
 def _homes() -> dict[str, list[str]]:
     """The names of each module in __init__.pyi. `lazy_loader.attach_stub` could not read it in a zip file."""

@@ -4,13 +4,15 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 import json, os, signal, sqlite3, sys, warnings
 import pandas as pd, polars as pl, pyarrow as pa
 import comoment as cm
 
 warnings.simplefilter("ignore")
-path, parent_reads = sys.argv[1], sys.argv[2] == "reads"
+path, parent = sys.argv[1:]
 short = {"g": ["a", "b", "a", "b"], "y": [1.0, 3, 1, 3]}
 long = {name: values * 1000 for name, values in short.items()}
 with open(path, "w") as file:
@@ -26,7 +28,10 @@ sources = {
     "Arrow": lambda: pa.table(long), "SQLite": query, "file": lambda: path, "lazy": lambda: pl.LazyFrame(short),
     "dates as text": lambda: {"g": ["1970-01-01", "1970-01-02"] * 2, "y": short["y"]},
 }
-cm.regress(path if parent_reads else short, y="y", x="g")
+if parent == "uses Polars":
+    pl.read_csv(path)
+else:
+    cm.regress(path if parent == "reads" else short, y="y", x="g")
 outcomes = {}
 for name, make in sources.items():
     if not (child := os.fork()):
@@ -45,8 +50,9 @@ def outcomes(folder, parent):
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 
-def test_after_the_parent_has_read_a_file_only_what_needs_polars_threads_is_refused(tmp_path):
-    found = outcomes(tmp_path, "reads")
+@pytest.mark.parametrize("parent", ["reads", "uses Polars"])
+def test_after_the_parent_has_read_a_file_only_what_needs_polars_threads_is_refused(parent, tmp_path):
+    found = outcomes(tmp_path, parent)
     refused = {"file", "lazy", "dates as text"}
     assert found == {name: "refused" if name in refused else "works" for name in found}
 

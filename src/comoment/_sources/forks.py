@@ -1,6 +1,5 @@
 """Polars' threads do not survive a fork, and a child process that gives them work waits for ever."""
 
-import glob
 import os
 import re
 import sys
@@ -8,6 +7,7 @@ import sys
 from comoment._errors import ComomentError
 
 _POLARS_THREAD = r"polars-\d|tokio-|async-executor"
+_THREADS = "/proc/self/task"
 _started_before_fork = _threads_lost = False
 
 
@@ -28,15 +28,14 @@ def check_polars_works(label: str) -> None:
 def _polars_has_threads() -> bool:
     if "polars" not in sys.modules:
         return False
-    paths = glob.glob("/proc/self/task/*/comm")
-    return not paths or any(
-        re.match(_POLARS_THREAD, _thread_name(path)) for path in paths
-    )  # only Linux tells
+    if not os.path.isdir(_THREADS):  # Only Linux tells.
+        return True
+    return any(re.match(_POLARS_THREAD, _thread_name(thread)) for thread in os.listdir(_THREADS))
 
 
-def _thread_name(path: str) -> str:
+def _thread_name(thread: str) -> str:
     try:
-        with open(path, errors="replace") as file:
+        with open(f"{_THREADS}/{thread}/comm", errors="replace") as file:
             return file.read()
     except OSError:  # The thread has just ended.
         return ""
