@@ -37,7 +37,7 @@ def assert_promise(data, exact, x, y, intercept=True, **options):
     assert digits(fit, expected) >= promise
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(5001, 7), (3000, 26), (2500, 52)])
+@pytest.mark.parametrize(("rows", "columns"), [(5001, 11), (3000, 26), (2500, 52)])
 @pytest.mark.parametrize("name", STRUCTURES)
 def test_each_structure_keeps_the_promise_in_plain_doubles(always_plain, name, rows, columns):
     values = table_with(name, rows, columns)
