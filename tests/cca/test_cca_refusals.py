@@ -35,7 +35,9 @@ def frame():
         ({"groups": "site", "bootstrap": 99}, "needs 10 or more"),
         ({"weights": "w", "permutations": 99}, "exchangeable"),
         ({"counts": np.full(30, 10**9), "permutations": 99}, "past the limit"),
-        ({"by": "site", "ridge": 1}, "by= fits each group"),
+        ({"by": "site", "groups": "site"}, "both by= and groups="),
+        ({"strata": "site"}, "Add permutations="),
+        ({"strata": np.arange(30), "permutations": 99}, "within each of the strata"),
         ({"partial": "a"}, "in both partial and a set"),
         ({"partial": np.zeros(29)}, "29 values"),
         ({"y": ["a", "c"], "ridge": 1}, "in both x and y"),
@@ -86,5 +88,5 @@ def test_wide_sets_are_refused_what_would_be_meaningless():
     with pytest.raises(cm.ComomentError, match="twice as many rows"):
         cm.cca(x=x, y=y, ridge=1, bootstrap=99)
     x[4, 7] = np.inf
-    with pytest.raises(cm.ComomentError, match='5: "x7" is infinite'):
+    with pytest.raises(cm.ComomentError, match='Row 5 of the data: "x7" is infinite'):
         cm.cca(x=x, y=y, ridge=1)

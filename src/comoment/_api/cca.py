@@ -1,23 +1,48 @@
 """`cm.cca`."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 
-from comoment._api.data import RowInput, SummaryInput, only_one, open_data, read_roles
+from comoment._api.data import Roles, RowInput, SummaryInput, only_one, open_data, read_roles
 from comoment._api.mistakes import recognizing_tables
-from comoment._cca.fit import fit
-from comoment._cca.grouped import fit_groups
-from comoment._cca.options import read_options
-from comoment._cca.pairs import specify
+from comoment._cca.analysis import Analyses
+from comoment._cca.by_group import fit_groups
+from comoment._cca.grouped import GroupedCCA
+from comoment._cca.options import CcaMethod, folding_of_pass, read_method
+from comoment._cca.result import CCA
+from comoment._cca.sets import check_distinct, specify
 from comoment._design.study import Study
-from comoment._errors import ComomentError
+from comoment._errors import ComomentError, counted
 from comoment._moments.layout import MOST_COLUMNS, Term
 from comoment._numerics.threads import THREADED_BLAS_FROM, one_blas_thread
-from comoment._sources.base import Source
 
 _TOO_SMALL_FOR_THREADS = range(40, THREADED_BLAS_FROM)  # columns; with fewer, BLAS starts none
+
+
+class _CcaArguments(TypedDict, total=False):
+    """Those that do not change the type of the result."""
+
+    x: Any
+    y: Any
+    weights: Any
+    counts: Any
+    where: str | None
+    partial: Any
+    ridge: Any
+    folds: int | None
+    groups: Any
+    strata: Any
+    permutations: int | None
+    bootstrap: int | None
+    level: float
+    seed: int | None
+
+
+@overload
+def cca(data: Any = None, *, by: None = None, **options: Unpack[_CcaArguments]) -> CCA: ...
+@overload
+def cca(data: Any = None, *, by: object, **options: Unpack[_CcaArguments]) -> GroupedCCA: ...
 
 
 @recognizing_tables
@@ -34,73 +59,109 @@ def cca(
     ridge: Any = None,
     folds: int | None = None,
     groups: Any = None,
+    strata: Any = None,
     permutations: int | None = None,
     bootstrap: int | None = None,
     level: float = 0.95,
     seed: int | None = 0,
-) -> Any:
+) -> CCA | GroupedCCA:
     """Canonical correlation analysis: the combinations of x and of y that correlate most, pair by pair.
 
-    `x` and `y` are columns of `data`, or arrays if there is no data. `weights` are analytic, `counts` repeat
-    rows, and `by` analyses each group. `partial` removes confounds from both sets.
-
-    `ridge` is added to the diagonal of each set's correlation matrix: a number, "cv", or a pair of those.
-    `folds` gives held-out correlations, `permutations` step-down p-values, and `bootstrap` intervals at
-    `level`. All three keep the rows of each of the `groups` together, and repeat exactly for a given `seed`.
+    Args:
+        data: A table, file, query, iterable of tables or summary. Without it, the other arguments are arrays.
+        x: The first set, as names or patterns.
+        y: The second set.
+        weights: Analytic weights, proportional to each row's precision.
+        counts: Frequencies, which are the same as repeating rows.
+        by: Columns whose groups each get an analysis. The result is a `GroupedCCA`.
+        where: A condition that the rows must meet, as in 'age >= 18 & site != "pilot"'.
+        partial: Confounds to remove from both sets.
+        ridge: A penalty to add to the diagonal of each set's correlations, "cv" to choose one, or a pair of those.
+        folds: How many folds give held-out correlations.
+        groups: A column whose levels hold related rows, which folds and resamples keep together.
+        strata: Columns within whose levels permutations keep each row; by default, the categorical confounds.
+        permutations: How many give step-down p-values.
+        bootstrap: How many resamples give intervals for the correlations and loadings.
+        level: The coverage of those intervals.
+        seed: Fixes the folds, permutations and resamples.
     """
     if x is None or y is None:
         raise ComomentError("Name both sets of variables, with x= and y= (-x and -y).")
-    options = read_options(ridge, folds, permutations, bootstrap, level, seed)
-    extended = (
-        options.penalized or options.folds or options.permutations or options.bootstrap or groups is not None
+    method = read_method(
+        ridge, folds, permutations, bootstrap, level, seed, rows_are_related=groups is not None
     )
-    if extended and by is not None:
+    if strata is not None and not method.permutations:
         raise ComomentError(
-            "by= fits each group apart, and takes no ridge, folds, groups, permutations or bootstrap. Analyse one "
-            "group at a time, or use groups= (--groups) to keep related rows together in a single analysis."
+            "strata= (--strata) says where permutations exchange rows. Add permutations=, or leave it out."
         )
     opened = open_data(data)
     roles = read_roles(opened, weights, counts, by, where)
-    families = [] if groups is None else [only_one(opened.columns(groups, "groups"), "groups")]
-    z = _confounds(opened, data, partial)
-    x, y = opened.terms(x, "x", z), opened.terms(y, "y", z)
-    if not (x and y):
-        raise ComomentError(f"{'y' if x else 'x'} has no variables. Name at least one in each set.")
-    if len(z + x + y) > MOST_COLUMNS and not options.penalized:
-        raise ComomentError(
-            f"There are {len(z + x + y):,} variables, and the limit without a penalty is {MOST_COLUMNS:,}. "
-            "Use fewer, or penalize the weights with ridge= (--ridge)."
-        )
-    if not extended:
-        sets = specify(opened.study(z + x + y, roles), x, y, z)
-        with one_blas_thread(len(sets.columns) in _TOO_SMALL_FOR_THREADS):
-            return fit_groups(sets) if roles.groups else fit(sets)
+    if not method.is_plain:
+        roles = _with_resampling(opened, roles, method, groups, strata)
+    confounds = _confounds(opened, data, partial)
+    x, y = opened.terms(x, "x", confounds), opened.terms(y, "y", confounds)
+    _check_terms(x, y, confounds, method)
 
-    from comoment._cca.analysis import Request, analyse
+    study = opened.study(confounds + x + y, roles)
+    _check_labelled(study, method)
+    sets = specify(study, x, y, confounds)
+    with one_blas_thread(len(sets.columns) in _TOO_SMALL_FOR_THREADS and not method.resampling):
+        return GroupedCCA(fit_groups(sets, method)) if roles.groups else CCA(Analyses(sets, method).fit())
 
-    def summarize(terms: Sequence[Term], by: Sequence[str], source: Source | None) -> Study:
-        if isinstance(opened, RowInput):
-            return opened.study(terms, roles._replace(groups=tuple(by)), source)
-        return opened.study(terms, roles._replace(groups=tuple(by)))
 
-    if isinstance(opened, SummaryInput) and not families and (options.folds or options.tuned):
-        families = list(opened.by)
-    return analyse(Request(summarize, opened.source, (z, x, y), roles.weights.kind, families, options))
+def _with_resampling(
+    opened: RowInput | SummaryInput, roles: Roles, method: CcaMethod, groups: Any, strata: Any
+) -> Roles:
+    clusters: tuple[str, ...] = ()
+    if groups is not None:
+        clusters = (only_one(opened.columns(groups, "groups"), "groups"),)
+        if clusters[0] in roles.groups:
+            raise ComomentError(
+                f'"{clusters[0]}" is both by= and groups=, so each analysis would have one group. Leave one out.'
+            )
+    elif isinstance(opened, SummaryInput) and method.needs_folds:
+        clusters = tuple(name for name in opened.by if name not in roles.groups)
+    folding = folding_of_pass(method, opened.source, roles.weights, clusters)
+    within = tuple(opened.columns(strata, "strata"))
+    return roles._replace(clusters=clusters, folding=folding, strata=within, penalized=method.penalized)
 
 
 def _confounds(opened: RowInput | SummaryInput, data: Any, partial: Any) -> list[Term]:
     """Names, places among the columns of an array, or values for each row."""
-    listed = isinstance(partial, list | tuple | range)
-    if partial is None or (listed and not partial):
+    is_list = isinstance(partial, list | tuple | range)
+    if partial is None or (is_list and not partial):
         return []
     if isinstance(opened, SummaryInput):
-        if np.ndim(partial) > 1 or not all(
-            isinstance(name, str) for name in np.ravel(np.array(partial, object))
-        ):
+        entries = np.array(partial, object)
+        if entries.ndim > 1 or not all(isinstance(name, str) for name in entries.flat):
             raise ComomentError(
                 "partial= takes column names here: a summary has no rows to pair values with."
             )
         return opened.terms(partial, "partial")
-    if isinstance(data, np.ndarray) and (isinstance(partial, int) or (listed and len(partial) < len(data))):
+    if isinstance(data, np.ndarray) and (isinstance(partial, int) or (is_list and len(partial) < len(data))):
         return opened.terms(partial, "partial")
     return [(name,) for name in opened.columns(partial, "partial")]
+
+
+def _check_terms(x: list[Term], y: list[Term], confounds: list[Term], method: CcaMethod) -> None:
+    if not (x and y):
+        raise ComomentError(f"{'y' if x else 'x'} has no variables. Name at least one in each set.")
+    check_distinct(x, y, confounds)
+    if (variables := len(confounds) + len(x) + len(y)) > MOST_COLUMNS and not method.penalized:
+        raise ComomentError(
+            f"There are {variables:,} variables, and the limit without a penalty is {MOST_COLUMNS:,}. "
+            "Use fewer, or penalize the weights with ridge= (--ridge)."
+        )
+
+
+def _check_labelled(study: Study, method: CcaMethod) -> None:
+    """A row without a family is more likely alone than incomplete, so it is not dropped in silence."""
+    spec = study.spec
+    if not method.rows_are_related or study.source is None:
+        return
+    (name,) = spec.clusters
+    if (unlabelled := study.summary.missing.get(name)) and name not in spec.variables:
+        raise ComomentError(
+            f'groups= needs a label for every row, and "{name}" is missing in {counted(unlabelled, "row")}. '
+            "Give a row that belongs to no group a label of its own."
+        )

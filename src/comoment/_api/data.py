@@ -40,6 +40,8 @@ class Roles(NamedTuple):
     clusters: tuple[str, ...] = ()
     folding: Folding | None = None
     where: Filter | None = None
+    strata: tuple[str, ...] = ()
+    penalized: bool = False
 
 
 class _Formulas:

@@ -108,9 +108,9 @@ def regress(
     responses, terms, intercept = _model_terms(opened, formula, y, x, _flag(intercept), roles.groups)
     if method.is_heteroskedastic:
         check_rereadable(opened.source, f'se="{method.se}"', rows_needed=False)
-    study = opened.study(
-        terms + responses, roles._replace(folding=method.folding) if method.folding else roles
-    )
+    if method.ridge:
+        roles = roles._replace(folding=method.folding, penalized=True)
+    study = opened.study(terms + responses, roles)
     return result_of(analyse(specify(study, terms, responses, intercept), method))
 
 

@@ -1,106 +1,133 @@
-"""From a summary to its canonical pairs, weights and loadings."""
+"""`CanonicalFit`: every figure of one analysis. What the input cannot support is NaN."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from comoment._cca.pairs import Sets, canonical_pairs
-from comoment._cca.result import CCA, Side
-from comoment._design.notes import data_notes, digit_notes, rank_notes
-from comoment._design.projecting import Projection
-from comoment._errors import ComomentError, counted
-from comoment._numerics import fields as f
-from comoment._numerics.factor import Factor
-from comoment._numerics.twofold import Twofold, product
+from comoment._cca.options import CcaMethod
+from comoment._cca.sets import TwoSets
+from comoment._cca.sides import Side
+from comoment._hypothesis import HypothesisTest
+from comoment._inference.multivariate import Association, multivariate_tests, wilks
 from comoment._result import frozen
 
+if TYPE_CHECKING:
+    from comoment._inference.exchanging import Removal
+    from comoment._stats.nearby import RoundingEffect
 
-def fit(sets: Sets) -> CCA:
-    study, z, p = sets.study, len(sets.z), len(sets.x)
-    if len(sets.columns) > 2 * (n := study.summary.n) > 0:  # a few columns usually settle it, and far sooner
-        first = sets._replace(x=sets.x[:n], y=sets.y[:n])
-        _check_room(sets, *_ranks(first, *first.factors()))
-    joint, own = sets.factors()
-    confounds, *_ = ranks = _ranks(sets, joint, own)
-    _check_room(sets, *ranks)
-    check_variation(*ranks)
-    x_kept, y_kept = joint.kept[0, z : z + p], own.kept[0, z:]
-    whitened = sets.whitened(joint, own)[0, y_kept]
-    pairs = canonical_pairs(whitened[:, :p][:, x_kept], whitened[:, p:])
-    # Fewer residual dimensions than y has means that many correlations are exactly 1.
-    exact = max(int(y_kept.sum() - joint.kept[0, z + p :].sum()), 0)
-    pairs.correlations[:exact], pairs.complements[:exact] = 1, 0
-
-    loadings = _loadings(joint, z, p, pairs.x_rotation)
-    signs = largest_positive(loadings)
-    sides = (
-        _side(sets, sets.x, joint, pairs.x_rotation * signs, pairs.correlations),
-        _side(sets, sets.y, own, pairs.y_rotation * signs, pairs.correlations),
-    )
-    names = study.summary.layout.names
-    notes = rank_notes(study, joint, [names[column] for column in sets.z + sets.x], slice(None))
-    notes += rank_notes(study, own, [names[column] for column in sets.z + sets.y], slice(z, None))
-    notes += digit_notes(joint.condition, own.condition) + data_notes(study, sum(sets.terms, ()))
-    return CCA(frozen(pairs.correlations), pairs.complements, sides, sets, confounds, notes)
+_UNRELATED = "every canonical correlation is zero"
 
 
-def largest_positive(loadings: np.ndarray) -> np.ndarray:
-    """The sign that makes each pair's largest loading positive; the first of them, on a tie."""
-    sizes = np.nan_to_num(np.abs(loadings))
-    first = (sizes >= sizes.max(axis=0) * (1 - 1e-12)).argmax(axis=0)
-    return np.where(loadings[first, np.arange(len(first))] < 0, -1.0, 1.0)
+class HeldOut(NamedTuple):
+    by_fold: np.ndarray
+    """Folds × pairs."""
+    correlations: np.ndarray
+    """Their mean, weighted by the folds' sizes."""
 
 
-def _ranks(sets: Sets, joint: Factor, own: Factor) -> tuple[int, int, int]:
-    z, p = len(sets.z), len(sets.x)
-    return int(joint.kept[0, :z].sum()), int(joint.kept[0, z : z + p].sum()), int(own.kept[0, z:].sum())
+class Permuted(NamedTuple):
+    p: np.ndarray
+    permutations: int
+    strata: tuple[str, ...]
+    """The columns within whose levels the rows were to be exchanged."""
+    removal: "Removal"
 
 
-def _check_room(sets: Sets, confounds: int, p: int, q: int) -> None:
-    summary = sets.study.summary
-    if (n := summary.n) < 2 or p + q + confounds >= n:
-        removed = f" and {counted(confounds, 'confound')}" if confounds else ""
-        raise ComomentError(
-            f"{len(sets.x):,} + {len(sets.y):,} variables{removed} need more rows than the {n:,} that are complete: "
-            "some correlations would be 1 by construction. Use fewer variables or more rows, or penalize the "
-            f"weights with ridge= (--ridge). {summary.why_dropped()}".strip()
-        )
+class Intervals(NamedTuple):
+    """The last axis of each array holds the lower and upper limits."""
+
+    correlations: np.ndarray
+    x_loadings: np.ndarray
+    y_loadings: np.ndarray
+    resamples: int
+    level: float
 
 
-def check_variation(confounds: int, p: int, q: int) -> None:
-    if not (p and q):
-        beyond = " beyond what the confounds explain" if confounds else ""
-        raise ComomentError(f"No variable in {'y' if p else 'x'} varies{beyond}. Choose other columns.")
+@dataclass(frozen=True, eq=False)
+class CanonicalFit:
+    sets: TwoSets
+    correlations: np.ndarray
+    complements: np.ndarray
+    """1 − ρ², to its own relative precision."""
+    x: Side
+    y: Side
+    confounds: int
+    """Their rank."""
+    remarks: list[str]
+    """What the fitting found that a reader must know."""
+    ridge: tuple[float, ...] | None = None
+    method: CcaMethod = CcaMethod()  # noqa: RUF009  (it is immutable)
+    held_out: HeldOut | None = None
+    permuted: Permuted | None = None
+    intervals: Intervals | None = None
+    inflation: tuple[str, float] | None = None
+    """The category whose unequal spreads inflate the classical test statistics most, and by what factor."""
 
+    @property
+    def sides(self) -> dict[str, Side]:
+        return {"x": self.x, "y": self.y}
 
-def _loadings(found: Factor, z: int, size: int, rotation: np.ndarray) -> np.ndarray:
-    """Each variable's correlation with its own set's variates; NaN if the confounds leave nothing of it."""
-    own = slice(z, z + size)
-    lower, report = found.lower[0, own, 0, own][:, found.kept[0, own]], found.report[0, own]
-    norms = np.sqrt((lower**2).sum(axis=1))
-    varies = (report[:, f.KEPT] > 0) | (
-        norms > np.maximum(report[:, f.ROUNDING], f.NOISE * report[:, f.SPREAD])
-    )
-    return lower @ rotation / np.where(varies, norms, np.nan)[:, None]  # type: ignore[no-any-return]
+    @property
+    def partial_names(self) -> list[str]:
+        return self.sets.names(self.sets.z)
 
+    @property
+    def aliased(self) -> list[str]:
+        return self.x.aliased + self.y.aliased
 
-def _side(
-    sets: Sets, columns: list[int], found: Factor, rotation: np.ndarray, correlations: np.ndarray
-) -> Side:
-    summary, z, size = sets.study.summary, len(sets.z), len(columns)
-    own = slice(z, z + size)
-    kept = found.kept[0, own]
-    # Weights that give each variate a sum of squares of 1, on the confounds and on the set itself.
-    whitening = found.inverse[:, : z + size, :, own][..., kept].transpose(0, 3, 2, 1)
-    unit = product(whitening, np.stack([rotation, np.zeros_like(rotation)], axis=1)[None])[0]
-    scale = math.sqrt(summary.divisors()[0])
-    shown = np.where(kept[:, None], unit[own, 0], np.nan)
-    weights = np.ldexp(shown * scale, -summary.sums.exponents()[0, columns, None])
-    std_weights = shown * np.sqrt((found.lower[0, own, 0, own] ** 2).sum(axis=1))[:, None]
-    loadings = _loadings(found, z, size, rotation)
-    redundancy = np.nanmean(loadings**2, axis=0) * correlations**2
-    names = [summary.layout.names[column] for column in columns]
-    aliased = [name for name, used in zip(names, kept) if not used]
-    figures = map(frozen, (weights, std_weights, loadings, loadings * correlations, redundancy))
-    projection = Projection(sets.z + columns, Twofold(unit[None]))
-    return Side._make([names, *figures, int(kept.sum()), aliased, projection])
+    @cached_property
+    def association(self) -> Association:
+        """What the classical formulas take. None holds under a penalty, and related rows are not n rows."""
+        ranks = self.x.rank, self.y.rank
+        if self.ridge:
+            unknown = np.full(len(self.correlations), np.nan)
+            return Association(unknown, unknown, math.nan, *ranks)
+        n = math.nan if self.method.rows_are_related else self.sets.summary.n - self.confounds
+        return Association(self.correlations, self.complements, n, *ranks)
+
+    @property
+    def has_classical_tests(self) -> bool:
+        return not math.isnan(self.association.n)
+
+    @cached_property
+    def sequential(self) -> list[HypothesisTest]:
+        later = [
+            f"the canonical correlations from pair {k} on are zero"
+            for k in range(2, len(self.correlations) + 1)
+        ]
+        return [wilks(self.association, null, skipped) for skipped, null in enumerate([_UNRELATED, *later])]
+
+    @cached_property
+    def tests(self) -> dict[str, HypothesisTest]:
+        return multivariate_tests(self.association, _UNRELATED)
+
+    @cached_property
+    def correlation_se(self) -> np.ndarray:
+        return frozen(self.association.complements / math.sqrt(self.association.n - 1))
+
+    @cached_property
+    def adjusted_correlations(self) -> np.ndarray:
+        """Lawley's (1959) correction for bias. NaN where it breaks down: at ties and zeros, or out of order."""
+        correlations, complements, n, p, q = self.association
+        squares = correlations**2
+        with np.errstate(divide="ignore", invalid="ignore"):
+            pulls = squares / (complements - complements[:, None])
+            np.fill_diagonal(pulls, 0)
+            excess = p + q - 2 - squares + 2 * complements * pulls.sum(axis=1)
+            adjusted = correlations - complements / (2 * (n - 1) * correlations) * excess
+        adjusted = np.where(np.abs(adjusted) <= 1, adjusted, np.nan)
+        least_before = np.fmin.accumulate(np.r_[np.inf, adjusted[:-1]])
+        return frozen(np.where(adjusted > least_before, np.nan, adjusted))
+
+    @cached_property
+    def rounding(self) -> "RoundingEffect | None":
+        stats = self.sets.study.stats
+        if stats is None or stats.rounding is None or self.sets.z or self.ridge:
+            return None
+        from comoment._cca.rounding import cca_rounding
+
+        x, y = ([name for name in side.names if name not in side.aliased] for side in (self.x, self.y))
+        return cca_rounding(stats, x, y)

@@ -1,92 +1,109 @@
-"""One canonical correlation analysis for each group."""
+"""The result of one canonical correlation analysis for each group."""
 
-import functools
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from comoment._cca.fit import fit
-from comoment._cca.pairs import Sets, specify
-from comoment._cca.result import CCA
-from comoment._design.groups import Grouped, Status, first_status, group_slices, status_notes
-from comoment._design.notes import data_notes
-from comoment._moments.summary import Moments, beside
-from comoment._numerics.threads import in_order
+from comoment._cca.by_group import GroupFits
+from comoment._cca.result import CCA, IfAsked, WithVariates
+from comoment._design.groups import CannotAnalyse, Grouped
+from comoment._moments.summary import Moments
 from comoment._report.document import Document
-from comoment._result import Provenance, frozen
+from comoment._result import Provenance, plain
 
 if TYPE_CHECKING:
+    from comoment._cca.variates import Transformer
     from comoment._report.plots.request import Kinds, Request
+
+_ON_REQUEST = ("ridge", "held_out_correlations", "permutation_p", "correlation_ci")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupedCCA(Grouped[CCA]):
-    """`correlations` is groups × pairs, with NaN past a group's rank. `fits[key]` is one group's whole `CCA`."""
+class GroupedCCA(WithVariates, Grouped[CCA]):
+    """Arrays are groups × pairs, with NaN past a group's rank. `fits[key]` is one group's whole `CCA`."""
 
-    _sets: Sets
-    status: list[str]
-    notes: list[str]
-    x_names: list[str]
-    y_names: list[str]
-    correlations: np.ndarray
+    _fits: GroupFits
 
     _exported = ("by", "keys", "status", "n", "n_dropped", "notes", "x_names", "y_names", "correlations")
+
+    @property
+    def status(self) -> list[str]:
+        return self._fits.status
+
+    @property
+    def x_names(self) -> list[str]:
+        return self._fits.sets.names(self._fits.sets.x)
+
+    @property
+    def y_names(self) -> list[str]:
+        return self._fits.sets.names(self._fits.sets.y)
+
+    @property
+    def correlations(self) -> np.ndarray:
+        return self._fits.correlations
+
+    @property
+    def held_out_correlations(self) -> IfAsked:
+        return self._fits.held_out_correlations
+
+    @property
+    def permutation_p(self) -> IfAsked:
+        return self._fits.permutation_p
+
+    @property
+    def correlation_ci(self) -> IfAsked:
+        """Its last axis holds the lower and upper limits."""
+        return self._fits.correlation_ci
+
+    @property
+    def ridge(self) -> IfAsked:
+        """Each group's penalties on x and on y."""
+        return self._fits.ridge
+
+    @cached_property
+    def notes(self) -> list[str]:
+        from comoment._cca.notes import grouped_notes
+
+        return grouped_notes(self._fits)
+
+    def to_dict(self) -> dict[str, Any]:
+        extras = {name: getattr(self, name) for name in _ON_REQUEST}
+        return super().to_dict() | {name: plain(value) for name, value in extras.items() if value is not None}
+
+    @property
+    def _summary(self) -> Moments:
+        return self._fits.sets.summary
+
+    def _of_group(self, place: int) -> CCA:
+        outcome = self._fits.outcome(place)
+        if isinstance(outcome, CannotAnalyse):
+            raise CannotAnalyse(str(outcome), outcome.status)
+        return CCA(outcome)
+
+    @property
+    def _transformer(self) -> "Transformer":
+        from comoment._cca.variates import Transformer
+
+        return Transformer(self._fits.sets, self._fits.fits, self.correlations.shape[1])
 
     def _document(self) -> Document:
         from comoment._cca.report import grouped
 
-        return grouped(self)
+        return grouped(self._fits)
 
     def _plots(self, request: "Request") -> "Kinds":
         from comoment._cca.plots import grouped
 
-        return grouped(self, request)
-
-    @property
-    def _summary(self) -> Moments:
-        return self._sets.study.summary
-
-    def _of_group(self, place: int) -> CCA:
-        z, x, y = self._sets.terms
-        return fit(specify(self._sets.study.of_group(place), x, y, z))
+        return grouped(self._fits, request)
 
     def _provenance(self) -> Provenance:
         from comoment._design.report import provenance
 
-        return provenance(self._sets.study)
+        return provenance(self._fits.sets.study)
 
     def _columns(self) -> dict[str, Any]:
-        size = self.correlations.shape[1]
-        pairs = {"pair": np.tile(np.arange(size) + 1, len(self)), "correlation": self.correlations.ravel()}
-        by_group = {name: np.repeat(np.array(getattr(self, name)), size) for name in ("n", "status")}
-        return beside(self._summary.key_columns(size), pairs | by_group)
+        from comoment._cca.tables import by_group
 
-
-def fit_groups(sets: Sets) -> GroupedCCA:
-    summary = sets.study.summary
-    slices = group_slices(len(summary.counts), len(sets.columns))
-    correlations, statuses = map(
-        np.concatenate, zip(*in_order(functools.partial(_solve, sets, at) for at in slices))
-    )
-    x, y = ([summary.layout.names[column] for column in columns] for columns in (sets.x, sets.y))
-    notes = status_notes(statuses.tolist()) + data_notes(sets.study, sum(sets.terms, ()))
-    return GroupedCCA(sets, statuses.tolist(), notes, x, y, frozen(correlations))
-
-
-def _solve(sets: Sets, groups: slice) -> tuple[np.ndarray, np.ndarray]:
-    z, p, q = len(sets.z), len(sets.x), len(sets.y)
-    joint, own = sets.factors(groups)
-    x_rank, y_rank = joint.kept[:, z : z + p].sum(axis=1), own.kept[:, z:].sum(axis=1)
-    n = sets.study.summary.counts[groups]
-    too_few = (n < 2) | (x_rank + y_rank + joint.kept[:, :z].sum(axis=1) >= n)
-    pairs = np.where(too_few, 0, np.minimum(x_rank, y_rank))
-    correlations = np.linalg.svd(sets.whitened(joint, own)[:, :, :p], compute_uv=False).clip(max=1)
-    correlations[np.arange(min(p, q)) >= pairs[:, None]] = np.nan
-    return correlations, first_status(
-        {
-            Status.TOO_FEW_ROWS: too_few,
-            Status.CONSTANT_SET: pairs == 0,
-            Status.ALIASED: x_rank + y_rank < p + q,
-        }
-    )
+        return by_group(self._fits)

@@ -1,60 +1,79 @@
 """Correlations on rows that the weights were not fitted to, and the penalties that make them largest."""
 
 import itertools
-from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from comoment._cca.axes import Columns, Decomposed, decompose, solve
-from comoment._cca.options import Candidates
-from comoment._cca.result import HeldOut
+from comoment._cca.axes import Decomposed, RootColumns, decompose, solve
+from comoment._cca.fit import HeldOut
+from comoment._cca.options import Candidates, CcaMethod
+from comoment._cca.sets import TwoSets
+from comoment._design.groups import CannotAnalyse, Status
+from comoment._errors import counted
+from comoment._inference.folds import FoldRoots
 from comoment._result import frozen
 
-FEWEST_ROWS = 3  # for a correlation that is not ±1 by construction
+_FEWEST_ROWS = 3  # for a correlation that is not ±1 by construction
 _LANCZOS_STEPS = 48
 
 
-class Folds(NamedTuple):
-    sizes: np.ndarray
-    root: Callable[[np.ndarray], np.ndarray]
-    """Of the folds that a mask selects, together."""
+def are_enough(folds: FoldRoots, method: CcaMethod, sets: TwoSets) -> bool:
+    """Whether there are folds to test on, and to tune on. If none were asked for, that is no fault."""
+    fewest, count = 3 if method.tuned else 2, len(folds.sizes)
+    if sets.study.spec.clusters and count < (needed := method.folds or fewest):
+        raise CannotAnalyse(
+            f"{needed} folds need as many groups, and there {'is' if count == 1 else 'are'} {count}. "
+            "Ask for fewer folds, or use finer groups.",
+            Status.TOO_FEW_CLUSTERS,
+        )
+    if np.count_nonzero(folds.sizes >= _FEWEST_ROWS) >= max(fewest, count / 2):
+        return True
+    if method.needs_folds:
+        raise CannotAnalyse(
+            f"A held-out correlation needs {_FEWEST_ROWS} rows in a fold, and too few folds have them: there are "
+            f"{counted(folds.sizes.sum(), 'complete row')} in all. Ask for fewer folds, or use more rows."
+        )
+    return False
 
 
 def validate(
-    folds: Folds, columns: Columns, candidates: Candidates, pairs: int
+    folds: FoldRoots, columns: RootColumns, candidates: Candidates, pairs: int
 ) -> tuple[tuple[float, ...], HeldOut]:
     """The best penalties, and each fold's correlations under penalties that were chosen without it."""
     count, grid = len(folds.sizes), list(itertools.product(*candidates))
-    usable = np.flatnonzero(folds.sizes >= FEWEST_ROWS).tolist()
-    tests = {fold: folds.root(np.arange(count) == fold) for fold in usable}
+    usable = np.flatnonzero(folds.sizes >= _FEWEST_ROWS).tolist()
+    held_out = {fold: folds.root(np.arange(count) == fold) for fold in usable}
 
     def trained(*without: int) -> Decomposed:
-        root = folds.root(~np.isin(np.arange(count), without))
-        return decompose(root, columns, [min(penalties) for penalties in candidates])
+        in_training = np.ones(count, bool)
+        in_training[list(without)] = False
+        return decompose(folds.root(in_training), columns, [min(penalties) for penalties in candidates])
 
-    def placed(found: Decomposed, fold: int) -> list[np.ndarray]:
-        rows = tests[fold]
-        return [a.coordinates(rows[:, : columns.z], rows[:, own]) for a, own in zip(found.sets, columns.sets)]
-
-    def merits(found: Decomposed, *held: int) -> list[np.ndarray]:
+    def merits(found: Decomposed, *scored: int) -> list[np.ndarray]:
+        """Each fold's first correlation under every penalty, times its size."""
         a, b = _first_pairs(found, grid)
-        scores = [_correlations(x @ a, y @ b) for x, y in (placed(found, fold) for fold in held)]
-        return [np.nan_to_num(score) * folds.sizes[fold] for score, fold in zip(scores, held)]
+        placed = [found.placed(held_out[fold], columns) for fold in scored]
+        scores = [np.nan_to_num(_correlations(x @ a, y @ b)) for x, y in placed]
+        return [score * folds.sizes[fold] for score, fold in zip(scores, scored)]
 
     # The inner folds are the other outer ones, so leaving out two folds serves the tuning of both.
     inner, outer = np.zeros((count, len(grid))), np.zeros(len(grid))
-    for one, other in itertools.combinations(usable if len(grid) > 1 else [], 2):
-        inner[[other, one]] += merits(trained(one, other), one, other)
+    if len(grid) > 1:
+        for one, other in itertools.combinations(usable, 2):
+            inner[[other, one]] += merits(trained(one, other), one, other)
     correlations = np.full((count, pairs), np.nan)
     for fold in usable:
         found = trained(fold)
         a, b = solve(found, grid[_best(inner[fold])], pairs).coefficients
-        x, y = placed(found, fold)
+        x, y = found.placed(held_out[fold], columns)
         correlations[fold, : a.shape[1]] = _correlations(x @ a, y @ b)
         if len(grid) > 1:
-            outer += merits(found, fold)[0]
-    return grid[_best(outer)], HeldOut(frozen(correlations), folds.sizes)
+            outer += sum(merits(found, fold))
+        del found  # which may be as large as the data
+
+    rows_scored = folds.sizes @ ~np.isnan(correlations)
+    means = folds.sizes @ np.nan_to_num(correlations) / np.where(rows_scored > 0, rows_scored, np.nan)
+    return grid[_best(outer)], HeldOut(frozen(correlations), frozen(means))
 
 
 def _best(merits: np.ndarray) -> int:
@@ -69,12 +88,13 @@ def _correlations(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _first_pairs(found: Decomposed, grid: list[tuple[float, ...]]) -> tuple[np.ndarray, np.ndarray]:
     """Axes × penalties, for x and for y: the first pair alone costs far less than an SVD."""
-    whitening = [
-        np.array([axes.whitening(own[side]) for own in grid]) for side, axes in enumerate(found.sets)
-    ]
-    x, y = (own * axes.spreads for own, axes in zip(whitening, found.sets))
+    x_whitening, y_whitening = (
+        np.array([axes.whitening(penalty) for penalty in penalties])
+        for axes, penalties in zip(found.sets, zip(*grid))
+    )
+    x, y = (whitening * axes.spreads for whitening, axes in zip((x_whitening, y_whitening), found.sets))
     a, b = _leading(x, found.cosines, y) if found.cosines.size else (x, y)
-    return (a * whitening[0]).T, (b * whitening[1]).T
+    return (a * x_whitening).T, (b * y_whitening).T
 
 
 def _leading(left: np.ndarray, middle: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -88,9 +108,10 @@ def _leading(left: np.ndarray, middle: np.ndarray, right: np.ndarray) -> tuple[n
     vectors = np.tile(np.cos(np.arange(size)), (len(left), 1))
     for step in range(basis.shape[1]):
         for _ in range(2):  # once leaves rounding error where the vector was nearly spanned already
-            vectors = vectors - (vectors[:, None] @ basis[:, :step].mT @ basis[:, :step])[:, 0]
+            vectors = vectors - (vectors[:, None] @ basis[:, :step].mT @ basis[:, :step]).squeeze(1)
             vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-300)
         basis[:, step] = vectors
         images[:, step] = vectors = (vectors * left @ middle * right**2) @ middle.T * left
-    best = (np.linalg.eigh(basis @ images.mT)[1][:, None, :, -1] @ basis)[:, 0]
+    largest = np.linalg.eigh(basis @ images.mT).eigenvectors[..., -1]
+    best = np.einsum("ks,ksi->ki", largest, basis)
     return best, best * left @ middle * right

@@ -1,56 +1,46 @@
 """Canonical pairs: whiten both sets with their Cholesky factors, then rotate them with an SVD."""
 
-import functools
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from comoment._design.coding import model_columns
-from comoment._design.study import Study
-from comoment._errors import ComomentError, listed
-from comoment._moments.layout import Term
+from comoment._cca.sets import TwoSets
 from comoment._numerics.factor import Factor
-from comoment._numerics.twofold import product
 
 
-class Sets(NamedTuple):
-    """The terms of the confounds and of the two sets, and the summary's columns that code them."""
+class SetFactors(NamedTuple):
+    """Each set's rank is decided within it, so y has a factor of its own. Arrays have a leading group axis."""
 
-    study: Study
-    terms: tuple[tuple[Term, ...], ...]
-    z: list[int]
-    x: list[int]
-    y: list[int]
+    joint: Factor
+    """Of (z, x, y)."""
+    own: Factor
+    """Of (z, y)."""
+    z: int
+    p: int
+    """How many columns the confounds have, and how many x has."""
 
-    @property
-    def columns(self) -> list[int]:
-        return self.z + self.x + self.y
+    @staticmethod
+    def of(sets: TwoSets, groups: slice = slice(None)) -> "SetFactors":
+        sums = sets.study.sums_of(groups)
+        joint, own = (
+            sets.study.factor(columns, len(columns), sums=sums) for columns in (sets.columns, sets.z + sets.y)
+        )
+        return SetFactors(joint, own, len(sets.z), len(sets.x))
 
-    def factors(self, groups: slice = slice(None)) -> tuple[Factor, Factor]:
-        """Of (z, x, y), and of (z, y): each set's rank is decided within it."""
-        joint, own = self.columns, self.z + self.y
-        factor = functools.partial(self.study.factor, sums=self.study.sums_of(groups))
-        return factor(joint, len(joint)), factor(own, len(own))
+    def kept(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Which of the confounds, of x and of y are not aliased."""
+        z, p, in_joint = self.z, self.p, self.joint.kept
+        return in_joint[:, :z], in_joint[:, z : z + p], self.own.kept[:, z:]
 
-    def whitened(self, joint: Factor, own: Factor) -> np.ndarray:
+    def whitened(self) -> np.ndarray:
         """Groups × y × (x, y): whitened y in an orthonormal basis of x, then of what x leaves unexplained.
 
         Rows and columns of aliased variables are zero.
         """
-        z, p, q = len(self.z), len(self.x), len(self.y)
-        whitening = own.inverse[:, z : z + q, :, z : z + q] * own.kept[:, None, None, z:]
-        return product(whitening, joint.lower[:, z + p :, :, z : z + p + q])[:, :, 0]
-
-
-def specify(study: Study, x: Sequence[Term], y: Sequence[Term], z: Sequence[Term] = ()) -> Sets:
-    for terms, others, roles in ((x, y, "x and y"), (z, [*x, *y], "partial and a set")):
-        if both := [":".join(term) for term in set(terms) & set(others)]:
-            raise ComomentError(
-                f"{listed(sorted(both))} is in both {roles}. Keep each variable in one of them."
-            )
-    columns = [model_columns(study.summary, terms) if terms else [] for terms in (z, x, y)]
-    return Sets(study, (tuple(z), tuple(x), tuple(y)), *columns)
+        past_confounds = slice(self.z, None)
+        whitening = self.own.whitening().of_rows(past_confounds).of_columns(past_confounds)
+        y = self.joint.coordinates(slice(self.z + self.p, None)).of_columns(past_confounds)
+        return (whitening.T @ y).rounded
 
 
 class Pairs(NamedTuple):

@@ -1,73 +1,67 @@
-"""The result of a ridge fit."""
-
-import math
+"""The fit with a ridge penalty, from each set's principal axes."""
 
 import numpy as np
 
-from comoment._cca.axes import Decomposed, Solution, solve
-from comoment._cca.fit import check_variation, largest_positive
-from comoment._cca.pairs import Sets
-from comoment._cca.result import CCA, Side
-from comoment._design.notes import data_notes
-from comoment._design.projecting import Projection
-from comoment._errors import ComomentError, counted, listed
+from comoment._cca.axes import Decomposed, solve
+from comoment._cca.fit import CanonicalFit
+from comoment._cca.sets import TwoSets
+from comoment._cca.sides import SolvedSet, check_variation, sides
+from comoment._design.groups import CannotAnalyse
+from comoment._errors import counted, listed
+from comoment._inference.axes import Axes
 from comoment._numerics.twofold import Twofold
 from comoment._result import frozen
 
 _MOST_WEIGHTS, _FEWEST_PAIRS = 1 << 21, 10
 
 
-def _pairs_kept(sets: Sets) -> int:
+def pairs_kept(sets: TwoSets, found: Decomposed) -> int:
     """Late pairs of very wide sets are noise, and their weights would outweigh the data."""
-    return max(_MOST_WEIGHTS // len(sets.x + sets.y), _FEWEST_PAIRS)
+    return min(*found.cosines.shape, max(_MOST_WEIGHTS // (len(sets.x) + len(sets.y)), _FEWEST_PAIRS))
 
 
-def _check_room(sets: Sets, found: Decomposed, penalties: tuple[float, ...]) -> None:
-    summary, ranks = sets.study.summary, [len(axes.spreads) for axes in found.sets]
-    confounds = len(found.confounds.spreads)
-    if (room := summary.n - 1 - confounds) < 2:
+def check_rows(sets: TwoSets, confounds: int = 0) -> None:
+    summary = sets.summary
+    if summary.n - 1 - confounds < 2:
         removed = f" after {counted(confounds, 'confound')}" if confounds else ""
-        raise ComomentError(
-            f"{counted(summary.n, 'complete row')} cannot give a correlation{removed}. Use more rows. "
-            f"{summary.why_dropped()}".strip()
+        raise CannotAnalyse(
+            f"{counted(summary.n, 'complete row')} cannot give a correlation{removed}. Use more rows, or leave out "
+            f"the variables with the most missing values. {summary.why_dropped()}".strip()
         )
+
+
+def check_room(sets: TwoSets, found: Decomposed, penalties: tuple[float, ...]) -> None:
+    n, confounds, ranks = sets.summary.n, len(found.confounds.spreads), found.cosines.shape
+    check_rows(sets, confounds)
     check_variation(confounds, *ranks)
-    for side, rank, penalty in zip("xy", ranks, penalties):
-        if rank >= room and not penalty:
-            raise ComomentError(
-                f"Set {side} has no penalty, and enough variables to match anything in {summary.n:,} rows: the "
+    for name, rank, penalty in zip("xy", ranks, penalties):
+        if rank >= n - 1 - confounds and not penalty:
+            raise CannotAnalyse(
+                f"Set {name} has no penalty, and enough variables to match anything in {n:,} rows: the "
                 "correlations would be 1 by construction. Give it a penalty too, with ridge= (--ridge)."
             )
 
 
-def fit_penalized(sets: Sets, found: Decomposed, penalties: tuple[float, ...]) -> CCA:
-    _check_room(sets, found, penalties)
-    solution = solve(found, penalties, _pairs_kept(sets))
-    signs = largest_positive(found.sets[0].loadings(solution.variates[0]))
-    for matrix in solution.coefficients + solution.variates:
-        matrix *= signs
-    x, y = (_side(sets, found, solution, side) for side in (0, 1))
-    rho, notes = solution.correlations, data_notes(sets.study, sum(sets.terms, ()))
-    if len(rho) < (possible := min(x.rank, y.rank)):
-        notes.insert(
-            0, f"With so many variables, only the first {len(rho):,} of {possible:,} pairs are kept."
-        )
+def fit_penalized(sets: TwoSets, found: Decomposed, penalties: tuple[float, ...]) -> CanonicalFit:
+    correlations, coefficients, variates = solve(found, penalties, pairs_kept(sets, found))
+    x, y = sides(sets, *map(_solved, found.sets, found.slopes, coefficients, variates, variates[::-1]))
+    remarks = []
     if constant := x.aliased + y.aliased:
         beyond = " beyond what the confounds explain" if sets.z else ""
-        notes.insert(0, f"Left out, for want of any variation{beyond}: {listed(constant)}.")
-    return CCA(frozen(rho), 1 - rho**2, (x, y), sets, len(found.confounds.spreads), notes, penalties)
+        remarks.append(f"Left out, for want of any variation{beyond}: {listed(constant)}.")
+    if len(correlations) < (possible := min(x.rank, y.rank)):
+        remarks.append(
+            f"With so many variables, only the first {len(correlations):,} of {possible:,} pairs are kept."
+        )
+    confounds = len(found.confounds.spreads)
+    return CanonicalFit(sets, frozen(correlations), 1 - correlations**2, x, y, confounds, remarks, penalties)
 
 
-def _side(sets: Sets, found: Decomposed, solution: Solution, side: int) -> Side:
-    summary, axes, columns = sets.study.summary, found.sets[side], (sets.x, sets.y)[side]
-    varies, scale = axes.scales > 0, math.sqrt(summary.divisors()[0])
-    standard = axes.directions @ solution.coefficients[side]
-    unit = standard * axes.scales[:, None]
-    weights = np.ldexp(unit * scale, -summary.sums.exponents()[0, columns, None])
-    weights[~varies] = standard[~varies] = np.nan
-    loadings, cross = axes.loadings(solution.variates[side]), axes.loadings(solution.variates[1 - side])
-    figures = map(frozen, (weights, standard, loadings, cross, np.nanmean(cross**2, axis=0)))
-    names = [summary.layout.names[column] for column in columns]
-    constant = [name for name, used in zip(names, varies) if not used]
-    projection = Projection(sets.z + columns, Twofold.of(np.vstack([-axes.slopes @ unit, unit])))
-    return Side._make([names, *figures, len(axes.spreads), constant, projection])
+def _solved(
+    axes: Axes, slopes: np.ndarray, coefficients: np.ndarray, variates: np.ndarray, partners: np.ndarray
+) -> SolvedSet:
+    varies = axes.scales > 0
+    weights = axes.to_variables(coefficients) * axes.scales[:, None]
+    norms = 1 / np.where(varies, axes.scales, np.inf)
+    with_confounds = Twofold.of(np.vstack([-slopes @ weights, weights]))
+    return SolvedSet(with_confounds, norms, varies, len(axes.spreads), variates, partners, axes.correlations)

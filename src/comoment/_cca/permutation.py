@@ -1,38 +1,64 @@
 """Step-down permutation tests (Winkler, Renaud, Smith and Nichols 2020).
 
 Pair k is tested on what is left of both sets without the pairs before it, and no p-value may be smaller than
-an earlier one. Residuals on confounds are not exchangeable, so the rows are first turned into a basis of the
-space that the confounds leave (Huh and Jhun 2001).
+an earlier one.
 """
 
-import functools
 import itertools
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import lapack, qr
 
-from comoment._cca.axes import Decomposed, solve
+from comoment._cca.axes import Decomposed, RootColumns, decompose, solve
+from comoment._cca.fit import CanonicalFit, Permuted
 from comoment._cca.options import PENALTIES
-from comoment._errors import ComomentError
+from comoment._cca.sets import TwoSets
+from comoment._design.held import HeldRows
+from comoment._inference.exchanging import Exchange, Exchangeable, Removal, patterns_of
+from comoment._result import frozen
 
-_BATCH_CELLS = 1 << 17
-_FEWEST_ORDERS = 100
 _HOPELESS = 0.5  # penalized steps are costly, so those after such a p-value are not taken, and get 1
 
 
-def plain_p(found: Decomposed, groups: np.ndarray | None, count: int, rng: np.random.Generator) -> np.ndarray:
+def permutation_test(fit: CanonicalFit, rows: HeldRows, count: int, rng: np.random.Generator) -> Permuted:
+    sets, pairs = fit.sets, len(fit.correlations)
+    names, strata = _strata(sets, rows)
+    exchange = Exchange(len(rows.values), rows.clusters, strata, required=bool(sets.study.spec.strata))
+    found = decompose(rows.of_columns(sets.columns).root(), RootColumns.of(sets), fit.ridge or (0, 0))
+    if fit.ridge:
+        steps, removal = _penalized_steps(found, fit.ridge, pairs, exchange, count, rng)
+    else:
+        steps, removal = _classical_steps(found, exchange, count, rng)
+    p = np.ones(pairs)  # plain doubles may resolve fewer axes than the summary did
+    p[: len(steps)] = steps[:pairs]
+    return Permuted(frozen(np.maximum.accumulate(p)), count, names, removal)
+
+
+def _strata(sets: TwoSets, rows: HeldRows) -> tuple[tuple[str, ...], np.ndarray | None]:
+    """Those that were asked for; by default, the combinations of the categorical confounds' levels."""
+    if sets.study.spec.strata:
+        return sets.study.spec.strata, rows.strata
+    names, spans = tuple(sets.categorical_confounds), sets.summary.layout.spans
+    levels = [rows.values[:, spans[name,]].argmax(axis=1) for name in names]  # of the row's own indicator
+    return names, patterns_of(levels) if names else None
+
+
+def _classical_steps(
+    found: Decomposed, exchange: Exchange, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, Removal]:
     """By Wilks' Λ of each pair and those after it."""
-    (x, y), groups = _reduced(found.confounds.scores, found.unpenalized_variates(), groups)
-    if not _can_shuffle(groups) or len(x) <= x.shape[1] + y.shape[1]:
-        raise _too_few_groups()
-    if groups is not None:  # orthonormal again, from the last variate back, so that each step keeps its span
-        x, y = (np.linalg.qr(own[:, ::-1])[0][:, ::-1] for own in (x, y))
-    x, y = (x, y) if x.shape[1] >= y.shape[1] else (y, x)
-    observed = _wilks((x.T @ y)[None]) * (1 + 1e-9)
-    as_small = sum((_wilks(cross) <= observed).sum(axis=0) for cross in _shuffled(x, y, groups, count, rng))
-    return np.maximum.accumulate((as_small + 1) / (count + 1))
+    x, y = found.unpenalized_variates()
+    rest = exchange.without(found.confounds.scores, x, y, least=x.shape[1] + y.shape[1])
+    if rest is None:
+        raise exchange.refusal()
+    x, y = rest.x, rest.y
+    if rest.dimensions < len(found.confounds.scores) - 1 - len(found.confounds.spreads):
+        # Orthonormal again, from the last variate back, so that each step keeps its span.
+        x, y = (np.linalg.qr(own[:, ::-1]).Q[:, ::-1] for own in (x, y))
+    rest = rest._replace(x=x, y=y) if x.shape[1] >= y.shape[1] else rest._replace(x=y, y=x)
+    observed = _wilks((rest.x.T @ rest.y)[None]) * (1 + 1e-9)
+    as_small = sum((_wilks(cross) <= observed).sum(axis=0) for cross in rest.crosses(count, rng))
+    return np.add(as_small, 1) / (count + 1), rest.removal
 
 
 def _wilks(cross: np.ndarray) -> np.ndarray:
@@ -42,51 +68,64 @@ def _wilks(cross: np.ndarray) -> np.ndarray:
     logs = np.empty((len(cross), pairs))
     for k in range(pairs):
         with np.errstate(divide="ignore"):
-            logs[:, k] = np.linalg.slogdet(residual)[1] / (pairs - k)
+            logs[:, k] = np.linalg.slogdet(residual).logabsdet / (pairs - k)
         row = cross[:, k, k + 1 :]
         residual = residual[:, 1:, 1:] + row[:, :, None] * row[:, None, :]
     return np.exp(logs)
 
 
-def penalized_p(
+def _penalized_steps(
     found: Decomposed,
     penalties: Sequence[float],
     pairs: int,
-    groups: np.ndarray | None,
+    exchange: Exchange,
     count: int,
     rng: np.random.Generator,
-) -> np.ndarray:
+) -> tuple[np.ndarray, Removal]:
+    candidates = [PENALTIES if penalty else (0.0,) for penalty in penalties]
+    variates = solve(found, penalties, pairs).variates
+    x, y = (
+        axes.scores * axes.spreads if penalty else axes.scores for axes, penalty in zip(found.sets, penalties)
+    )
+    steps: list[float] = []
+    removal = Removal.WITHIN_STRATA
+    for k in range(pairs):
+        # Penalized variates are correlated across pairs, so the earlier ones of both sets count as confounds.
+        removed = np.hstack([found.confounds.scores, *[own[:, :k] for own in variates]])
+        rest = exchange.without(removed, x, y, least=2)
+        if rest is None and not steps:
+            raise exchange.refusal()
+        if rest is None:
+            break
+        steps.append(_penalized_p(rest, candidates, count, rng))
+        removal = rest.removal if k == 0 else removal
+        if steps[-1] > _HOPELESS:
+            break
+    return np.array(steps), removal
+
+
+def _penalized_p(
+    rest: Exchangeable, candidates: Sequence[Sequence[float]], count: int, rng: np.random.Generator
+) -> float:
     """By the sum of the squared penalized correlations, at whichever penalties make it most extreme.
 
     Every permutation gets the same choice, so the test holds however the fit's own penalties were picked.
     """
-    candidates = [PENALTIES if penalty else (0,) for penalty in penalties]
-    variates, p = solve(found, penalties, pairs).variates, np.ones(pairs)
-    sets = [a.scores * (a.spreads if any(own) else 1) for a, own in zip(found.sets, candidates)]
-    for k in range(pairs):
-        # Penalized variates are correlated across pairs, so the earlier ones of both sets count as confounds.
-        removed = np.hstack([found.confounds.scores, *[own[:, :k] for own in variates]])
-        if removed.shape[1] + 3 > len(removed):
-            break
-        rest, left_over = _reduced(removed, sets, groups)
-        if not _can_shuffle(left_over):
-            if k:
-                break
-            raise _too_few_groups()
-        (x, a), (y, b) = map(functools.partial(_shrinkages, len(rest[0]) - (rest is sets)), rest, candidates)
-        if not (x.size and y.size):
-            break
-        crosses = itertools.chain([(x.T @ y)[None]], _shuffled(x, y, left_over, count, rng))
-        traces = np.concatenate([(a.T @ cross**2 @ b).reshape(len(cross), -1) for cross in crosses])
-        spread = traces.std(axis=0)
-        scores = (traces - traces.mean(axis=0)) / np.where(spread > 1e-12 * np.abs(traces[0]), spread, np.inf)
-        p[k] = (scores.max(axis=1) >= scores[0].max() - 1e-9).mean()
-        if p[k] > _HOPELESS:
-            break
-    return np.maximum.accumulate(p)
+    (x, x_shares), (y, y_shares) = (
+        _shrinkages(values, penalties, rest.dimensions)
+        for values, penalties in zip((rest.x, rest.y), candidates)
+    )
+    if not (x.size and y.size):
+        return 1.0
+    crosses = itertools.chain([(x.T @ y)[None]], rest._replace(x=x, y=y).crosses(count, rng))
+    traces = np.concatenate([(x_shares.T @ cross**2 @ y_shares).reshape(len(cross), -1) for cross in crosses])
+    observed, spread = traces[0], traces.std(axis=0)
+    scores = (traces - traces.mean(axis=0)) / np.where(spread > 1e-12 * np.abs(observed), spread, np.inf)
+    extremes = scores.max(axis=1)
+    return float((extremes >= extremes[0] - 1e-9).mean())
 
 
-def _shrinkages(room: int, values: np.ndarray, penalties: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:
+def _shrinkages(values: np.ndarray, penalties: Sequence[float], room: int) -> tuple[np.ndarray, np.ndarray]:
     """An orthonormal basis, and axes × penalties: the share that each penalty leaves, up to a factor."""
     scores, spreads, _ = np.linalg.svd(values, full_matrices=False)
     real = spreads > 1e-10
@@ -95,81 +134,3 @@ def _shrinkages(room: int, values: np.ndarray, penalties: Sequence[float]) -> tu
     # statistic alike, and keeps the digits that tell shares near 1 apart.
     least = squares[-1] if len(squares) >= room else 0
     return scores[:, real], (squares - least) / (squares + np.array(penalties))
-
-
-def _reduced(
-    removed: np.ndarray, matrices: Sequence[np.ndarray], groups: np.ndarray | None
-) -> tuple[Sequence[np.ndarray], np.ndarray | None]:
-    """The matrices with exchangeable rows, or groups of rows, that owe nothing to `removed`.
-
-    Mixing the rows of different groups would give both sets the same false pattern of dependence. So the groups
-    of one size are each laid out as one long row, and lose the confounds of all their members.
-    """
-    if not removed.shape[1]:
-        return matrices, groups
-    values, parts, sizes = np.hstack(matrices), [], []
-    for block in [np.arange(len(removed))[:, None]] if groups is None else _blocks(groups):
-        rest = _complement(removed[block].reshape(len(block), -1), values[block].reshape(len(block), -1))
-        parts.append(rest.reshape(-1, values.shape[1]))
-        sizes += [block.shape[1]] * len(rest)
-    regrouped = None if groups is None else np.repeat(np.arange(len(sizes)), sizes)
-    return np.hsplit(np.vstack(parts), [matrices[0].shape[1]]), regrouped
-
-
-def _complement(removed: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """`values` in an orthonormal basis of what is orthogonal to the constant and to `removed`.
-
-    Householder reflections give it without an n × n matrix. They use up one row for each dimension.
-    """
-    rows = len(removed)
-    basis, spreads, _ = np.linalg.svd(
-        np.column_stack([np.full(rows, rows**-0.5), removed]), full_matrices=False
-    )
-    basis = basis[:, spreads > 1e-10]
-    size = basis.shape[1]
-    # Of all such bases, take one that moves the other rows little and that rounding has no part in choosing.
-    spent = qr(basis.T * np.linspace(1, 1 - 1e-6, rows), mode="r", pivoting=True)[1][:size]
-    order, (left, _, right) = np.r_[spent, np.delete(np.arange(rows), spent)], np.linalg.svd(basis[spent])
-    reflectors, factors = lapack.dgeqrf(basis[order] @ (left @ right).T)[:2]
-    return lapack.dormqr("L", "T", reflectors, factors, values[order], 64 * values.shape[1])[0][size:]  # type: ignore[no-any-return]
-
-
-def _blocks(groups: np.ndarray) -> list[np.ndarray]:
-    """For each size of group, groups × their rows."""
-    order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)[groups[order]]
-    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
-
-
-def _can_shuffle(groups: np.ndarray | None) -> bool:
-    if groups is None:
-        return True
-    return sum(math.lgamma(len(block) + 1) for block in _blocks(groups)) >= math.log(_FEWEST_ORDERS)
-
-
-def _too_few_groups() -> ComomentError:
-    return ComomentError(
-        "permutations= exchanges whole groups of the same size, and too few are left to exchange: each confound "
-        "uses up one group of each size for every row in it. Use fewer confounds or more groups. If the groups "
-        "are sites rather than families, remove them with partial= (--partial) instead of groups=."
-    )
-
-
-def _shuffled(
-    x: np.ndarray, y: np.ndarray, groups: np.ndarray | None, count: int, rng: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """Batches of xᵀ y, with the rows of y permuted. A group changes places whole, with one of its own size."""
-    blocks = [] if groups is None else _blocks(groups)
-    if blocks:
-        x = x[np.concatenate([block.ravel() for block in blocks])]
-    x, y = np.ascontiguousarray(x.T), np.ascontiguousarray(y)
-    step = max(_BATCH_CELLS // max(y.size, len(x) * y.shape[1]), 1)
-    for start in range(0, count, step):
-        size = min(step, count - start)
-        moved = [block[_orders(len(block), size, rng)].reshape(size, -1) for block in blocks]
-        yield x @ y.take(np.hstack(moved) if blocks else _orders(len(y), size, rng), axis=0)
-
-
-def _orders(items: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    orders = np.tile(np.arange(items), (count, 1))
-    return rng.permuted(orders, axis=1, out=orders)

@@ -1,15 +1,22 @@
 """The reports of canonical correlation analyses."""
 
 import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from comoment._cca.grouped import GroupedCCA
-from comoment._cca.result import CCA
+from comoment._cca.by_group import GroupFits
+from comoment._cca.fit import CanonicalFit
+from comoment._cca.notes import cca_notes, grouped_notes
+from comoment._cca.sets import TwoSets
+from comoment._cca.sides import Side
+from comoment._hypothesis import HypothesisTest
+from comoment._inference.exchanging import Removal
 from comoment._moments.report import MOST_GROUPS, group_labels, more_groups, row_facts
 from comoment._report.document import (
     BLANK,
+    Block,
     Document,
     Table,
     count,
@@ -24,149 +31,179 @@ from comoment._stats.report import rounding_blocks
 
 _MOST_PAIRS = 3  # whose weights and loadings are printed
 _MOST_VARIABLES, _MOST_PENALIZED_PAIRS = 60, 10
-_OF_VARIABLES = {
-    "weight": "weights", "std_weight": "std_weights", "loading": "loadings", "cross_loading": "cross_loadings",
-}  # fmt: skip
+
+Columns = dict[str, Iterable[str]]
 
 
-def _pairs(cc: CCA) -> Table:
-    tests = cc.sequential
-    figures = {
-        "Correlation": map(share, cc.correlations),
-        "Squared": map(share, cc.correlations**2),
-        "Adjusted": map(share, cc.adjusted_correlations),
-        "Std. error": map(fixed(4), cc.correlation_se),
-        "Wilks": [number(test.statistic) for test in tests],
+def document(fit: CanonicalFit) -> Document:
+    blocks: list[Block] = [] if fit.ridge else [_pairs(fit)]
+    blocks += _evidence(fit)
+    if fit.has_classical_tests:
+        blocks.append(_tests(fit))
+    for name, side in fit.sides.items():
+        blocks.append(_set(name, side))
+        if fit.intervals:
+            limits = fit.intervals.x_loadings if side is fit.x else fit.intervals.y_loadings
+            blocks.append(_loading_intervals(name, side, limits, fit.intervals.level))
+    if len(fit.correlations) > _MOST_PAIRS or max(len(fit.x.names), len(fit.y.names)) > _MOST_VARIABLES:
+        blocks.append(
+            "The other weights and loadings are in x_weights, x_loadings and the like, and in --json."
+        )
+    return Document(title(fit.sets), facts(fit), [*blocks, *rounding_blocks(fit.rounding)], cca_notes(fit))
+
+
+def title(sets: TwoSets) -> str:
+    return f"Canonical correlation of {series(sets.names(sets.x), 4)} with {series(sets.names(sets.y), 4)}"
+
+
+def facts(fit: CanonicalFit) -> list[str]:
+    lines = _sample_facts(fit.sets)
+    if fit.ridge:
+        x, y = fit.ridge
+        how = ", chosen by cross-validation" if fit.method.tuned else ""
+        lines.append(f"Ridge penalty {x:g} on x and {y:g} on y{how}.")
+    return lines
+
+
+def _sample_facts(sets: TwoSets) -> list[str]:
+    removed = [f"Removed from both sets: {series(sets.names(sets.z))}."] if sets.z else []
+    return row_facts(sets.summary) + removed
+
+
+def _f_columns(tests: list[HypothesisTest]) -> Columns:
+    return {
+        "F": [number(test.f) for test in tests],
+        "df1": [count(test.df1) for test in tests],
+        "df2": [count(test.df2) for test in tests],
+        "p": [p_value(test.p) for test in tests],
     }
-    if not math.isnan(cc.n):
-        figures |= {"F": [number(test.f) for test in tests], "df1": [count(test.df1) for test in tests]}
-        figures |= {"df2": [count(test.df2) for test in tests], "p": [p_value(test.p) for test in tests]}
+
+
+def _pairs(fit: CanonicalFit) -> Table:
+    figures: Columns = {
+        "Correlation": map(share, fit.correlations),
+        "Squared": map(share, fit.correlations**2),
+        "Adjusted": map(share, fit.adjusted_correlations),
+        "Std. error": map(fixed(4), fit.correlation_se),
+        "Wilks": [number(test.statistic) for test in fit.sequential],
+    }
+    if fit.has_classical_tests:
+        figures |= _f_columns(fit.sequential)
     caption = "Canonical correlations; each test is of that pair and all later ones"
-    return table(caption, {"Pair": range(1, len(tests) + 1)}, dict(figures))
+    return table(caption, {"Pair": range(1, len(fit.correlations) + 1)}, figures)
 
 
-def _evidence(cc: CCA) -> list[Table | str]:
+def _evidence(fit: CanonicalFit) -> list[Block]:
     """What folds and resampling found, and how. For a penalized fit this is the main table."""
-    shown, methods = slice(_MOST_PENALIZED_PAIRS if cc.ridge else None), []
-    figures = {"Correlation": list(map(share, cc.correlations[shown]))}
-    if cc.correlation_ci is not None:
-        figures[f"{100 * cc.level:g}% interval"] = [_interval(*limits) for limits in cc.correlation_ci[shown]]
-        methods.append(f"{cc.bootstrap:,} bootstrap resamples")
-    if cc._held_out and cc.held_out_correlations is not None:
-        folds = cc.fold_correlations[:, shown]
-        figures["Held out"] = list(map(share, cc.held_out_correlations[shown]))
-        figures["Range in folds"] = list(map(_interval, np.fmin.reduce(folds), np.fmax.reduce(folds)))
-        methods.append(f"{len(folds)} folds" + ", each tuned without its own rows" * cc._held_out.tuned)
-    if cc.permutation_p is not None:
-        figures["Permutation p"] = list(map(p_value, cc.permutation_p[shown]))
-        methods.append(f"{cc.permutations:,} permutations, step-down")
-    if not (methods or cc.ridge):
+    pairs = len(fit.correlations)
+    shown = min(pairs, _MOST_PENALIZED_PAIRS) if fit.ridge else pairs
+    figures: Columns = {"Correlation": map(share, fit.correlations[:shown])}
+    methods = []
+    if intervals := fit.intervals:
+        figures[f"{100 * intervals.level:g}% interval"] = map(_interval, *intervals.correlations[:shown].T)
+        methods.append(f"{intervals.resamples:,} bootstrap resamples")
+    if fit.held_out:
+        folds = fit.held_out.by_fold[:, :shown]
+        figures["Held out"] = map(share, fit.held_out.correlations[:shown])
+        figures["Range in folds"] = map(_interval, np.fmin.reduce(folds), np.fmax.reduce(folds))
+        tuning = ", each tuned without its own rows" if fit.method.tuned else ""
+        methods.append(f"{len(folds)} folds{tuning}")
+    if fit.permuted:
+        figures["Permutation p"] = map(p_value, fit.permuted.p[:shown])
+        methods.append(f"{fit.permuted.permutations:,} permutations{within_strata(fit)}, step-down")
+    if not (methods or fit.ridge):
         return []
-    listed = len(figures["Correlation"])
-    caption = "Penalized canonical correlations" if cc.ridge else "Validation"
-    caption += f": the first {listed} of {len(cc.correlations):,}" * (listed < len(cc.correlations))
-    whole = f" Rows with the same {', '.join(cc._groups)} stay together." * bool(cc._groups)
-    how = f"From {'; '.join(methods)} (seed {cc._seed}).{whole}"
-    return [table(caption, {"Pair": range(1, listed + 1)}, dict(figures)), *[how] * bool(methods)]
+    caption = "Penalized canonical correlations" if fit.ridge else "Validation"
+    if shown < pairs:
+        caption += f": the first {shown} of {pairs:,}"
+    return [table(caption, {"Pair": range(1, shown + 1)}, figures), *_how(fit.sets, methods, fit.method.seed)]
+
+
+def within_strata(fit: CanonicalFit) -> str:
+    permuted = fit.permuted
+    if permuted and permuted.strata and permuted.removal is not Removal.WITHOUT_STRATA:
+        return f" within {series(permuted.strata)}"
+    return ""
+
+
+def _how(sets: TwoSets, methods: list[str], seed: int) -> list[str]:
+    if not methods:
+        return []
+    sentence = f"From {'; '.join(methods)} (seed {seed})."
+    if clusters := sets.study.spec.clusters:
+        sentence += f" Rows with the same {', '.join(clusters)} stay together."
+    return [sentence]
 
 
 def _interval(low: float, high: float) -> str:
     return BLANK if math.isnan(low) else f"{low:z.3f} to {high: z.3f}"
 
 
-def _tests(cc: CCA) -> Table:
-    tests = cc.tests.values()
-    figures = {
-        "Statistic": [number(test.statistic) for test in tests],
-        "F": [number(test.f) for test in tests],
-        "df1": [count(test.df1) for test in tests],
-        "df2": [count(test.df2) for test in tests],
-        "p": [p_value(test.p) for test in tests],
-        "Basis": ["p is a lower bound" if test.kind == "upper bound" else f"{test.kind} F" for test in tests],
-    }
-    return table("Tests that the sets are unrelated", {"Test": [test.name for test in tests]}, dict(figures))
+def _tests(fit: CanonicalFit) -> Table:
+    tests = list(fit.tests.values())
+    bases = ["p is a lower bound" if test.kind == "upper bound" else f"{test.kind} F" for test in tests]
+    figures = {"Statistic": [number(test.statistic) for test in tests], **_f_columns(tests), "Basis": bases}
+    return table("Tests that the sets are unrelated", {"Test": [test.name for test in tests]}, figures)
 
 
-def _listed(cc: CCA, side: str) -> tuple[np.ndarray, list[str], str]:
+def _listed(side: Side) -> tuple[np.ndarray, list[str], str]:
     """The variables to print: all, or those that load most on the first pair. Then a clause that says so."""
-    names, sizes = getattr(cc, f"{side}_names"), np.nan_to_num(np.abs(getattr(cc, f"{side}_loadings")[:, 0]))
-    if len(names) <= _MOST_VARIABLES:
-        return np.arange(len(names)), names, ""
-    rows = np.argsort(-sizes, kind="stable")[: _MOST_VARIABLES // 3]
-    return (
-        rows,
-        [names[row] for row in rows],
-        f" (the {len(rows)} of {len(names):,} that load most on pair 1)",
+    if len(side.names) <= _MOST_VARIABLES:
+        return np.arange(len(side.names)), side.names, ""
+    on_first_pair = np.nan_to_num(np.abs(side.loadings[:, 0]))
+    rows = np.argsort(-on_first_pair, kind="stable")[: _MOST_VARIABLES // 3]
+    clause = f" (the {len(rows)} of {len(side.names):,} that load most on pair 1)"
+    return rows, [side.names[row] for row in rows], clause
+
+
+def _set(name: str, side: Side) -> Table:
+    rows, names, clause = _listed(side)
+    figures: Columns = {}
+    for pair, redundancy in enumerate(side.redundancy[:_MOST_PAIRS]):
+        figures[f"Weight {pair + 1}"] = [*map(number, side.weights[rows, pair]), ""]
+        figures[f"Std. {pair + 1}"] = [*map(fixed(4 if clause else 3), side.std_weights[rows, pair]), ""]
+        figures[f"Loading {pair + 1}"] = map(fixed(3), [*side.loadings[rows, pair], redundancy])
+    caption = f"Set {name}: raw weights, standardized weights and loadings{clause}"
+    return table(caption, {"Variable": [*names, "(redundancy)"]}, figures)
+
+
+def _loading_intervals(name: str, side: Side, limits: np.ndarray, level: float) -> Table:
+    rows, names, clause = _listed(side)
+    by_pair = limits[rows, :_MOST_PAIRS].swapaxes(0, 1)
+    figures: Columns = {f"Loading {pair}": map(_interval, *own.T) for pair, own in enumerate(by_pair, 1)}
+    return table(
+        f"Set {name}: {100 * level:g}% intervals of the loadings{clause}", {"Variable": names}, figures
     )
 
 
-def _set(cc: CCA, side: str) -> Table:
-    figures, (rows, names, clause) = {}, _listed(cc, side)
-    weights, standard, loadings = (
-        getattr(cc, f"{side}_{name}")[rows] for name in ("weights", "std_weights", "loadings")
-    )
-    for pair, redundancy in enumerate(getattr(cc, f"{side}_redundancy")[:_MOST_PAIRS]):
-        figures[f"Weight {pair + 1}"] = [*map(number, weights[:, pair]), ""]
-        figures[f"Std. {pair + 1}"] = [*map(fixed(4 if clause else 3), standard[:, pair]), ""]
-        figures[f"Loading {pair + 1}"] = list(map(fixed(3), [*loadings[:, pair], redundancy]))
-    caption = f"Set {side}: raw weights, standardized weights and loadings{clause}"
-    return table(caption, {"Variable": [*names, "(redundancy)"]}, dict(figures))
-
-
-def _loading_intervals(cc: CCA, side: str) -> Table:
-    rows, names, clause = _listed(cc, side)
-    limits = getattr(cc, f"{side}_loadings_ci")[rows, :_MOST_PAIRS].swapaxes(0, 1)
-    figures = {f"Loading {pair}": [_interval(*ends) for ends in own] for pair, own in enumerate(limits, 1)}
-    caption = f"Set {side}: {100 * cc.level:g}% intervals of the loadings{clause}"
-    return table(caption, {"Variable": names}, dict(figures))
-
-
-def _facts(cc: CCA) -> list[str]:
-    facts = row_facts(cc._sets.study.summary)
-    if cc.partial_names:
-        facts.append(f"Removed from both sets: {series(cc.partial_names)}.")
-    if cc.ridge:
-        how = ", chosen by cross-validation" if cc._held_out and cc._held_out.tuned else ""
-        facts.append(f"Ridge penalty {cc.ridge[0]:g} on x and {cc.ridge[1]:g} on y{how}.")
-    return facts
-
-
-def _title(result: CCA | GroupedCCA) -> str:
-    return f"Canonical correlation of {series(result.x_names, 4)} with {series(result.y_names, 4)}"
-
-
-def document(cc: CCA) -> Document:
-    blocks: list[Table | str] = [] if cc.ridge else [_pairs(cc)]
-    blocks += _evidence(cc)
-    if not (cc.ridge or math.isnan(cc.n)):
-        blocks.append(_tests(cc))
-    for side in "xy":
-        blocks += [_set(cc, side), _loading_intervals(cc, side)] if cc.bootstrap else [_set(cc, side)]
-    if len(cc.correlations) > _MOST_PAIRS or max(len(cc.x_names), len(cc.y_names)) > _MOST_VARIABLES:
-        blocks.append(
-            "The other weights and loadings are in x_weights, x_loadings and the like, and in --json."
-        )
-    return Document(_title(cc), _facts(cc), blocks + rounding_blocks(cc.rounding), cc.notes)
-
-
-def grouped(fits: GroupedCCA) -> Document:
-    shown = slice(MOST_GROUPS)
-    figures = {"n": list(map(count, fits.n[shown]))}
+def grouped(fits: GroupFits) -> Document:
+    summary, method, shown = fits.sets.summary, fits.method, slice(MOST_GROUPS)
+    labels = group_labels(summary)
+    most = _MOST_PAIRS if method.penalized else None
+    figures: Columns = {"n": map(count, summary.n[shown])}
     figures |= {
-        f"Pair {pair}": list(map(share, column)) for pair, column in enumerate(fits.correlations[shown].T, 1)
+        f"Pair {pair}": map(share, own) for pair, own in enumerate(fits.correlations[shown, :most].T, 1)
     }
+    if fits.ridge is not None:
+        figures["Penalty on x"], figures["Penalty on y"] = (map(number, own) for own in fits.ridge[shown].T)
     figures["Status"] = fits.status[shown]
-    blocks = [table("", group_labels(fits._summary), dict(figures)), *more_groups(fits._summary)]
-    return Document(_title(fits), row_facts(fits._summary), blocks, fits.notes)
+    blocks: list[Block] = [table("", labels, figures)]
+    methods = []
+    if fits.held_out_correlations is not None:
+        blocks.append(_by_group("Held-out correlations", fits, share, fits.held_out_correlations))
+        methods.append("folds, each tuned without its own rows" if method.tuned else "folds")
+    if fits.permutation_p is not None:
+        blocks.append(_by_group("Permutation p", fits, p_value, fits.permutation_p))
+        methods.append(f"{method.permutations:,} permutations, step-down")
+    if fits.correlation_ci is not None:
+        caption = f"{100 * method.level:g}% intervals"
+        blocks.append(_by_group(caption, fits, lambda limits: _interval(*limits), fits.correlation_ci))
+        methods.append(f"{method.bootstrap:,} bootstrap resamples")
+    blocks += [*_how(fits.sets, methods, method.seed), *more_groups(summary)]
+    return Document(title(fits.sets), _sample_facts(fits.sets), blocks, grouped_notes(fits))
 
 
-def by_variable(cc: CCA) -> dict[str, Any]:
-    """A row for each variable in each pair, so that one table holds the weights as well as the tests."""
-    names, pairs = [*cc.x_names, *cc.y_names], len(cc.correlations)
-    of_pairs = {name: np.repeat(np.array(column), len(names)) for name, column in cc._columns().items()}
-    sets = ["x"] * len(cc.x_names) + ["y"] * len(cc.y_names)
-    figures = {
-        name: np.vstack([getattr(cc, f"{side}_{field}") for side in "xy"]).T.ravel()
-        for name, field in _OF_VARIABLES.items()
-    }
-    return {"pair": of_pairs.pop("pair"), "set": sets * pairs, "variable": names * pairs} | figures | of_pairs
+def _by_group(caption: str, fits: GroupFits, shown: Callable[[Any], str], figures: np.ndarray) -> Table:
+    by_pair = figures[:MOST_GROUPS, :_MOST_PAIRS].swapaxes(0, 1)
+    columns: Columns = {f"Pair {pair}": map(shown, own) for pair, own in enumerate(by_pair, 1)}
+    return table(caption, group_labels(fits.sets.summary), columns)

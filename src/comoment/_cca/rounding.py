@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from comoment._cca.significance import rao
+from comoment._inference.multivariate import rao
 from comoment._numerics.tails import f_p
 from comoment._stats.nearby import UNDETERMINED, Indices, RoundingEffect, box_of, survey
 from comoment._stats.summary import SummaryStats
@@ -37,7 +37,8 @@ class _Canonical:
     p: int
 
     def values(self, cov: Floats, means: Floats) -> Floats:
-        rho = np.minimum(np.linalg.svd(self._whitened(cov)[0], compute_uv=False), 1)
+        cross, _, _ = self._whitened(cov)
+        rho = np.minimum(np.linalg.svd(cross, compute_uv=False), 1)
         return np.hstack([rho, np.log1p(-(rho[:, ::-1] ** 2)).cumsum(1)[:, ::-1]])
 
     def gradients(self, cov: Floats, means: Floats, which: Indices) -> tuple[Floats, Floats]:

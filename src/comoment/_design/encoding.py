@@ -20,6 +20,14 @@ from comoment._sources.series import Labels
 
 def encode(spec: Spec, batch: Batch, fixed: Layout | None = None, strict: bool = True) -> Encoded:
     """With `fixed`, categories get that layout's levels. Another level is refused, or missing if not `strict`."""
+    layout, columns = term_columns(spec, batch, fixed, strict)
+    weights = numeric(batch, spec.weights.column)[1] if spec.weights.column else None
+    return Encoded(layout, Table(columns, weights), length(batch), spec.weights)
+
+
+def term_columns(
+    spec: Spec, batch: Batch, fixed: Layout | None, strict: bool
+) -> tuple[Layout, list[Column | Gated]]:
     variables, values = {}, {}
     for name in spec.variables:
         variable, value = values_of(spec, batch, name)
@@ -30,9 +38,7 @@ def encode(spec: Spec, batch: Batch, fixed: Layout | None = None, strict: bool =
     # The limits guard a summary's memory, and a fixed layout is only projected.
     if not fixed and (spec.categories or spec.recipes or len(spec.terms) > MOST_LEVELS):
         layout.checked()
-    columns = [_term_columns(term, variables, values) for term in spec.terms]
-    weights = numeric(batch, spec.weights.column)[1] if spec.weights.column else None
-    return Encoded(layout, Table(columns, weights), length(batch), spec.weights)
+    return layout, [_term_columns(term, variables, values) for term in spec.terms]
 
 
 def values_of(spec: Spec, batch: Batch, name: str) -> Values:

@@ -1,16 +1,15 @@
 """Deal rows into cross-validation folds as they stream by, whatever the size of the batches."""
 
+import itertools
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from comoment._design.encoding import group_codes
 from comoment._design.spec import Folding, Spec
 from comoment._moments.keys import spelled
-from comoment._sources.base import Kind, Source, Wrapper
-from comoment._sources.batches import length, tables
+from comoment._sources.batches import length
 from comoment._sources.memory import Batch
 
 
@@ -42,11 +41,22 @@ def positions_within(groups: np.ndarray) -> np.ndarray:
     return positions
 
 
+def deal_clusters(keys: Iterable[tuple[str, ...]], spec: Spec) -> dict[tuple[str, ...], int]:
+    """The fold of each cluster. A key is its group's, then its own. A group's folds get equal numbers of them."""
+    assert spec.folding is not None
+    folds, seed, _ = spec.folding
+    dealt: dict[tuple[str, ...], int] = {}
+    for _, group in itertools.groupby(sorted(set(keys)), lambda key: key[: len(spec.groups)]):
+        clusters = list(group)
+        dealt.update(zip(clusters, (np.random.default_rng(seed).permutation(len(clusters)) % folds).tolist()))
+    return dealt
+
+
 class Dealer:
     """Gives each table, in order, a column of folds.
 
     A row's fold follows from its position among the rows of its group that the filter keeps. So a group, or the
-    filtered rows, get the folds that they would get as a table of their own.
+    filtered rows, get the folds that they would get as a table of their own. With clusters, it is its cluster's.
     """
 
     def __init__(self, spec: Spec, folding: Folding) -> None:
@@ -55,6 +65,8 @@ class Dealer:
 
     def __call__(self, table: Batch) -> Batch:
         spec, rows = self._spec, length(table)
+        if self._folding.of_clusters is not None:
+            return table | {spec.fold_key: self._by_cluster(table, self._folding.of_clusters)}
         if not (spec.groups or spec.where):
             positions = np.arange(self._dealt[()], self._dealt[()] + rows)
             self._dealt[()] += rows
@@ -71,22 +83,7 @@ class Dealer:
         folds[wanted] = folds_at(earlier[codes] + positions_within(codes), self._folding)
         return table | {spec.fold_key: folds}
 
-
-def row_folds(start: int, rows: int, folds: int, seed: int) -> np.ndarray:
-    return folds_at(np.arange(start, start + rows), Folding(folds, seed))
-
-
-class Folded(Wrapper):
-    """A source with one more column, named `column`: each row's fold."""
-
-    def __init__(self, source: Source, folds: int, seed: int) -> None:
-        super().__init__(source)
-        self._folds, self._seed = folds, seed
-        self.column = "fold"
-        while self.column in source.schema:
-            self.column += "_"
-        self.schema = {**source.schema, self.column: Kind.NUMBER}
-
-    def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
-        for start, table in tables(self._source, [name for name in names if name != self.column], labels):
-            yield table | {self.column: row_folds(start, length(table), self._folds, self._seed)}
+    def _by_cluster(self, table: Batch, dealt: Mapping[tuple[str, ...], int]) -> np.ndarray:
+        """A row without a known cluster is one that the scan will leave out."""
+        _, codes, keys = group_codes(table, self._spec.groups + self._spec.clusters)
+        return np.array([*(dealt.get(spelled(key), 0) for key in keys), 0], np.int32)[codes]  # type: ignore[no-any-return]

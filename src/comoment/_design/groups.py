@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from comoment._errors import ComomentError
 from comoment._moments.summary import Moments
 from comoment._result import Result
 
@@ -24,6 +25,14 @@ class Status(Enum):
     CONSTANT_RESPONSE = "constant response"
     CONSTANT_SET = "constant set"
     PERFECT_FIT = "perfect fit"
+
+
+class CannotAnalyse(ComomentError):
+    """A refusal that comes from the rows, and not from the call. Among groups, it becomes one group's status."""
+
+    def __init__(self, message: str, status: Status = Status.TOO_FEW_ROWS) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 def first_status(conditions: Mapping[Status, Any]) -> np.ndarray:

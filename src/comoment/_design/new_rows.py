@@ -52,13 +52,13 @@ def project_new(
 
 def project_table(study: Study, projection: Projection, table: Batch) -> Projected:
     """Some of the study's own complete rows, with their weights."""
-    spec = dataclasses.replace(study.spec, clusters=(), where=None)
+    spec = dataclasses.replace(study.spec, clusters=(), strata=(), where=None)
     return Projector(study, projection, spec)(select(spec, table, 0))
 
 
 def _spec_of(study: Study, terms: Sequence[Term]) -> Spec:
     return dataclasses.replace(
-        study.spec, terms=tuple(terms), weights=UNWEIGHTED, clusters=(), folding=None, where=None
+        study.spec, terms=tuple(terms), weights=UNWEIGHTED, clusters=(), strata=(), folding=None, where=None
     )
 
 

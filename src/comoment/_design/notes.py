@@ -77,10 +77,14 @@ def rank_notes(
             f"{names[place]} is nearly aliased: what sets it apart from the columns before it is only "
             f"{residuals[place] / rounding[place]:.0f} times the rounding error of the input."
         )
-    if reasons:
-        more = f", and {counted(len(reasons) - _MOST_NAMED, 'other')}" if len(reasons) > _MOST_NAMED else ""
-        notes.insert(0, f"Aliased, and so left out: {'; '.join(reasons[:_MOST_NAMED])}{more}.")
-    return notes
+    return aliased_note(reasons) + notes
+
+
+def aliased_note(reasons: Sequence[str]) -> list[str]:
+    if not reasons:
+        return []
+    more = f", and {counted(len(reasons) - _MOST_NAMED, 'other')}" if len(reasons) > _MOST_NAMED else ""
+    return [f"Aliased, and so left out: {'; '.join(reasons[:_MOST_NAMED])}{more}."]
 
 
 def _determining(found: Factor, names: Sequence[str], aliased: list[int], centred: bool) -> list[str]:

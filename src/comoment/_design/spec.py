@@ -48,6 +48,8 @@ class Folding(NamedTuple):
 
     folds: int
     seed: int
+    of_clusters: Mapping[tuple[str, ...], int] | None = None
+    """Where clusters are dealt whole: the fold of each, by its group's key and its own, as text."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,13 @@ class Spec:
     effects: tuple[str, ...] = ()
     """The columns whose levels are absorbed."""
     clusters: tuple[str, ...] = ()
+    """The columns whose levels hold related rows, which folds and resamples keep together."""
     folding: Folding | None = None
     where: Filter | None = None
+    strata: tuple[str, ...] = ()
+    """The columns within whose levels a permutation keeps each row."""
+    penalized: bool = False
+    """Whether the analysis has a penalty, and so can work from wide rows in place of their co-moments."""
 
     @property
     def variables(self) -> list[str]:
@@ -73,7 +80,7 @@ class Spec:
     @property
     def keys(self) -> tuple[str, ...]:
         """The columns that place a row among the others. A row that lacks one is dropped."""
-        return tuple(dict.fromkeys(self.groups + self.effects + self.clusters))
+        return tuple(dict.fromkeys(self.groups + self.effects + self.clusters + self.strata))
 
     @property
     def inputs(self) -> list[str]:

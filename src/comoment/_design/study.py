@@ -1,7 +1,7 @@
 """`Study`: the moments that a `Spec` asks for, with the rows or figures that they came from."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +9,18 @@ import numpy as np
 
 from comoment._design.effects import FixedEffect, absorb
 from comoment._design.encoding import group_codes
-from comoment._design.scan import first_pass
+from comoment._design.folds import deal_clusters
+from comoment._design.held import HeldRows
+from comoment._design.scan import first_pass, scan
 from comoment._design.spec import Filter, Spec
+from comoment._design.wide import PURPOSE, WIDE_FROM, wide_pass
 from comoment._errors import ComomentError
 from comoment._moments.keys import spelled
+from comoment._moments.layout import MOST_COLUMNS
 from comoment._moments.merging import regrouped
 from comoment._moments.summary import Moments
 from comoment._numerics.factor import Factor, factor
+from comoment._numerics.marginals import Marginals
 from comoment._numerics.sums import Sums
 from comoment._reading import Reading
 from comoment._sources.base import Distributed, Source
@@ -46,6 +51,8 @@ class Study:
     notes: tuple[str, ...] = ()
     """What a reader must know of how the call was understood."""
     former_source: Origin | None = None
+    held: Sequence[HeldRows] | None = None
+    """Each group's rows, if the study is wide."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickled result leaves the rows behind."""
@@ -67,6 +74,15 @@ class Study:
         if self.source is None:
             return self.summary
         return dataclasses.replace(self.summary, reading=self.source.reading(self.spec.columns))
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has too many columns for their co-moments to have been worth making."""
+        return isinstance(self.summary.sums, Marginals)
+
+    def for_result(self) -> "Study":
+        """Without what only the fitting needed, which may be as large as the data."""
+        return dataclasses.replace(self, spec=self.spec.without_folds(), cells=None, held=None)
 
     def sums_of(self, groups: slice) -> Sums:
         """What `factor` works on."""
@@ -94,10 +110,12 @@ class Study:
         spec = dataclasses.replace(self.spec, recipes=recipes, groups=(), where=in_group)
         effect = self.effect and self.effect.of_group(place)
         summary = self.summary.of_group(place)
-        return dataclasses.replace(self, summary=summary, spec=spec, effect=effect, cells=None)
+        return dataclasses.replace(self, summary=summary, spec=spec, effect=effect, cells=None, held=None)
 
     def changed(self, spec: Spec, change: Callable[[Moments], Moments]) -> "Study":
         """The study of other terms, whose moments `change` derives from these, group by group."""
+        if self.is_wide and self.source:  # there are no co-moments to derive them from
+            return study_rows(self.source, spec, self.notes)
         effect, cells = self.effect, self.cells and change(self.cells)
         if effect is None:
             return dataclasses.replace(self, summary=change(self.summary), spec=spec, cells=cells)
@@ -141,13 +159,30 @@ class _InGroup:
 
 def study_rows(source: Source, spec: Spec, notes: tuple[str, ...] = ()) -> Study:
     """Make the first pass, and keep only the moments that the spec needs."""
+    if spec.folding and spec.clusters and source.rereadable:
+        dealt = deal_clusters(_cluster_keys(source, spec), spec)
+        spec = dataclasses.replace(spec, folding=spec.folding._replace(of_clusters=dealt))
+    if spec.penalized and len(spec.terms) >= WIDE_FROM and not spec.effects:
+        if len(spec.terms) > MOST_COLUMNS:
+            check_rereadable(source, PURPOSE)
+        if source.rereadable and (wide := wide_pass(source, spec)):
+            return Study(wide[0], spec, source, notes=notes, held=wide[1])
     # A later pass for clusters takes less memory than a summary of each, but not every source allows one.
     by = spec.groups + spec.effects + (() if source.rereadable else spec.clusters)
-    by += (spec.fold_key,) if spec.folding else ()
-    kept = first_pass(source, spec, tuple(dict.fromkeys(by)))
+    if spec.folding and (source.rereadable or not spec.clusters):
+        kept = first_pass(source, spec, (*dict.fromkeys(by), spec.fold_key))
+    else:
+        kept = first_pass(source, spec.without_folds() if spec.folding else spec, tuple(dict.fromkeys(by)))
     if not kept.by:
         return Study(kept, spec, source, notes=notes)
     return dataclasses.replace(study_summary(kept, spec), source=source, notes=notes)
+
+
+def _cluster_keys(source: Source, spec: Spec) -> Iterator[tuple[str, ...]]:
+    """A pass over the keys alone. It takes less memory than a summary of each cluster would."""
+    names, keys_only = spec.groups + spec.clusters, Spec((), clusters=spec.keys, where=spec.where)
+    for keys in scan(source, keys_only, lambda rows: group_codes(rows.batch, names).keys):
+        yield from map(spelled, keys)
 
 
 def study_summary(kept: Moments, spec: Spec) -> Study:

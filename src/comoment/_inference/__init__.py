@@ -1,1 +1,1 @@
-"""What analyses share: options, folds, penalties and resampling."""
+"""What analyses share: options, folds, principal axes for penalties, resampling and multivariate tests."""

@@ -1,46 +1,91 @@
-"""The moments of each fold, and of the rows outside it."""
+"""The moments of each fold, and of the rows outside it: from sums that a pass kept by fold, or from held rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from comoment._design.folds import folds_at, positions_within
+from comoment._design.folds import deal_clusters, folds_at, positions_within
+from comoment._design.held import HeldRows
 from comoment._design.study import Study
 from comoment._moments.merging import coarser_keys
 from comoment._numerics.sums import Sums
 
 
-def fold_sums(study: Study) -> list[Sums]:
-    """For each fold, the sums of its rows in each group. A saved summary's groups are dealt into folds whole."""
-    cells, spec = study.cells, study.spec
+class FoldSums(NamedTuple):
+    """The sums of each fold of each group, in that order."""
+
+    sums: Sums
+    groups: np.ndarray
+    folds: np.ndarray
+    group_count: int
+
+    def of_groups(self, groups: slice) -> "FoldSums":
+        first, end, _ = groups.indices(self.group_count)
+        own = slice(*np.searchsorted(self.groups, [first, end]))
+        return FoldSums(self.sums.of_groups(own), self.groups[own] - first, self.folds[own], end - first)
+
+    def filled(self) -> np.ndarray:
+        """How many of each group's folds have rows."""
+        return np.bincount(self.groups[self.sums.kept_rows > 0], minlength=self.group_count)
+
+    def together(self, folds: np.ndarray, outside: Sums | None = None) -> Sums:
+        """For each group, the sums of some folds, and of the rows that `outside` has."""
+        total = Sums.empty(self.group_count, self.sums.width)
+        if outside:
+            total.add(outside, np.arange(self.group_count))
+        total.add(self.sums, np.where(np.isin(self.folds, folds), self.groups, -1))
+        return total
+
+    def splits(self) -> Iterator[tuple[Sums, Sums]]:
+        """For each fold in turn, its sums and those of all the others."""
+        return self._halved(np.unique(self.folds), Sums.empty(self.group_count, self.sums.width))
+
+    def _halved(self, folds: np.ndarray, outside: Sums) -> Iterator[tuple[Sums, Sums]]:
+        """Halving keeps the merges to k log k, and never subtracts."""
+        if len(folds) <= 1:
+            yield self.together(folds), outside
+            return
+        first, second = np.array_split(folds, 2)
+        yield from self._halved(first, self.together(second, outside))
+        yield from self._halved(second, self.together(first, outside))
+
+
+def fold_sums(study: Study) -> FoldSums:
+    """Where the rows could not be dealt, as in a saved summary, its groups are dealt into the folds whole."""
+    cells, spec, groups = study.cells, study.spec, len(study.summary.counts)
     assert cells is not None
     assert spec.folding is not None
     _, group_of_cell = coarser_keys(cells, spec.groups)
-    if study.source is None:
-        fold_of_cell = folds_at(positions_within(group_of_cell), spec.folding)
+    if study.source is not None and spec.fold_key in cells.by:
+        return FoldSums(cells.sums, group_of_cell, np.array(cells.key_part(spec.fold_key), np.int64), groups)
+    if spec.clusters:
+        keys = list(zip(*[map(str, cells.key_part(name)) for name in spec.groups + spec.clusters]))
+        dealt = deal_clusters(keys, spec)
+        fold_of_cell = np.array([dealt[key] for key in keys], np.int64)
     else:
-        fold_of_cell = np.array(cells.key_part(spec.fold_key), np.int64)
-    groups = len(study.summary.counts)
-    return [
-        cells.sums.combined(groups, np.where(fold_of_cell == fold, group_of_cell, -1))
-        for fold in np.unique(fold_of_cell)
-    ]
+        fold_of_cell = folds_at(positions_within(group_of_cell), spec.folding)
+    found, targets = np.unique(group_of_cell * spec.folding.folds + fold_of_cell, return_inverse=True)
+    return FoldSums(cells.sums.combined(len(found), targets), *np.divmod(found, spec.folding.folds), groups)
 
 
-def training_sums(folds: Sequence[Sums], outside: Sums | None = None) -> Iterator[Sums]:
-    """For each fold in turn, the sums of all the others. Halving keeps the merges to k log k, and never subtracts."""
-    outside = outside or Sums.empty(len(folds[0].kept_rows), folds[0].width)
-    if len(folds) == 1:
-        yield outside
-        return
-    first, second = folds[: len(folds) // 2], folds[len(folds) // 2 :]
-    yield from training_sums(first, _together([outside, *second]))
-    yield from training_sums(second, _together([outside, *first]))
+class FoldRoots(NamedTuple):
+    """One group's folds, for an analysis that works on roots."""
 
+    sizes: np.ndarray
+    root: Callable[[np.ndarray], np.ndarray]
+    """Of the folds that a mask chooses, together."""
 
-def _together(parts: Sequence[Sums]) -> Sums:
-    groups = np.arange(len(parts[0].kept_rows))
-    total = Sums.empty(len(groups), parts[0].width)
-    for part in parts:
-        total.add(part, groups)
-    return total
+    @staticmethod
+    def of_rows(rows: HeldRows, are_counts: bool) -> "FoldRoots":
+        folds = rows.folds
+        assert folds is not None
+        sizes = np.bincount(folds, rows.weights if are_counts else None, rows.fold_count)
+        return FoldRoots(sizes.astype(np.int64), lambda chosen: rows.root(chosen[folds]))
+
+    @staticmethod
+    def of_sums(folds: FoldSums, are_counts: bool, root_of: Callable[[Sums], np.ndarray]) -> "FoldRoots":
+        sizes = np.bincount(folds.folds, folds.sums.total_weight if are_counts else folds.sums.kept_rows)
+        return FoldRoots(
+            sizes.astype(np.int64), lambda chosen: root_of(folds.sums.pooled(chosen[folds.folds]))
+        )

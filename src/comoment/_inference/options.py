@@ -7,6 +7,7 @@ from typing import Literal
 from comoment._errors import ComomentError
 
 CROSS_VALIDATED: Literal["cv"] = "cv"
+MOST_RESAMPLES = 1_000_000
 _MOST_PENALTY = 1e50
 
 
@@ -31,3 +32,16 @@ def read_penalty(name: str, given: object) -> float | Literal["cv"]:
             if 0 <= float(given) <= _MOST_PENALTY:
                 return float(given)
     raise ComomentError(f'{name} is {given!r}. Give a number that is 0 or more, up to 1e50, or "cv".')
+
+
+def read_count(name: str, given: object, least: int, most: int) -> int:
+    """How many folds or resamples. None and 0 both mean that there are none."""
+    if given is None or (isinstance(given, Integral) and not isinstance(given, bool) and given == 0):
+        return 0
+    return whole_number(name, given, least, most)
+
+
+def read_level(given: object) -> float:
+    if not (isinstance(given, float) and 0 < given < 1):
+        raise ComomentError(f"level is {given}. Give a number between 0 and 1, such as 0.95.")
+    return given

@@ -88,6 +88,10 @@ class Twofold:
         """Each row times a power of two. `exponents` is groups × rows."""
         return Twofold(np.ldexp(self.words, exponents[:, :, None, None]))
 
+    def with_signs(self, signs: np.ndarray) -> "Twofold":
+        """Each column times 1 or −1."""
+        return Twofold(self.words * signs)
+
     def __neg__(self) -> "Twofold":
         return Twofold(0.0 - self.words)  # which leaves no negative zero to be printed
 

@@ -55,6 +55,10 @@ def read_method(
 
 def analyse(model: Model, method: Method = Method()) -> Fit:  # noqa: B008  (it is immutable)
     _check_rows(model, penalized=bool(method.ridge))
+    if model.study.is_wide:
+        from comoment._regression.row_space import fit_wide
+
+        return fit_wide(model, method.ridge)
     if method.ridge:
         from comoment._regression.ridge import fit_ridge, fit_tuned
 
@@ -93,6 +97,8 @@ def fit_of_group(fit: Fit, place: int) -> Fit:
 
         penalty = fit.penalty.part(slice(place, place + 1), slice(None))
         check_validated(~np.isnan(penalty.size))
+        if model.study.is_wide:  # whose rows are gone
+            return Fit(model, fit.estimates.of_group(place, np.isin(fit.model.x, model.x)), penalty)
         return fit_ridge(model, penalty.size, penalty.held_out_errors)
     if sandwich:
         places = {label: at for at, label in enumerate(fit.model.labels)}

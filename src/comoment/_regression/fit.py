@@ -140,6 +140,8 @@ class Fit(Variation):
 
     @cached_property
     def vcov(self) -> Figures:
+        if self.penalty:  # as a view, since a wide fit's would not fit in memory
+            return np.broadcast_to(np.nan, (*self.coef.shape, self.coef.shape[-1]))
         is_known = ~np.isnan(self.se)
         with np.errstate(over="ignore", invalid="ignore"):
             root = np.ldexp(self.basis @ self.covariance_root, self.unit_exponents[..., None])

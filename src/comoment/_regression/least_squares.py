@@ -61,6 +61,15 @@ class Estimates(NamedTuple):
         own = {name: getattr(self, name)[:, places] for name in _BY_RESPONSE}
         return self._replace(slopes=self.slopes.of_columns(places), **own)
 
+    def of_group(self, place: int, predictors: np.ndarray) -> "Estimates":
+        """`predictors` is a mask of those that the group's own model has."""
+        own = Estimates(
+            self.slopes.of_groups([place]).of_rows(predictors), *[figures[[place]] for figures in self[1:]]
+        )
+        return own._replace(
+            kept=own.kept[:, predictors], unit_variances=own.unit_variances[:, np.r_[True, predictors]]
+        )
+
 
 _BY_RESPONSE = ("intercepts", "coordinates", "rss", "has_residual", "rounding", "spreads")
 

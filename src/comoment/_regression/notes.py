@@ -3,7 +3,7 @@
 import numpy as np
 
 from comoment._design.groups import Status, status_notes
-from comoment._design.notes import data_notes, digit_notes, rank_notes
+from comoment._design.notes import aliased_note, data_notes, digit_notes, rank_notes
 from comoment._regression.fit import Fit
 from comoment._report.document import number, series
 
@@ -16,6 +16,10 @@ def regression_notes(fit: Fit) -> list[str]:
     if model.summary.by:
         first = [*status_notes(fit.status.ravel().tolist()), *_own_baselines(fit)]
         last = []
+    elif model.study.is_wide:
+        reason = "constant" if model.intercept else "zero or constant"
+        constants = [f"{name} ({reason})" for name, kept in zip(model.predictor_names, fit.kept) if not kept]
+        first, last = [*aliased_note(constants), *_exact_fits(fit)], _products(fit)
     else:
         first = rank_notes(model.study, model.factor, model.predictor_names, slice(None), model.intercept)
         first += _exact_fits(fit)

@@ -48,11 +48,11 @@ class Penalty(NamedTuple):
     """The penalty's part of the minimized sum, in scaled units."""
     held_out_errors: np.ndarray | None = None
     """If the size was chosen: with a last axis of the sizes that were tried, each one's mean squared error."""
+    df_resid: np.ndarray | None = None
+    """Where n less the others would cancel, as it does for wide data under a light penalty."""
 
     def part(self, groups: Any, responses: Any) -> "Penalty":
-        size, df, cost, errors = self
-        index = groups, responses
-        return Penalty(size[index], df[index], cost[index], None if errors is None else errors[index])
+        return Penalty._make(None if figures is None else figures[groups, responses] for figures in self)
 
 
 @dataclass(frozen=True)

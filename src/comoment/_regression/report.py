@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from comoment._regression.compare import Comparison
     from comoment._regression.diagnostics import Diagnostics
 
+_MOST_PENALIZED, _LARGEST_SHOWN = 200, 20  # slopes
 _MOST_ABREAST = 4  # terms that a group's row can hold
 _MOST_IN_FULL, _MOST_IN_DIGEST = 8, 20  # responses
 
@@ -94,6 +95,8 @@ def _blocks(fit: Fit) -> list[Block]:
 
 
 def coefficients(fit: Fit, caption: str = "") -> Table:
+    if fit.penalty and len(fit.model.x) > _MOST_PENALIZED:
+        return _largest_slopes(fit)
     lower, upper = fit.conf_int().T
     figures = {
         "Estimate": map(estimate, fit.coef, fit.se),
@@ -106,6 +109,16 @@ def coefficients(fit: Fit, caption: str = "") -> Table:
         "VIF": map(fixed(2), fit.vif) if fit.df_model > 1 else [],
     }
     return table(caption, {"Term": fit.model.labels}, figures)
+
+
+def _largest_slopes(fit: Fit) -> Table:
+    sizes = np.nan_to_num(np.abs(fit.std_coef[fit.model.slopes]))
+    first = int(fit.model.has_constant_term)
+    shown = np.r_[:first, first + np.argsort(-sizes, kind="stable")[:_LARGEST_SHOWN]]
+    labels = fit.model.labels
+    figures = {"Estimate": map(number, fit.coef[shown]), "Std. coef": map(number, fit.std_coef[shown])}
+    caption = f"The {_LARGEST_SHOWN} largest of {len(sizes):,} slopes; all are in to_frame() and -o FILE.csv"
+    return table(caption, {"Term": [labels[place] for place in shown]}, figures)
 
 
 def _fit_lines(fit: Fit) -> str:
@@ -161,6 +174,9 @@ def _group_tables(fit: Fit) -> list[Table]:
             figures[f"{term} "] = list(map(estimate, coef[:, place], se[:, place]))
             figures["SE" + " " * (place + 2)] = list(map(number, se[:, place]))
         return [table("", group_labels(summary), sizes | figures | whole)]
+    if fit.penalty and len(fit.model.x) > _MOST_PENALIZED:
+        caption = f"Each group's {len(terms):,} coefficients are in to_frame() and -o FILE.csv"
+        return [table(caption, group_labels(summary), sizes | whole)]
     labels = group_labels(summary, len(terms)) | {"Term": terms * len(coef)}
     by_term = {
         "Estimate": map(estimate, coef.ravel(), se.ravel()),

@@ -20,7 +20,7 @@ class Residuals(NamedTuple):
     residuals: np.ndarray
     """Responses × rows."""
     basis: np.ndarray
-    """Dimensions × rows, in the order of `Fit.basis`."""
+    """Dimensions × rows, in the order of `Fit.basis`. A penalized fit has none."""
     precision: np.ndarray | float
     """Analytic weights."""
     repeats: np.ndarray | float
@@ -46,7 +46,9 @@ def residual_projection(fit: Fit, with_fitted: bool = False) -> Projection:
     """Each response's residual; room for the constant, and the orthonormal predictors; each fitted value."""
     model, slopes = fit.model, fit.estimates.slopes
     _, p, responses = slopes.shape
-    on_predictors = [basis_weights(model), slopes] if with_fitted else [basis_weights(model)]
+    on_predictors = [] if fit.penalty else [basis_weights(model)]
+    if with_fitted:
+        on_predictors.append(slopes)
     parts = [residual_weights(fit), *(part.placed(slice(p), p + responses) for part in on_predictors)]
     return Projection(model.x + model.y, Twofold.side_by_side(parts), model.intercept)
 
@@ -71,7 +73,10 @@ def with_constant(model: Model, basis: np.ndarray, rows: Projected) -> np.ndarra
 def residuals_of(fit: Fit, rows: Projected) -> Residuals:
     model, effect = fit.model, fit.model.study.effect
     responses, dimensions = len(model.y), len(model.x) + model.has_constant_term
-    basis = with_constant(model, rows.values[responses : responses + dimensions], rows)
+    if fit.penalty:
+        basis = rows.values[:0]
+    else:
+        basis = with_constant(model, rows.values[responses : responses + dimensions], rows)
     level_leverage = 0.0
     if effect and rows.levels is not None:
         level_leverage = 1 / effect.levels.total_weights.take(rows.levels)

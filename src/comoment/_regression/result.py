@@ -196,7 +196,10 @@ class Regression(Fitted):
             extra |= {"ridge_cv": self.ridge_cv, "ridge": self.ridge}
         if effect := self._fit.model.study.effect:
             extra |= {"r2_within": self.r2_within, "absorbed": effect.level_counts.sum()}
-        return super().to_dict() | {name: plain(value) for name, value in extra.items() if value is not None}
+        # A wide fit's covariances would be a null for every two of its terms.
+        omitted = "vcov" if self._fit.model.study.is_wide else None
+        figures = {name: None if name == omitted else plain(getattr(self, name)) for name in self._exported}
+        return figures | {name: plain(value) for name, value in extra.items() if value is not None}
 
     def _apa_document(self) -> Document:
         from comoment._regression.apa import regression

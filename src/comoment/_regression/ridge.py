@@ -6,7 +6,7 @@ import numpy as np
 
 from comoment._design.groups import group_slices
 from comoment._errors import ComomentError
-from comoment._inference.folds import fold_sums, training_sums
+from comoment._inference.folds import FoldSums, fold_sums
 from comoment._numerics.derived import products_about, zeroed
 from comoment._numerics.sums import Sums
 from comoment._regression.fit import Fit
@@ -29,22 +29,25 @@ def fit_ridge(model: Model, sizes: np.ndarray, held_out_errors: np.ndarray | Non
         df[:, own] = (estimates.kept - added * estimates.unit_variances[:, 1:]).sum(axis=1, keepdims=True)
         parts.append(estimates)
     estimates = side_by_side(parts).of_responses(np.argsort(np.argsort(which, kind="stable")))
-    penalized = dataclasses.replace(model, ridge=distinct[:, which[0]])
+    penalized = dataclasses.replace(model, study=model.study.for_result(), ridge=distinct[:, which[0]])
     return Fit(penalized, estimates, Penalty(sizes, df, cost, held_out_errors))
 
 
 def fit_tuned(model: Model) -> Fit:
     """With the penalty of least held-out error, for each group and each response."""
     folds = fold_sums(model.study)
-    can_validate = np.sum([fold.kept_rows > 0 for fold in folds], axis=0) >= 2
+    runs = group_slices(len(model.summary.counts), len(model.x + model.y))
+    errors = np.concatenate([_held_out_errors(model, folds.of_groups(groups), groups) for groups in runs])
+    return fit_ridge(model, *least_errors(model, errors, folds.filled() >= 2))
+
+
+def least_errors(model: Model, errors: np.ndarray, can_validate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The penalties to use, and the errors in the responses' own units."""
     if not model.summary.by:
         check_validated(can_validate)
-    runs = group_slices(len(model.summary.counts), len(model.x + model.y))
-    errors = np.concatenate([_held_out_errors(model, folds, groups) for groups in runs])
     sizes = np.where(can_validate[:, None], PENALTIES_TRIED[np.nan_to_num(errors).argmin(axis=2)], np.nan)
     with np.errstate(over="ignore"):
-        errors = np.ldexp(errors, 2 * model.summary.sums.exponents()[:, model.y, None])
-    return fit_ridge(model, sizes, errors)
+        return sizes, np.ldexp(errors, 2 * model.summary.sums.exponents()[:, model.y, None])
 
 
 def check_validated(can_validate: np.ndarray) -> None:
@@ -54,19 +57,24 @@ def check_validated(can_validate: np.ndarray) -> None:
         )
 
 
-def _held_out_errors(model: Model, folds: list[Sums], groups: slice) -> np.ndarray:
+def _held_out_errors(model: Model, folds: FoldSums, groups: slice) -> np.ndarray:
     """Groups × responses × penalties: mean squared errors. Each fold is scaled by its own training rows."""
     p, columns = len(model.x), np.array(model.x + model.y)
 
     def own(sums: Sums) -> Sums:
-        sums = sums.of_groups(groups).of_columns(columns)
+        sums = sums.of_columns(columns)
         return sums if model.used is None else zeroed(sums, range(p), model.used[groups])
 
-    folds, whole = list(map(own, folds)), own(model.summary.sums)
+    whole = own(model.summary.sums.of_groups(groups))
+    # A constant column has no penalty, so it serves as an intercept.
+    has_constant = ((whole.squares() == 0) & whole.has_values())[:, :p].any(axis=1)[:, None, None]
     total = np.zeros((len(whole.kept_rows), len(model.y), len(PENALTIES_TRIED)))
-    for fold, training in zip(folds, training_sums(folds)):
-        about = training if model.intercept else None
-        fitted, held_out = products_about(training, about, whole), products_about(fold, about, whole)
+    for split in folds.splits():
+        fold, training = map(own, split)
+        fitted, held_out = (products_about(sums, training, whole) for sums in (training, fold))
+        if not model.intercept:
+            fitted = np.where(has_constant, fitted, products_about(training, None, whole))
+            held_out = np.where(has_constant, held_out, products_about(fold, None, whole))
         norms = np.ldexp(np.sqrt(training.squares()), training.exponents() - whole.exponents())[:, :p, None]
         scales = 1 / np.where(norms > 0, norms, np.inf)
 

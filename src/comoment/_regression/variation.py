@@ -58,6 +58,8 @@ class Variation:
     @cached_property
     def df_resid(self) -> Figures:
         model = self.model
+        if self.penalty and self.penalty.df_resid is not None:
+            return self.if_fitted(model.by_fit(self.penalty.df_resid))
         return self.if_fitted(model.by_group(model.summary.counts - model.means_fitted) - self.df_model)
 
     @cached_property

@@ -132,6 +132,9 @@ class Sets:
     groups: Annotated[Text, Option(metavar="COLUMN", help="Keep rows that share this column together.")] = (
         None
     )
+    strata: Annotated[
+        Texts, Option(metavar="COLUMNS", help="Permute within these. Default: categorical confounds.")
+    ] = None
     permutations: Annotated[Number, Option(metavar="N", help="Test each pair by permutation.")] = None
     bootstrap: Annotated[
         Number, Option(metavar="N", help="Resample for intervals of correlations and loadings.")

@@ -1,0 +1,69 @@
+"""The fit without a penalty, from a summary's factors."""
+
+import numpy as np
+
+from comoment._cca.fit import CanonicalFit
+from comoment._cca.pairs import SetFactors, canonical_pairs
+from comoment._cca.sets import TwoSets
+from comoment._cca.sides import SolvedSet, check_variation, sides
+from comoment._design.groups import CannotAnalyse
+from comoment._design.notes import digit_notes, rank_notes
+from comoment._errors import counted
+from comoment._numerics.factor import Factor
+from comoment._numerics.twofold import Twofold
+from comoment._result import frozen
+
+
+def fit_classical(sets: TwoSets) -> CanonicalFit:
+    n, z, p = sets.summary.n, len(sets.z), len(sets.x)
+    if n < 2:
+        _check_room(sets, 0, 0, 0)
+    if len(sets.columns) > 2 * n:  # a few columns usually settle it, and far sooner
+        first = SetFactors.of(sets._replace(x=sets.x[:n], y=sets.y[:n]))
+        _check_room(sets, *[int(kept.sum()) for kept in first.kept()])
+    factors = SetFactors.of(sets)
+    (z_kept,), (x_kept,), (y_kept,) = factors.kept()
+    confounds, x_rank, y_rank = (int(np.count_nonzero(kept)) for kept in (z_kept, x_kept, y_kept))
+    _check_room(sets, confounds, x_rank, y_rank)
+    check_variation(confounds, x_rank, y_rank)
+
+    (whitened,) = factors.whitened()[:, y_kept]
+    correlations, complements, x_rotation, y_rotation = canonical_pairs(
+        whitened[:, :p][:, x_kept], whitened[:, p:]
+    )
+    # Fewer residual dimensions than y has means that many correlations are exactly 1.
+    exact = max(y_rank - int(np.count_nonzero(factors.joint.kept[:, z + p :])), 0)
+    correlations[:exact], complements[:exact] = 1, 0
+
+    x = _solved(factors.joint, slice(z, z + p), x_rotation, correlations)
+    y = _solved(factors.own, slice(z, z + len(sets.y)), y_rotation, correlations)
+    remarks = rank_notes(sets.study, factors.joint, sets.names(sets.z + sets.x), slice(None))
+    remarks += rank_notes(sets.study, factors.own, sets.names(sets.z + sets.y), slice(z, None))
+    remarks += digit_notes(factors.joint.condition, factors.own.condition)
+    return CanonicalFit(sets, frozen(correlations), complements, *sides(sets, x, y), confounds, remarks)
+
+
+def _solved(factor: Factor, own: slice, rotation: np.ndarray, correlations: np.ndarray) -> SolvedSet:
+    """`own` is where the set is among the factor's columns. The confounds come before it."""
+    (kept,), (tolerances,) = factor.kept[:, own], factor.tolerances[:, own]
+    basis = own.start + np.flatnonzero(kept)
+    (coordinates,) = factor.coordinates(own).rounded[..., basis]
+    norms = np.sqrt((coordinates**2).sum(axis=1))
+    standardized = coordinates / np.where(kept | (norms > tolerances), norms, np.nan)[:, None]
+    whitening = factor.whitening().of_rows(slice(own.stop)).of_columns(basis)
+    # Within this set's span, a partner is its own variate, shortened by their correlation.
+    partners = rotation * correlations
+    return SolvedSet(
+        whitening @ Twofold.of(rotation), norms, kept, len(basis), rotation, partners, standardized.__matmul__
+    )
+
+
+def _check_room(sets: TwoSets, confounds: int, x_rank: int, y_rank: int) -> None:
+    summary = sets.summary
+    if (n := summary.n) <= max(x_rank, 1) + max(y_rank, 1) + confounds:
+        removed = f" and {counted(confounds, 'confound')}" if confounds else ""
+        raise CannotAnalyse(
+            f"{len(sets.x):,} + {len(sets.y):,} variables{removed} need more rows than the {n:,} that are complete: "
+            "some correlations would be 1 by construction. Use fewer variables or more rows, or penalize the "
+            f"weights with ridge= (--ridge). {summary.why_dropped()}".strip()
+        )

@@ -1,0 +1,66 @@
+"""`TwoSets`: which of a study's columns are x, which are y, and which are the confounds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from comoment._design.coding import model_columns
+from comoment._design.study import Study
+from comoment._errors import ComomentError, listed
+from comoment._moments.layout import Term
+from comoment._moments.summary import Moments
+
+
+class TwoSets(NamedTuple):
+    """The terms of the confounds, z, and of the two sets; and the summary's columns that code them."""
+
+    study: Study
+    z_terms: tuple[Term, ...]
+    x_terms: tuple[Term, ...]
+    y_terms: tuple[Term, ...]
+    z: list[int]
+    x: list[int]
+    y: list[int]
+
+    @property
+    def summary(self) -> Moments:
+        return self.study.summary
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return self.z_terms + self.x_terms + self.y_terms
+
+    @property
+    def columns(self) -> list[int]:
+        return self.z + self.x + self.y
+
+    @property
+    def categorical_confounds(self) -> list[str]:
+        variables = self.summary.layout.variables
+        return [name for name, *others in self.z_terms if not others and variables[name].levels is not None]
+
+    def names(self, columns: Sequence[int]) -> list[str]:
+        names = self.summary.layout.names
+        return [names[column] for column in columns]
+
+    def of_group(self, place: int) -> "TwoSets":
+        """As if the group's rows were all the data: it has its own levels and baselines."""
+        study = self.study.of_group(place)
+        if study.summary.layout.is_plain:
+            return self._replace(study=study)
+        return specify(study, self.x_terms, self.y_terms, self.z_terms)
+
+    def for_result(self) -> "TwoSets":
+        return self._replace(study=self.study.for_result())
+
+
+def check_distinct(x: Sequence[Term], y: Sequence[Term], z: Sequence[Term]) -> None:
+    for terms, others, roles in ((x, y, "x and y"), (z, [*x, *y], "partial and a set")):
+        if terms and (both := [":".join(term) for term in set(terms).intersection(others)]):
+            raise ComomentError(
+                f"{listed(sorted(both))} is in both {roles}. Keep each variable in one of them."
+            )
+
+
+def specify(study: Study, x: Sequence[Term], y: Sequence[Term], z: Sequence[Term] = ()) -> TwoSets:
+    columns = [model_columns(study.summary, terms) if terms else [] for terms in (z, x, y)]
+    return TwoSets(study, tuple(z), tuple(x), tuple(y), *columns)

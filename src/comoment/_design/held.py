@@ -1,0 +1,115 @@
+"""A study's rows in memory, for what moments cannot give: resampling, and fits of more columns than rows."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._design.encoding import group_codes
+from comoment._design.spec import Spec
+from comoment._errors import ComomentError
+from comoment._moments.keys import spelled
+from comoment._sources.memory import Batch
+
+MOST_HELD_VALUES = 1 << 27
+_BOOKKEEPING = 4  # each row's weight, fold, cluster and stratum
+
+TextCodes = tuple[
+    np.ndarray, list[tuple[str, ...]]
+]  # each row's place among some keys, and those keys as text
+
+
+class HeldRows(NamedTuple):
+    """One group's kept rows, in their own order."""
+
+    values: np.ndarray
+    """Rows × the summary's columns: centred, and in its scaled units."""
+    weights: np.ndarray | None = None
+    clusters: np.ndarray | None = None
+    """Numbered from 0, in the order of their labels as text. So are the strata."""
+    strata: np.ndarray | None = None
+    folds: np.ndarray | None = None
+    fold_count: int = 0
+    """Including any fold whose rows were all dropped."""
+
+    def of_columns(self, columns: Sequence[int]) -> "HeldRows":
+        return self._replace(values=columns_at(self.values, columns))
+
+    def repeated(self) -> "HeldRows":
+        """With its weights taken as counts, and written out."""
+        assert self.weights is not None
+        rows = np.repeat(np.arange(len(self.values)), self.weights.astype(np.int64))
+        labels = [None if own is None else own[rows] for own in (self.clusters, self.strata, self.folds)]
+        return HeldRows(self.values[rows], None, labels[0], labels[1], labels[2], self.fold_count)
+
+    def root(self, chosen: np.ndarray | None = None) -> np.ndarray:
+        """A matrix whose columns' inner products are the co-moments of all the rows, or of those a mask chooses."""
+        if chosen is None:
+            return self.values if self.weights is None else self.values * np.sqrt(self.weights)[:, None]
+        return self.about(self.means(chosen), chosen)
+
+    def means(self, chosen: np.ndarray) -> np.ndarray:
+        weights = chosen * (1.0 if self.weights is None else self.weights)
+        return weights / weights.sum() @ self.values  # type: ignore[no-any-return]
+
+    def about(self, origins: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Some rows, less the origins, and times the roots of their weights."""
+        values: np.ndarray = self.values[chosen]
+        values -= origins
+        if self.weights is not None:
+            values *= np.sqrt(self.weights[chosen])[:, None]
+        return values
+
+
+def columns_at(values: np.ndarray, columns: Sequence[int]) -> np.ndarray:
+    """Without a copy, if they lie side by side."""
+    first = columns[0] if columns else 0
+    is_a_run = list(columns) == list(range(first, first + len(columns)))
+    return values[:, first : first + len(columns)] if is_a_run else values[:, columns]
+
+
+def check_held(rows: float, width: int, purpose: str) -> None:
+    if rows * max(width, _BOOKKEEPING) > MOST_HELD_VALUES:
+        raise ComomentError(
+            f"{purpose} holds the rows in memory, and {rows:,.0f} rows of {width:,} columns are past the limit of "
+            f"{MOST_HELD_VALUES:,} values. Use fewer columns, or a sample of the rows."
+        )
+
+
+def labels_in(spec: Spec, batch: Batch, rows: np.ndarray | slice) -> dict[str, TextCodes]:
+    """The clusters and the strata of some of a batch's rows, if the spec has them."""
+    found = {}
+    for role, names in (("clusters", spec.clusters), ("strata", spec.strata)):
+        if names:
+            _, codes, keys = group_codes(batch, names)
+            found[role] = codes[rows], list(map(spelled, keys))
+    return found
+
+
+def joined_labels(parts: Sequence[Mapping[str, TextCodes]]) -> dict[str, np.ndarray]:
+    """Those of several batches, as numbers that they share."""
+    joined = {}
+    for role in parts[0]:
+        own = [part[role] for part in parts]
+        keys = sorted({key for _, keys in own for key in keys})
+        numbers = dict(zip(keys, range(len(keys))))
+        joined[role] = np.concatenate(
+            [np.array([numbers[key] for key in keys], np.int32)[codes] for codes, keys in own]
+        )
+    return joined
+
+
+def rows_of_each(groups: np.ndarray, count: int) -> Sequence[np.ndarray | slice]:
+    """The positions of each group's rows, in order."""
+    if count == 1:
+        return [slice(None)]
+    ends = np.cumsum(np.bincount(groups, minlength=count))
+    return np.split(np.argsort(groups, kind="stable"), ends)[:count]
+
+
+def held_rows(
+    values: np.ndarray, weights: np.ndarray | None, labels: Mapping[str, np.ndarray], rows: np.ndarray | slice
+) -> HeldRows:
+    """`values` and `weights` are one group's. `labels` are of all the groups, among which it has `rows`."""
+    own = {role: np.unique(codes[rows], return_inverse=True)[1] for role, codes in labels.items()}
+    return HeldRows(values, weights, own.get("clusters"), own.get("strata"))

@@ -1,0 +1,216 @@
+"""Which rows a permutation may exchange, and how to rid them of confounds so that they stay exchangeable.
+
+A *unit* is a row, or a whole cluster. It changes places only with units of its own *pattern*: those that have as
+many rows, in the same strata. Residuals on confounds are not exchangeable, so the units are first turned into an
+orthonormal basis of the space that the confounds leave (Huh and Jhun 2001).
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._design.groups import CannotAnalyse, Status
+
+_BATCH_CELLS = 1 << 17
+_FEWEST_ORDERS = 100
+
+
+class Removal(Enum):
+    """How the confounds were removed, from the most exact way to the least."""
+
+    WITHIN_STRATA = "in each stratum apart, or there are no strata"
+    ACROSS_STRATA = "from all the strata together"
+    WITHOUT_STRATA = "with the strata given up"
+
+
+class _Units(NamedTuple):
+    """Those of one size."""
+
+    rows: np.ndarray
+    """Units × the positions of their rows."""
+    patterns: np.ndarray
+
+    def by_pattern(self) -> list["_Units"]:
+        order = np.argsort(self.patterns, kind="stable")
+        runs = np.split(order, np.flatnonzero(np.diff(self.patterns[order])) + 1)
+        return [_Units(self.rows[run], self.patterns[run]) for run in runs if len(run)]
+
+
+class Exchangeable(NamedTuple):
+    """Two matrices that have the same rows, and the blocks of units that may change places."""
+
+    x: np.ndarray
+    y: np.ndarray
+    blocks: list[np.ndarray]
+    """Each is units × the positions of their rows."""
+    removal: Removal
+    is_centred: bool
+    """Whether these are the original rows, which have one dimension fewer than their number."""
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.x) - self.is_centred
+
+    @property
+    def movable_rows(self) -> int:
+        return sum(block.size for block in self.blocks if len(block) > 1)
+
+    @property
+    def has_enough_orders(self) -> bool:
+        return sum(math.lgamma(len(block) + 1) for block in self.blocks) >= math.log(_FEWEST_ORDERS)
+
+    def crosses(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Batches of xᵀ y, with the units of y permuted within their blocks."""
+        in_blocks = np.concatenate([block.ravel() for block in self.blocks])
+        x, y = np.ascontiguousarray(self.x[in_blocks].T), np.ascontiguousarray(self.y[in_blocks])
+        step = max(_BATCH_CELLS // max(y.size, len(x) * y.shape[1]), 1)
+        for start in range(0, count, step):
+            yield x @ y.take(self._orders(min(step, count - start), rng), axis=0)
+
+    def _orders(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Permutations × positions among the rows of one block after another."""
+        parts, first = [], 0
+        for block in self.blocks:
+            units, size = block.shape
+            orders = np.tile(np.arange(first, first + block.size, size), (count, 1))
+            rng.permuted(orders, axis=1, out=orders)
+            parts.append(orders if size == 1 else (orders[..., None] + np.arange(size)).reshape(count, -1))
+            first += units * size
+        return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+class Exchange:
+    """The rule for one sample. Strata that are not `required` are given up if they leave too little to exchange."""
+
+    def __init__(
+        self, rows: int, clusters: np.ndarray | None, strata: np.ndarray | None, required: bool
+    ) -> None:
+        self._has_clusters, self._has_strata, self._required = (
+            clusters is not None,
+            strata is not None,
+            required,
+        )
+        self._units = []
+        for members in [np.arange(rows)[:, None]] if clusters is None else _clusters_by_size(clusters):
+            patterns = np.zeros(len(members), np.int64) if strata is None else patterns_of(strata[members].T)
+            self._units.append(_Units(members, patterns))
+
+    def without(self, removed: np.ndarray, x: np.ndarray, y: np.ndarray, least: int) -> Exchangeable | None:
+        """x and y, in at least `least` dimensions that owe nothing to `removed`. None if too little is left."""
+
+        def serves(found: Exchangeable, rows: float = 0) -> bool:
+            return found.dimensions >= least and found.has_enough_orders and found.movable_rows >= rows
+
+        removal = Removal.WITHIN_STRATA
+        if self._has_strata:
+            apart = [own for units in self._units for own in units.by_pattern()]
+            found = _each_apart(apart, removed, x, y, removal)
+            # Each stratum pays for every confound, which small strata cannot afford.
+            if removed.shape[1] and not serves(found, len(x) / 2):
+                pooled = _together(apart, removed, x, y)
+                if not serves(found, pooled.movable_rows / 2):
+                    found = pooled
+            if serves(found, 0 if self._required else (len(x) - 1 - removed.shape[1]) / 4):
+                return found
+            if self._required:
+                return None
+            removal = Removal.WITHOUT_STRATA
+        unstratified = [units._replace(patterns=np.zeros_like(units.patterns)) for units in self._units]
+        found = _each_apart(unstratified, removed, x, y, removal)
+        is_usable = serves(found) if self._has_clusters else found.dimensions >= least
+        return found if is_usable else None
+
+    def refusal(self) -> CannotAnalyse:
+        if self._has_strata and self._required:
+            units = "groups of the same size" if self._has_clusters else "rows"
+            return CannotAnalyse(
+                f"permutations= exchanges {units} within each of the strata, and too few are left to exchange. "
+                "Give strata= (--strata) a column with fewer levels, or use fewer confounds."
+            )
+        return CannotAnalyse(
+            "permutations= exchanges whole groups of the same size, and too few are left to exchange: each confound "
+            "uses up one group of each size for every row in it. Use fewer confounds or more groups. If the groups "
+            "are sites rather than families, remove them with partial= (--partial) instead of groups=.",
+            Status.TOO_FEW_CLUSTERS,
+        )
+
+
+def patterns_of(codes: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    """A number for each combination of some codes, in their order."""
+    patterns = np.zeros(len(codes[0]), np.int64)
+    for own in codes:
+        patterns = np.unique(patterns * (int(own.max(initial=0)) + 1) + own, return_inverse=True)[1]
+    return patterns
+
+
+def _clusters_by_size(clusters: np.ndarray) -> list[np.ndarray]:
+    order = np.argsort(clusters, kind="stable")
+    sizes = np.bincount(clusters)[clusters[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]
+
+
+def _each_apart(
+    parts: Sequence[_Units], removed: np.ndarray, x: np.ndarray, y: np.ndarray, removal: Removal
+) -> Exchangeable:
+    """Each part has its own means and its own slopes on the confounds, which is exact whatever its spread."""
+    if not removed.shape[1]:
+        return Exchangeable(x, y, [part.rows for part in parts], removal, is_centred=True)
+    return _reduced(parts, np.column_stack([np.full(len(x), len(x) ** -0.5), removed]), x, y, removal)
+
+
+def _together(parts: Sequence[_Units], removed: np.ndarray, x: np.ndarray, y: np.ndarray) -> Exchangeable:
+    """Each part has its own means, and all share their slopes. A little of each one's noise reaches the others."""
+    centred = _reduced(parts, np.ones((len(x), 1)), np.hstack([removed, x]), y, Removal.ACROSS_STRATA)
+    if not centred.blocks:
+        return centred._replace(x=x[:0])
+    by_size = []
+    for size in sorted({block.shape[1] for block in centred.blocks}):
+        blocks = [block for block in centred.blocks if block.shape[1] == size]
+        by_size.append(_Units(np.vstack(blocks), np.repeat(np.arange(len(blocks)), list(map(len, blocks)))))
+    removed, x = np.hsplit(centred.x, [removed.shape[1]])
+    return _reduced(by_size, removed, x, centred.y, Removal.ACROSS_STRATA)
+
+
+def _reduced(
+    parts: Sequence[_Units], removed: np.ndarray, x: np.ndarray, y: np.ndarray, removal: Removal
+) -> Exchangeable:
+    """Remove the confounds from each part apart.
+
+    Mixing the rows of different clusters would give both sets the same false pattern of dependence. So each unit
+    is laid out as one long row, and loses the confounds of all its members.
+    """
+    values, remainders, blocks, first = np.hstack([x, y]), [], [], 0
+    for rows, patterns in parts:
+        units, size = rows.shape
+        remainder, kept = _complement(removed[rows].reshape(units, -1), values[rows].reshape(units, -1))
+        remainders.append(remainder.reshape(-1, values.shape[1]))
+        renumbered = first + np.arange(len(kept) * size).reshape(-1, size)
+        blocks += [own.rows for own in _Units(renumbered, patterns[kept]).by_pattern()]
+        first += renumbered.size
+    x, y = np.hsplit(np.vstack(remainders), [x.shape[1]])
+    return Exchangeable(x, y, blocks, removal, is_centred=False)
+
+
+def _complement(removed: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`values` in an orthonormal basis of what is orthogonal to `removed`; and the rows that are kept.
+
+    Householder reflections give it without an n × n matrix. They use up one row for each dimension.
+    """
+    from scipy.linalg import lapack, qr
+
+    rows = len(removed)
+    basis, spreads, _ = np.linalg.svd(removed, full_matrices=False)
+    basis = basis[:, spreads > 1e-10]
+    size = basis.shape[1]
+    if size in (0, rows):
+        return values[size:], np.arange(size, rows)
+    # Of all such bases, take one that moves the other rows little and that rounding has no part in choosing.
+    used_up = qr(basis.T * np.linspace(1, 1 - 1e-6, rows), mode="r", pivoting=True)[1][:size]
+    kept = np.delete(np.arange(rows), used_up)
+    order, (left, _, right) = np.r_[used_up, kept], np.linalg.svd(basis[used_up])
+    reflectors, factors = lapack.dgeqrf(basis[order] @ (left @ right).T)[:2]
+    turned = lapack.dormqr("L", "T", reflectors, factors, values[order], 64 * values.shape[1])[0]
+    return turned[size:], kept
