@@ -93,7 +93,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Survey:
+class RoundingSurvey:
     """A model's figures as printed, in each table drawn, and at the least and greatest found."""
 
     printed: Floats
@@ -158,7 +158,7 @@ def box_of(stats: SummaryStats, names: Sequence[str]) -> Box:
     return Box(centre, np.vstack([slack, sd_half, mean_half]), units)
 
 
-def survey(box: Box, model: SmoothFigures) -> Survey | None:
+def survey(box: Box, model: SmoothFigures) -> RoundingSurvey | None:
     """Draw valid tables uniformly, then search for each figure's extremes. None if no table is valid."""
     size = box.centre.shape[1]
     tables = _valid_draws(
@@ -188,7 +188,7 @@ def survey(box: Box, model: SmoothFigures) -> Survey | None:
         )
     everything = np.vstack(found)
     extremes = np.array([np.fmin.reduce(everything), np.fmax.reduce(everything)])
-    return Survey(printed, drawn, extremes, tuple(notes))
+    return RoundingSurvey(printed, drawn, extremes, tuple(notes))
 
 
 def _mirrored(tables: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import comoment as cm
 from comoment._errors import ComomentError
 from comoment.cli.flags import Option
-from comoment.cli.inputs import Figures, FileOptions, Rows, Text, Texts, allow, given, open_input
+from comoment.cli.inputs import DataOptions, Figures, FileOptions, Text, Texts, allow, given, open_input
 from comoment.cli.outputs import Output, show
 from comoment.cli.teaching import Teaching, explain
 
@@ -76,7 +76,7 @@ def regress(
     after: Afterwards,
     output: Output,
     teaching: Teaching,
-    rows: Rows,
+    rows: DataOptions,
     reading: FileOptions,
     figures: Figures,
 ) -> None:
@@ -148,7 +148,7 @@ def cca(
     cases: Cases,
     output: Output,
     teaching: Teaching,
-    rows: Rows,
+    rows: DataOptions,
     reading: FileOptions,
     figures: Figures,
 ) -> None:
@@ -171,7 +171,7 @@ def cca(
 def describe(
     cases: Cases,
     output: Output,
-    rows: Rows,
+    rows: DataOptions,
     reading: FileOptions,
     figures: Figures,
     columns: Annotated[

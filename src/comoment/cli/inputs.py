@@ -26,7 +26,7 @@ def _flags(names: Any) -> str:
 
 
 @dataclass(frozen=True)
-class Rows:
+class DataOptions:
     heading = "Data"
 
     data: Annotated[
@@ -109,7 +109,7 @@ class Figures:
     cov_yy: Annotated[Text, Option(help="The covariance block of y.")] = None
 
 
-def open_input(rows: Rows, reading: FileOptions, figures: Figures | None = None) -> Any:
+def open_input(rows: DataOptions, reading: FileOptions, figures: Figures | None = None) -> Any:
     """The `data` argument that the options describe."""
     options, stated = given(reading), given(figures) if figures else {}
     if bool(rows.data) + bool(rows.sql) + bool(stated) != 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from comoment.cli.flags import Option
-from comoment.cli.inputs import Figures, Rows
+from comoment.cli.inputs import DataOptions, Figures
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Output:
         bool, Option("--overwrite", help="Replace a file that comoment did not write, or that was edited.")
     ] = False
 
-    def check(self, rows: Rows, figures: Figures, other_files: Mapping[str, str | None] = {}) -> None:
+    def check(self, rows: DataOptions, figures: Figures, other_files: Mapping[str, str | None] = {}) -> None:
         """Refuse a file that cannot be written, before the data is read. `other_files` are by option."""
         from comoment._report import formats
 
@@ -43,7 +43,7 @@ class Output:
                 check_destination(path, overwrite=self.overwrite, inputs=inputs)
 
 
-def _input_paths(rows: Rows, figures: Figures) -> list[str]:
+def _input_paths(rows: DataOptions, figures: Figures) -> list[str]:
     from comoment._sources.files.paths import expand_paths
 
     data = expand_paths(rows.data) if rows.data else []

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from comoment._errors import counted
 from comoment.cli.analyses import Cases
 from comoment.cli.flags import Option
-from comoment.cli.inputs import FileOptions, Rows, Text, Texts, given, open_input
+from comoment.cli.inputs import DataOptions, FileOptions, Text, Texts, given, open_input
 
 if TYPE_CHECKING:
     from comoment._moments.summary import Moments
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def summarize(
     cases: Cases,
-    rows: Rows,
+    rows: DataOptions,
     reading: FileOptions,
     output: Annotated[
         str, Option("--output", "-o", metavar="FILE", help="The summary, as in sales.moments.")

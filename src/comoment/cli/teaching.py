@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from comoment._errors import ComomentError
 from comoment.cli.flags import Option
-from comoment.cli.inputs import Figures, FileOptions, Rows, Text, Texts, open_input
+from comoment.cli.inputs import DataOptions, Figures, FileOptions, Text, Texts, open_input
 from comoment.cli.outputs import Output, print_json
 
 
@@ -27,7 +27,7 @@ def explain(
     work: Callable[..., Any],
     teaching: Teaching,
     output: Output,
-    source: tuple[Rows, FileOptions, Figures],
+    source: tuple[DataOptions, FileOptions, Figures],
     sets: dict[str, Any],
 ) -> None:
     if output.style.lower() != "full":
