@@ -128,6 +128,8 @@ def test_labels_spelled_alike_get_one_note_wherever_they_meet():
         cm.regress(parts, "y ~ x", by="channel"),
         cm.regress(frame, "y ~ x", absorb="channel"),
         cm.moments(frame, "y", by=["x", "channel"]),
+        cm.regress(frame, "y ~ x", cluster="channel"),
+        cm.regress(frame, "y ~ x", absorb="channel", cluster="channel"),
         cm.describe(frame, "channel"),
         cm.regress(total + total, y="y"),
     ):

@@ -2,7 +2,7 @@
 
 import datetime
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -58,16 +58,28 @@ def with_spelling_notes(
     They replace any such notes of the summary's parts, which saw only some of the labels.
     """
     columns = {name: variable.levels for name, variable in layout.variables.items() if variable.levels}
+    others = [note for note in notes if not note.endswith(_DIFFERENT)]
+    return (*others, *_spelling_notes(columns | _key_labels(by, keys)))
+
+
+def key_spelling_notes(by: Sequence[str], keys: Collection[Any]) -> tuple[str, ...]:
+    """The same notes for keys that no summary holds, such as those of clusters."""
+    return tuple(_spelling_notes(_key_labels(by, keys)))
+
+
+def _key_labels(by: Sequence[str], keys: Collection[Any]) -> dict[str, tuple[Any, ...]]:
+    """The labels of each of the keys' columns that holds text."""
+    first = next(iter(keys), ())
     if len(by) == 1:
-        columns[by[0]] = tuple(keys)
-    elif keys:
-        texts = [place for place, part in enumerate(keys[0]) if isinstance(part, str)]
-        columns |= {by[place]: tuple({key[place] for key in keys}) for place in texts}
-    updated = [note for note in notes if not note.endswith(_DIFFERENT)]
+        return {by[0]: tuple(keys)} if isinstance(first, str) else {}
+    texts = [place for place, part in enumerate(first) if isinstance(part, str)]
+    return {by[place]: tuple({key[place] for key in keys}) for place in texts}
+
+
+def _spelling_notes(columns: Mapping[str, Sequence[Any]]) -> Iterator[str]:
     for name, levels in columns.items():
         if alike := _spelled_alike(levels):
-            updated.append(f'{listed(label[:60] for label in alike)} in "{name}"{_DIFFERENT}')
-    return tuple(updated)
+            yield f'{listed(label[:60] for label in alike)} in "{name}"{_DIFFERENT}'
 
 
 def _spelled_alike(levels: Sequence[Any]) -> list[str]:

@@ -12,6 +12,7 @@ from comoment._design.later import nothing
 from comoment._design.projecting import Projected, Projection
 from comoment._errors import ComomentError
 from comoment._moments.keys import KeyIndex
+from comoment._moments.labels import key_spelling_notes
 from comoment._numerics.derived import products_about, sums_of_rows, uncentred_root
 from comoment._numerics.project import sums_by_code
 from comoment._numerics.sums import Sums
@@ -105,7 +106,9 @@ def clustered(fit: Fit) -> Sandwich:
         blind.append(_directions_across_levels(model, found))
     df_tests = np.where(clusters > 1, clusters - 1, np.nan)
     root *= np.sqrt(scale)[:, None, None, None]
-    return Sandwich("CR1", root, df_tests, np.concatenate(blind, axis=2), clusters)
+    keys = tuple(dict.fromkeys(model.study.spec.groups + model.study.spec.clusters))
+    notes = key_spelling_notes(keys, found.index.places)
+    return Sandwich("CR1", root, df_tests, np.concatenate(blind, axis=2), clusters, notes)
 
 
 def check_clusters(model: Model, count: int) -> None:

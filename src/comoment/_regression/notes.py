@@ -102,6 +102,8 @@ def _method(fit: Fit) -> list[str]:
     if (few := counts[(counts > 1) & (counts < _FEW_CLUSTERS)]).size:
         where = " in some groups" if model.summary.by else ""
         notes.append(f"With only {few.min()} clusters{where}, these standard errors may be too small.")
+    if fit.sandwich:
+        notes += [note for note in fit.sandwich.notes if note not in model.summary.notes]
     if effect and (singletons := effect.singletons.sum()):
         notes.append(
             f"Levels of {effect.name} with a single row ({singletons:,}) say nothing about the slopes."

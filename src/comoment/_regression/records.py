@@ -21,6 +21,7 @@ class Sandwich(NamedTuple):
     blind: np.ndarray
     """Groups × basis × directions that lie in a single row or cluster, and whose variance no residual shows."""
     clusters: np.ndarray | None = None
+    notes: tuple[str, ...] = ()
 
     def of_response(self, place: int) -> "Sandwich":
         return self._replace(root=self.root[:, [place]])
