@@ -114,7 +114,8 @@ def test_a_level_that_the_fit_never_saw_is_refused_under_contr_sum():
 
 def test_dates_may_be_given_to_predict_as_text():
     fit = cm.regress(DATA, 'y ~ day + weekday(day) + I(day >= "2020-07-01") + month(day)')
-    assert fit.predict({"day": "2020-08-03"}) == fit.predict({"day": datetime.date(2020, 8, 3)})
+    for text in ({"day": "2020-08-03"}, ["2020-08-03"], "2020-08-03"):
+        assert fit.predict(text) == fit.predict({"day": datetime.date(2020, 8, 3)})
     assert fit.terms[2:4] == ["weekday(day)[Tuesday]", "weekday(day)[Wednesday]"]
 
 

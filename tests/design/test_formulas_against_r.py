@@ -48,6 +48,13 @@ def test_it_is_the_same_from_pandas_in_pieces_from_a_file_and_from_its_own_summa
             raise AssertionError(formula) from error
 
 
+def test_a_slope_does_not_depend_on_the_baseline_where_it_does_in_r():
+    """R takes x as spanned by x:z, and gives the baseline of g no slope."""
+    fits = [cm.regress(DATA, f"y ~ x:z + x:{g}") for g in ("g", "relevel(g, 'web')")]
+    assert len(fits[0].terms) == 5
+    close(fits[0].predict(), fits[1].predict())
+
+
 @pytest.mark.parametrize("formula", ["y ~ cut(z, 4)", "y ~ cut(k, c(2, 4, 10), include.lowest = TRUE)"])
 def test_intervals_are_named_as_in_r(formula):
     ours = [term.partition(")[")[2][:-1] for term in cm.regress(DATA, formula).terms[1:]]

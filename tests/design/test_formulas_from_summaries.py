@@ -74,6 +74,7 @@ def test_a_key_may_be_named_in_x_and_may_be_a_date():
     summary = cm.moments(DATA, ["y", "x"], by=["day", "h"])
     assert_same(*(cm.regress(source, y="y", x=["day", "x", "h"]) for source in (summary, DATA)))
     assert_same(*(cm.regress(source, "y ~ weekday(day) + year(day)") for source in (summary, DATA)))
+    assert_same(*(cm.regress(source, "y ~ x", where='day == "2020Q3"') for source in (summary, DATA)))
     assert cm.regress(summary, y="y").terms == cm.regress(summary, y="y", x="*").terms == ["Intercept", "x"]
 
 

@@ -287,6 +287,7 @@ class SummaryInput:
     def condition(self, text: Any) -> Filter | None:
         """A condition on the keys chooses groups. Any other must be the one that the rows have met already."""
         from comoment._design.formula.conditions import read_condition
+        from comoment._design.formula.stored import StoredVariables
 
         summary, condition = self._summary, read_condition(text, None, self._label)
         if condition.text == summary.where:
@@ -297,11 +298,11 @@ class SummaryInput:
                 f"where= chooses rows, and {self._label} has none.{keys} Pass the rows, or give where= (--where) "
                 "when summarizing them."
             )
-        keys_of_groups = {name: np.array(summary.key_part(name)) for name in summary.by}
-        condition = read_condition(text, summary.by, self._label)
-        chosen = summary.of_groups(np.flatnonzero(condition(keys_of_groups)))
+        stored = StoredVariables(summary, self._label)
+        condition = read_condition(text, {name: stored.kinds[name] for name in summary.by}, self._label)
+        chosen = summary.of_groups(np.flatnonzero(condition(stored.cases(summary.by).batch)))
         where = f"({summary.where}) & ({condition.text})" if summary.where else condition.text
-        self._summary = dataclasses.replace(chosen, where=where)
+        self._summary = dataclasses.replace(chosen, where=where, notes=(*chosen.notes, *condition.notes()))
         return None
 
     def weights(self, weights: Any, counts: Any) -> Weights:

@@ -2,11 +2,13 @@
 
 import dataclasses
 import datetime
+import os
 from collections.abc import Callable, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
 
+from comoment._cells.looks import is_time
 from comoment._design.batching import batch_size, over_batches
 from comoment._design.later import check_unchanged
 from comoment._design.projecting import Projected, Projection, Projector
@@ -103,12 +105,18 @@ def _is_unnamed(data: Any) -> bool:
     """Whether it is a number, a date, or a list or array of those, as opposed to tables or paths."""
     if isinstance(data, np.ndarray):
         return not data.dtype.names
+    if _is_date_text(data[0] if isinstance(data, list | tuple) and data else data):
+        return True
     if not isinstance(data, list | tuple | range):
         return isinstance(data, int | float | np.number | np.datetime64 | datetime.date)
     if not data or isinstance(data[0], list | tuple):
         return True
     holds_tables = hasattr(data[0], "columns") or isinstance(data[0], Mapping) or np.ndim(data[0]) == 2
     return not (holds_tables or is_paths(data))
+
+
+def _is_date_text(value: Any) -> bool:
+    return isinstance(value, str) and is_time(value) and not os.path.exists(value)
 
 
 def _by_position(data: Any, wanted: list[str]) -> Source:
