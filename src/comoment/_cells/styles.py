@@ -64,6 +64,8 @@ class Style:
     """Whether the numbers seen so far need no tidying."""
     whole: bool = False
     """Whether the numbers seen so far are integers, which may have more digits than a double keeps."""
+    may_be_dates: bool = False
+    """Whether each of them could be a date such as 20230113, although nothing proves it."""
     time_type: "pl.DataType | None" = None
     respelled: bool = False
     """Whether the dates are such as 20230113, R5.1.13 or 2020-01, which `iso_date` reads."""
@@ -113,10 +115,12 @@ def infer(
     if style and not style.whole:
         return style
     values = cells if style else present(cells, stated)
-    if kind in (None, Kind.TIME) and _are_respelled_dates(values, name, surely=kind is Kind.TIME):
+    if kind in (None, Kind.TIME) and _are_respelled_dates(
+        values, name, surely=kind is Kind.TIME or stated.date_order == "ymd"
+    ):
         return Style(Kind.TIME, respelled=True, whole=style is not None)
     if style:
-        return style
+        return replace(style, may_be_dates=starts_like_dates(cells) and all(map(iso_date, set(cells) - {""})))
     found = kind or _kind(values)
     if found is Kind.NUMBER:
         return _number_style(cells, values, stated)
@@ -204,13 +208,17 @@ def _common_suffix(values: Sequence[str]) -> str | None:
     return suffix if count and count >= 0.9 * len(values) else None
 
 
+def starts_like_dates(values: Sequence[str]) -> bool:
+    """Whether the first of these stripped cells is a date such as 20230113, R5.1.13 or 2020-01."""
+    return iso_date(next(filter(None, values), "")) is not None
+
+
 def _are_respelled_dates(values: Sequence[str], name: str, *, surely: bool) -> bool:
-    first = next(filter(None, values), None)
-    if first is None or not iso_date(first):
+    if not starts_like_dates(values):
         return False
     written = sorted(set(values) - {""})
-    dates = [day for day in map(iso_date, written) if day]
-    if surely:
+    first, dates = written[0], [day for day in map(iso_date, written) if day]
+    if surely and len(dates) >= 0.9 * len(written):
         return True
     if first.isdecimal():
         # One eight-digit number in thirty is a date by chance, and serial numbers share a month.

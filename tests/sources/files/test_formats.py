@@ -175,6 +175,14 @@ def test_the_sheet_is_the_first_with_a_table_unless_one_is_named(tmp_path, colum
         file(path, sheet="C")
 
 
+def test_a_sheet_of_contents_is_passed_over(tmp_path, columns):
+    sheets = {
+        "Contents": [["sheet", "series"], ["a", 1], ["b", 2], ["c", 3]],
+        "Data": [["x", "y"], [1, 2], [3, 4]],
+    }
+    assert columns(write_sheets(tmp_path / "data.xlsx", sheets)) == {"x": [1, 3], "y": [2, 4]}
+
+
 def test_the_files_of_a_glob_are_aligned_by_name(save, tmp_path, columns):
     save("", "0.csv")
     save("x,y,g\n", "1.csv")

@@ -81,6 +81,19 @@ def test_mostly_numeric_text_is_never_a_category(cells, read):
         read(column(cells))
 
 
+@pytest.mark.usefixtures("small_blocks")
+def test_compact_dates_are_proved_by_the_whole_column_or_noted(save, columns):
+    cells = [f"2023{month:02}05" for month in range(1, 13) for _ in range(200)]
+    assert columns(save(column(cells)))["v"][0] == date(2023, 1, 5)
+    assert "--date-order ymd" in notes_of(file(save(column(cells[:400]))), columns)
+    assert columns(save(column(cells[:400])), date_order="ymd")["v"][-1] == date(2023, 2, 5)
+
+
+def test_a_json_document_with_one_list_of_records(save, columns):
+    document = {"count": 2, "observations": [{"x": 1, "y": "0.5"}, {"x": 2.25, "y": None}]}
+    assert columns(save(json.dumps(document, indent=1), "data.json")) == {"x": [1, 2.25], "y": [0.5, None]}
+
+
 def test_periods_stay_as_written_in_groups_and_out_of_the_default_columns(save):
     path = save("month,x,y\n" + "".join(f"2020-0{1 + at % 2},{at},{at * at}\n" for at in range(40)))
     assert list(cm.regress(path, y="y", x="x", by="month")) == ["2020-01", "2020-02"]

@@ -74,6 +74,12 @@ PAIRS = "1,2.5\n2,4.5\n3,5.25\n4,4\n"
         "           x    y\nMazda RX4  1 2.50\nValiant    2 4.50\nMerc 240D  3 5.25\nFiat 128   4 4.00\n",
         "home town x    y\nNew York  1  2.5\nRio       2  4.5\nSan Jose  3 5.25\nOslo      4    4\n",
         "| name | x | y |\n|---|--:|--:|\n" + "".join(f"| {r.replace(',', ' | ')} |\n" for r in BODY.split()),
+        "# The figures\n# were taken by hand, and may\n# be revised at any later time\n#\n# x y\n"
+        + PAIRS.replace(",", " "),
+        "% Made up\n%  Jan Feb\n% 2.5 3.5\n% so much for the seasons\n% x, y\n \n" + PAIRS.replace(",", " "),
+        "x y\n" + PAIRS.replace(",", " ") + "\nDivide by 100 to get degrees\n",
+        "x,y\n16N,16N\n" + PAIRS,
+        "name,x,y\nUnits,cm,kg\nkey,var_x,var_y\n" + BODY,
         "```csv\n" + TABLE + "```\n",
         TABLE.replace("Ann", '"Ann, ""the\nfirst"""').replace("Bob", '"Big" Bob').replace("Cy", '5" Cy'),
     ],
@@ -108,6 +114,7 @@ def test_a_given_encoding_is_used_or_refused(save, columns):
         ("a,b\n2010,2011\n5,7\n9,3\n", {"a": [2010, 5, 9], "b": [2011, 7, 3]}),
         ("m,year\nkg,(cm)\n1,2\n", {"m": [1], "year": [2]}),
         ("Sales\n2019,a,b\n7,53.32,50\n8,24.28,90\n", {"2019": [7, 8], "a": [53.32, 24.28], "b": [50, 90]}),
+        ("# Made up\n# t (s) v\n1 2\n3 4\n", {"t (s)": [1, 3], "v": [2, 4]}),
         ("1st,2nd\n1,2\n3,4\n", {"1st": [1, 3], "2nd": [2, 4]}),
         ("x\n1\n2.5\n", {"x": [1, 2.5]}),
         ("x\n1,5\n2,25\n", {"x": [1.5, 2.25]}),
@@ -164,6 +171,23 @@ def test_names_and_rows_are_told_apart(text, expected, read):
 def test_a_fault_is_refused_with_its_line(text, message, read):
     with pytest.raises(ComomentError, match=message):
         read(text)
+
+
+def test_aligned_figures_that_run_together(read):
+    rows = [f"{at:3}{at / 2:5.1f}{at:5}\n" for at in range(9)]
+    rows[4:6] = ["  4  2.0*****\n", "  5-99.5-1000\n"]
+    found = read("  a    b    c\n" + "".join(rows))
+    assert (found["b"][4:6], found["c"][4:6]) == ([2, -99.5], [None, -1000])
+
+
+def test_prose_in_comments_names_no_columns(read):
+    text = "# Made up\n# by hand for a test\n# of nothing at all\n# and no more than that\n1 2\n3 5\n"
+    assert read(text) == {"x0": [1, 3], "x1": [2, 5]}
+
+
+def test_rows_that_describe_each_series_are_part_of_the_header(read):
+    text = "Unit,$,$\nNo. Obs,2,2\nSeries,A59V,A60W\n2020-02-15,1.5,2\n2020-05-15,3,4\n2020-08-15,3,5\n"
+    assert read(text, ["A59V"]) == {"A59V": [1.5, 3, 3]}
 
 
 def test_wavelengths_are_names(read):

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 HEAD_LINES = 100
-BLOCK_BYTES = 2**23
+_FEW_CORES = (os.cpu_count() or 1) <= 4
+BLOCK_BYTES = 2**22 if _FEW_CORES else 2**23
 LONGEST_LINE = 2**26
 SMALL_BLOCK = 2**14  # Python splits one of this size in the time that Polars takes to start
 WORTH_AN_IMPORT = 2**20  # and one of this size in the time that Polars takes to load
@@ -185,7 +186,7 @@ def parsed(blocks: Iterator[bytes], parse: Callable[[bytes], Parsed]) -> Iterato
     from concurrent.futures import ThreadPoolExecutor
 
     # Polars spreads each block over the cores; a second and third block fill the gaps between them.
-    workers = 2 if (os.cpu_count() or 1) <= 4 else 4
+    workers = 2 if _FEW_CORES else 4
     pool = ThreadPoolExecutor(workers, "comoment-read")
     queue: deque[tuple[bytes, Future[Parsed]]] = deque((block, pool.submit(parse, block)) for block in first)
     del first

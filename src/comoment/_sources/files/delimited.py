@@ -9,13 +9,13 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from typing import Any
 
-from comoment._cells.styles import Style, infer
+from comoment._cells.styles import Style, infer, starts_like_dates
 from comoment._reading import Kind
 from comoment._sources.files import blocks
-from comoment._sources.files.body import Row
-from comoment._sources.files.dialect import NAMES, infer_dialect, lines_of
+from comoment._sources.files.body import SURE_RUN, Row
+from comoment._sources.files.dialect import NAMES, Dialect, infer_dialect, lines_of, only_delimiter
 from comoment._sources.files.grid import GridTable
-from comoment._sources.files.options import ReadOptions
+from comoment._sources.files.options import WHITESPACE, ReadOptions
 from comoment._sources.files.paths import Input
 from comoment._sources.files.sorting import Sorter
 from comoment._sources.files.table import Cells, Styles
@@ -32,24 +32,24 @@ class Delimited(GridTable):
         self.text = blocks.TextFile(file, options.encoding, quotes=True)
         self.complete = self.text.complete
         head = self.text.head if first_line == 1 else self.text.head_from(first_line)
-        self._head, self._head_line = lines_of(self.text.decode(head, first_line)), first_line
+        self._head, self._head_line = self.text.decode(head, first_line), first_line
         stated = re.match(rb'"?sep=([ -~\t])', self.text.head, re.IGNORECASE)
         if stated and first_line == 1:
-            self._head[0] = ""
-        self.dialect = infer_dialect(
-            self._head, options.delimiter or (stated[1].decode() if stated else None)
-        )
+            self._head = self._head[self._head.index("\n") :]
+        first_lines = self._lines(SURE_RUN + 1)
+        mark = options.delimiter or (stated[1].decode() if stated else only_delimiter(first_lines))
+        self.dialect = Dialect(mark) if mark and mark != WHITESPACE else infer_dialect(self._lines(), mark)
         self.delimiter = self.dialect.delimiter
         self.presumes_point = self.delimiter != ";"
         self.details |= {"delimiter": NAMES.get(self.delimiter, self.delimiter)}
         # Between commas, an extra cell in every row is more often a decimal comma than a row label,
         # unless the first is quoted, as R writes it.
-        row_labels = self.delimiter != "," or any(line.startswith('"') for line in self._head[1:3])
+        row_labels = self.delimiter != "," or any(line.startswith('"') for line in first_lines[1:3])
         header = options.header if isinstance(options.header, int) else None
         self.search(
-            lambda size: self.dialect.split(self._head[:size], first_line), header, row_labels=row_labels
+            lambda size: self.dialect.split(self._lines(size), first_line), header, row_labels=row_labels
         )
-        self.data_line = self.data_line or first_line + len(self._head)
+        self.data_line = self.data_line or first_line + self._head.count("\n")
 
     @property
     def encoding(self) -> Encoding | None:
@@ -61,12 +61,14 @@ class Delimited(GridTable):
 
     def inferred(self, name: str) -> Style:
         column = self.layout.columns[name]
-        style = infer(
-            [row[column] for row in self.shape.body.rows if column < len(row)], self.options, name=name
-        )
-        # A few rows settle it, unless they may be the first of some codes, such as 07 and 0A.
-        if style.kind is Kind.NUMBER and style.bare and self._settles(style, column):
-            return style
+        cells = [row[column] for row in self.shape.body.rows if column < len(row)]
+        style = infer(cells, self.options, name=name)
+        # A few rows settle it, unless they may be dates, or the first of some codes such as 07 and 0A.
+        if style.kind is Kind.NUMBER and style.bare:
+            if style.form and not style.whole:
+                return style
+            if style.whole and not starts_like_dates(cells) and self._head_has_only_figures:
+                return style
         return super().inferred(name)
 
     def expected_rows(self) -> int | None:
@@ -129,17 +131,16 @@ class Delimited(GridTable):
     def _split(self, block: bytes, line: int) -> tuple[list[list[str]], Sequence[int]]:
         return self.dialect.split(lines_of(self.text.decode(block, line)), line)
 
-    def _settles(self, style: Style, column: int) -> bool:
-        if not style.whole:
-            return style.form is not None
-        return len(self.shape.body.rows[-1][column]) != len("yyyymmdd") and self._head_has_only_figures
+    def _lines(self, count: int | None = None) -> list[str]:
+        """The first lines of the head, or all of them."""
+        return lines_of(self._head if count is None else "\n".join([*self._head.split("\n", count)[:-1], ""]))
 
     @cached_property
     def _head_has_only_figures(self) -> bool:
-        rows = "".join(self._head[self.data_line - self._head_line :]).encode()
-        return not rows.translate(None, b"0123456789+-.e,;\t| ")
+        rows = self._head.split("\n", self.data_line - self._head_line)[-1].encode()
+        return not rows.translate(None, b"0123456789+-.e,;\t| \r\n")
 
     @cached_property
     def _head_rows(self) -> list[Row]:
-        lines = self._head[self.data_line - self._head_line :]
+        lines = self._lines()[self.data_line - self._head_line :]
         return self.sorter().data(*self.dialect.split(lines, self.data_line))[0]

@@ -53,6 +53,8 @@ class Dialect:
         ):
             return [line[start:end].strip() for start, end in pairwise((0, *self.cuts, None))]
         words = [quoted or bare for quoted, bare in _WORD.findall(line)] or [""]
+        if "(" in line:
+            words = _with_units(words)
         if comment:  # Its mark is no cell, and it may list the names with commas.
             return [word.rstrip(",") for word in [" ".join(words[:2]), *words[2:]]]
         if len(words) < len(self.ends) and len(line.rstrip()) == self.ends[-1]:
@@ -82,6 +84,17 @@ class Dialect:
                 start += 1
 
 
+def _with_units(words: list[str]) -> list[str]:
+    """Join a name to its unit, as in "Time (s)"."""
+    joined = words[:1]
+    for before, word in pairwise(words):
+        if re.fullmatch(r"\([^\d()][^()]*\)", word) and before[:1].isalpha() and look_of(word) is Look.TEXT:
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined
+
+
 def lines_of(text: str) -> list[str]:
     """The lines of a text that ends with a line feed."""
     return text.replace("\r\n", "\n").split("\n")[:-1]
@@ -89,8 +102,8 @@ def lines_of(text: str) -> list[str]:
 
 def infer_dialect(lines: list[str], delimiter: str | None) -> Dialect:
     """The dialect under which the lines have the most even width, and the most cells that are values."""
-    if mark := delimiter or _only_delimiter(lines):
-        return Dialect(mark) if mark != WHITESPACE else _aligned(lines)
+    if delimiter == WHITESPACE:
+        return _aligned(lines)
     visible = [line for line in lines if line.strip() and not _COMMENT.match(line)] or lines
     # Prose above and below has no say. The lines that count have figures, or come just before the first such.
     figures = [at for at, line in enumerate(visible) if _has_figures(line[:200])]
@@ -110,12 +123,16 @@ def infer_dialect(lines: list[str], delimiter: str | None) -> Dialect:
     return _aligned(lines) if best.delimiter == WHITESPACE else best
 
 
-def _only_delimiter(lines: list[str]) -> str | None:
+def only_delimiter(lines: list[str]) -> str | None:
     """The delimiter of a file that leaves no doubt: the only one there is, as often in the names as in the rows."""
     judged = lines[:4] + lines[-2:]
     text = "".join(judged)
     marks = [mark for mark in "\t;,|" if mark in text]
-    if len(marks) != 1 or len({line.count(marks[0]) for line in judged}) > 1:
+    if (
+        len(marks) != 1
+        or not re.search(r"\d", judged[-1])
+        or len({line.count(marks[0]) for line in judged}) > 1
+    ):
         return None
     return marks[0] if re.match(r"\W*[^\W\d]", text) and " " not in judged[-1] else None
 

@@ -44,12 +44,18 @@ class GridTable(TextTable):
         `first_rows` gives so many rows and their lines, or all that are worth searching.
         """
         grid, lines = first_rows(SURE_RUN + 1)
-        if self.options.header is None and (plain := plain_layout(grid)):
-            body, self.layout = plain
-            self.shape = Shape(grid, body, self.layout, self.delimiter, "#")
-        else:
+        found, mark = None if self.options.header else plain_layout(grid), "#"
+        if found is None:
             grid, lines = first_rows(None)
-            self._find_table(grid, lines, header, row_labels)
+            if all(map(is_blank, grid)):
+                return grid
+            mark = _comment_mark(grid)
+            found = self._searched(grid, lines, header, mark, row_labels)
+        body, self.layout = found
+        top = grid[: self.layout.start]
+        self.shape = Shape(lambda: first_rows(None)[0], top, body, self.layout, self.delimiter, mark)
+        if lines[0] > 1:  # Below the first table, a title that comes again starts another.
+            self.shape.above -= {row_key(row) for row in top[: self.layout.header] if not body.is_wide(row)}
         self._describe_table(grid, lines)
         return grid
 
@@ -87,30 +93,21 @@ class GridTable(TextTable):
             f'{self.file.label}: skipped {self.where(first.line)} ("{text}"){more} {reason}.{remedy}'
         )
 
-    def _find_table(
-        self, grid: Sequence[Row], lines: Sequence[int], header: int | None, row_labels: bool
-    ) -> None:
-        first = next((row for row in grid if not is_blank(row)), None)
-        if first is None:
-            return
-        if header is not None and (header not in lines or is_blank(grid[lines.index(header)])):
+    def _searched(
+        self, grid: Sequence[Row], lines: Sequence[int], header: int | None, mark: str, row_labels: bool
+    ) -> tuple[Body, TableLayout]:
+        if header is None:
+            body = Body(grid, main_run(grid, mark, 0))
+            return body, recognize(grid, body, self.options.header, row_labels=row_labels)
+        if header not in lines or is_blank(grid[lines.index(header)]):
             raise ComomentError(
                 f"{self.label} has no names on {self.where(header)}. "
                 f"Give {option('header')} the line of the names, counted from 1."
             )
-        marked = re.match(rf"({COMMENT_MARKS})\1*(?:\s|$)", first[0])
-        mark = marked[1] if marked else "#"
-        place = None if header is None else lines.index(header)
-        has_rows = place is not None and not all(map(is_blank, grid[place + 1 :]))
-        body = Body(grid, main_run(grid, mark, place + 1 if place is not None and has_rows else 0))
-        self.layout = recognize(
-            grid, body, self.options.header if place is None else place, row_labels=row_labels
-        )
-        self.shape = Shape(grid, body, self.layout, self.delimiter, mark)
-        if lines[0] > 1:  # Below the first table, a title that comes again starts another.
-            self.shape.above -= {
-                row_key(row) for row in grid[: self.layout.header or 0] if not body.is_wide(row)
-            }
+        place = lines.index(header)
+        has_rows = not all(map(is_blank, grid[place + 1 :]))
+        body = Body(grid, main_run(grid, mark, place + 1 if has_rows else 0))
+        return body, recognize(grid, body, place, row_labels=row_labels)
 
     def _describe_table(self, grid: Sequence[Row], lines: Sequence[int]) -> None:
         """Take up the table that was found: its names, and what the rows above it say."""
@@ -153,3 +150,10 @@ class GridTable(TextTable):
             self.notes["missing"] = (
                 f"{listed(self.declared_missing)} is read as missing, as the lines above the table say."
             )
+
+
+def _comment_mark(grid: Sequence[Row]) -> str:
+    """Besides #, the mark with which a file starts, if it starts with a comment."""
+    first = next(row for row in grid if not is_blank(row))
+    marked = re.match(rf"({COMMENT_MARKS})\1*(?:\s|$)", first[0])
+    return marked[1] if marked else "#"

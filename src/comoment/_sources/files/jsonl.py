@@ -115,6 +115,13 @@ class JsonLines(TextTable):
             start = at
             try:
                 value, at = _DECODER.raw_decode(text, at)
+                if (
+                    self.complete
+                    and not records.lines
+                    and not text[at:].strip()
+                    and (wrapped := _wrapped_list(value))
+                ):
+                    return self._records(json.dumps(wrapped).encode(), line)
                 record = dict(self._flat(value)) if isinstance(value, dict) else None
                 if record and text.find("\\u", start, at) >= 0:
                     "".join([*record, *record.values()]).encode()  # half of a surrogate pair is no text
@@ -141,6 +148,13 @@ class JsonLines(TextTable):
                 yield prefix + key, value
             else:
                 yield prefix + key, "" if value is None else json.dumps(value)
+
+
+def _wrapped_list(document: Any) -> list[Any] | None:
+    """The one list of objects in a document such as {"count": 2, "observations": [...]}."""
+    members = document.values() if isinstance(document, dict) else ()
+    lists = [items for items in members if type(items) is list and {type(item) for item in items} == {dict}]
+    return lists[0] if len(lists) == 1 else None
 
 
 def _keys_in(data: bytes) -> set[str] | None:

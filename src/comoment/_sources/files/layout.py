@@ -13,11 +13,11 @@ _HEADER_REACH = 40  # rows above the body
 _MOST_HEADER_ROWS = 12
 _MOST_PROSE = 4  # rows between the names and the body
 _MARK = re.compile(rf"(?:{COMMENT_MARKS})+ ")
-_CODE = re.compile(r"[A-Z]{1,3}[0-9]{2,}")
-_TYPO = re.compile(r"\W*[0-9]|(?i:about|approx|around|ca?|over|under)\.? ?-?[0-9]|[OIl][0-9.,]+$")
+_CODE = r"[A-Z]{1,3}[0-9]{2,}"
+_TYPO = r"\W*[0-9]|(?i:about|approx|around|ca?|over|under)\.? ?-?[0-9]|[OIl][0-9.,]+$"
 _UNIT = (
     r"[(\[<（【].*[)\]>）】]|.*[/%°℃^²³µμ$€£¥].*|-|[kcmnMGh]?(?:m|g|s|l|L|Pa|W|Wh|V|A|J|N|Hz|mol|bar|B|cal)[23]?"
-    r"|[0-9]+[sdn]|[hdtKCF]|mmHg|[円人個件歳年月日回台点分秒千万]+|(?i:min|sec|hr|yr|lb|oz|ft|in|mi|mph|mpg|hp|ha"
+    r"|[0-9]+[sdnSDN]|[hdtKCF]|mmHg|[円人個件歳年月日回台点分秒千万]+|(?i:min|sec|hr|yr|lb|oz|ft|in|mi|mph|mpg|hp|ha"
     r"|ppm|ppb|rpm|bpm|psi|deg[cft]?|usd|eur|gbp|jpy|pc|unit|count|percent|year|month|week|day|hour|minute|second"
     r"|degree|dollar|euro|point|person|people|(?:milli|centi|kilo|mega|giga|tera|peta|exa)?(?:meter|metre|gram"
     r"|joule|watt|volt|ton|tonne)|inche|feet|pound|mile|thousand|million"
@@ -92,9 +92,9 @@ def recognize(grid: Sequence[Row], body: Body, header: int | str | None, *, row_
         top -= 1
     block = [[] if is_blank(row) else list(row) for row in grid[top:start]]
     names, width = block[header - top], body.width
-    names[0] = _MARK.sub("", names[0], count=1) if _MARK.match(names[0]) and names[0][0] != "%" else names[0]
-    if grid[0][0].startswith("%") and header:  # Elsewhere it starts a name, such as "% fat".
-        names[0] = names[0].removeprefix("% ")
+    # NumPy writes its header as a comment. But "% fat" is a name, unless other comments start so.
+    if names[0][:1] != "%" or (header and grid[0][0][:1] == "%"):
+        names[0] = re.sub(f"^{_MARK.pattern}", "", names[0])
     if row_labels and len(names) == width - 1 and width - 1 in body.used:
         names.insert(0, "")
     if any(column >= len(names) for column in body.used) or filled(names[width:]):
@@ -116,7 +116,7 @@ def is_heading(row: Row, body: Body) -> bool:
     if _is_units(row):
         return True
     labelled = any(cell for column, cell in enumerate(body.cells(row)) if column not in body.typed)
-    are_typos = 2 * sum(bool(_TYPO.match(cell)) for cell in headings) > len(headings)
+    are_typos = 2 * sum(bool(re.match(_TYPO, cell)) for cell in headings) > len(headings)
     return not are_typos and (len(headings) > 1 or not labelled)
 
 
@@ -197,7 +197,9 @@ def _header_above(grid: Sequence[Row], body: Body, first: int, row_labels: bool)
     # Of rows that name the columns about equally well, the one nearest the data is the most specific.
     best = [at for at in candidates if sizes[at] >= 0.8 * max(sizes.values())]
     names = [at for at in best if not _is_units(grid[at])] or best[:1]
-    return max(names, key=lambda at: (_reads_as_names(grid[at]), at))
+    # But units stand below the names.
+    units = next((at for at in candidates if at > names[0] and _is_units(grid[at])), first)
+    return max(names, key=lambda at: (_reads_as_names(grid[at]), at < units, at))
 
 
 def _fits(row: Row, body: Body, row_labels: bool, *, adjacent: bool) -> bool:
@@ -263,7 +265,7 @@ def _is_units(row: Row) -> bool:
 def _reads_as_names(row: Row) -> bool:
     """Whether a header row is neither codes such as A1101 nor the wording of survey questions."""
     cells = filled(row)
-    return 2 * sum(bool(_CODE.fullmatch(cell)) or len(cell) > 30 for cell in cells) <= len(cells)
+    return 2 * sum(bool(re.fullmatch(_CODE, cell)) or len(cell) > 30 for cell in cells) <= len(cells)
 
 
 def _name_columns(

@@ -14,7 +14,7 @@ from comoment._errors import counted, listed
 from comoment._reading import Kind
 from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.refusals import shown
-from comoment._sources.series import is_polars
+from comoment._sources.series import cut, is_polars
 
 if TYPE_CHECKING:
     import polars as pl
@@ -47,6 +47,8 @@ def about_styles(styles: Mapping[str, Style]) -> Iterator[str]:
             yield f'"{name}" is read as numbers in {shown(style.unit)}. If it holds labels, use {option("text", name)}.'
         if style.respelled:
             yield f'"{name}" is read as dates. If it holds labels, use {option("text", name)}.'
+        if style.may_be_dates:
+            yield f'"{name}" is read as numbers. If it holds dates, use {option("date_order", "ymd")}.'
         if style.form == "ms":
             yield f'Times such as 48:30 in "{name}" are read as minutes and seconds.'
 
@@ -83,9 +85,12 @@ class FarCodes:
     def __init__(self) -> None:
         self._codes: Counter[float] = Counter()
         self._low, self._high = np.inf, -np.inf
+        self._saw_all = True
 
-    def watch(self, values: Any) -> None:
-        """Take in a batch of numbers. Only one whose least or greatest looks like a code costs more than that look."""
+    def watch(self, values: Any, most: int | None = None) -> None:
+        """Take in a batch's numbers, or the first `most`. The work is in finding the least and the greatest."""
+        if most and len(values) > most:
+            values, self._saw_all = cut(values, 0, most), False
         low, high = _extremes(values)
         for end in {low, high}:
             if is_code(end):
@@ -101,8 +106,9 @@ class FarCodes:
         for code, count in self._codes.items():
             apart = max(self._low - code, code - self._high) > spread or code < 0 <= self._low
             if spread > 0 and apart and (count > 1 or "999" in f"{code:.12g}"):
+                rows = counted(count, "row") if self._saw_all else f"at least {counted(count, 'row')}"
                 return (
-                    f'"{name}" is {code:.12g} in {counted(count, "row")}, far from its other values. '
+                    f'"{name}" is {code:.12g} in {rows}, far from its other values. '
                     f"If that means missing, use na={code:.12g} (--na {code:.12g})."
                 )
         return None

@@ -1,7 +1,8 @@
 """The one rule for every row below a header: it is data, something to skip, the start of another table, or a fault."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from comoment._cells.looks import PADDING, Look, is_value, look_of
@@ -13,7 +14,7 @@ from comoment._sources.files.layout import TableLayout, is_empty_comment, is_hea
 from comoment._sources.files.options import WHITESPACE, ReadOptions, option
 from comoment._sources.files.refusals import shown
 
-_NOTE = re.compile(
+_NOTE = (
     r"[*#†‡※©(\[（]|//|[0-9a-z]\) |[^:]*[^0-9:]:(?: |$)|.*：|注|資料|出典|出所|備考|(?i:notes?|sources?)\b"
 )
 _ROWS_OF_A_TABLE = 3  # so many rows of figures below a footnote are another table
@@ -30,33 +31,41 @@ class Shape:
     """What a table's rows look like, and what the rows above them are."""
 
     def __init__(
-        self, grid: Sequence[Row], body: Body, layout: TableLayout, delimiter: str | None, mark: str
+        self,
+        head: Callable[[], Sequence[Row]],
+        top: Sequence[Row],
+        body: Body,
+        layout: TableLayout,
+        delimiter: str | None,
+        mark: str,
     ) -> None:
-        self.body, self.layout, self.delimiter = body, layout, delimiter
+        """`top` is the rows above the data, and `head` gives those and many more. `mark` starts a comment."""
+        self._head, self.body, self.layout, self.delimiter = head, body, layout, delimiter
         self.comment_marks = tuple({"#", mark})
-        self.header = row_key(grid[layout.header]) if layout.header is not None else ()
+        self.header = row_key(top[layout.header]) if layout.header is not None else ()
         # A row of data may well read 0, 1, 2. And a lone name may be a label too.
-        repeatable = len(self.header) > 1 or 0 in body.typed
-        if is_numbering(self.header) or not repeatable:
+        if is_numbering(self.header) or (len(self.header) < 2 and 0 not in body.typed):
             self.header = ()
-        above = (
-            [row for row in grid[: layout.start] if not (body.is_data(row) or is_empty_comment(row))]
-            if self.header
-            else []
-        )
-        self.above = {self.header, *map(row_key, above)} - {()}
-        numbers = [
-            at for at, look in body.typed.items() if look is Look.NUMBER and at in layout.columns.values()
+        others = [row for at, row in enumerate(top) if at != layout.header and self.header]
+        self.above = {row_key(row) for row in others if not (body.is_data(row) or is_empty_comment(row))}
+        """The rows that come again when files are joined."""
+        self.above = (self.above | {self.header}) - {()}
+        can_tell = self.header or layout.header is None
+        self.witnesses = [
+            column
+            for name, column in layout.columns.items()
+            if can_tell
+            and body.typed.get(column) is Look.NUMBER
+            and (name[0].isalpha() or not is_value(name))
         ]
-        named = {at for name, at in layout.columns.items() if not is_value(name)}
-        self.witnesses = [at for at in numbers if at in named and (self.header or layout.header is None)]
         """The columns in which a number shows that a row is no header."""
-        last = layout.named_width - 1
-        self.ends_empty = any(
-            len(row) == layout.width and not row[last].strip()
-            for row in grid[layout.start :]
-            if not is_blank(row)
-        )
+
+    @cached_property
+    def ends_empty(self) -> bool:
+        """Whether the last column has missing values."""
+        width, last = self.layout.width, self.layout.named_width - 1
+        rows = self._head()[self.layout.start :]
+        return any(len(row) == width and not row[last].strip() and not is_blank(row) for row in rows)
 
     def is_comment(self, row: Row) -> bool:
         """Whether a row starts with a comment's mark. Among labels, "#1" is one of them."""
@@ -76,9 +85,12 @@ class Shape:
         if len(row) != width:
             is_prose = self.delimiter == WHITESPACE and len(others) > 3 * (1 + sum(map(is_value, others)))
             return (
-                bool(_NOTE.match(first)) or not has_values or is_prose or not (labelled or first[0].isdigit())
+                bool(re.match(_NOTE, first))
+                or not has_values
+                or is_prose
+                or not (labelled or first[0].isdigit())
             )
-        if _NOTE.match(first) and (len(others) < width - 1 or not (labelled or first[0].isdigit())):
+        if re.match(_NOTE, first) and (len(others) < width - 1 or not (labelled or first[0].isdigit())):
             return not has_values or first.endswith(":") or not labelled
         if not row[0].strip(PADDING):  # remarks under some columns, where each row of data has a first cell
             return (
@@ -188,14 +200,11 @@ class Sorter:
             return False
         if self.after_blank and len(values) > 1 and body.has_years(row):
             return True
-        enough = len(set(headings)) > 1 or self.after_blank or set(headings) <= set(self._shape.header)
-        return (
-            enough
-            and body.is_wide(row)
-            and len(filled(row)) > 1
-            and not values
-            and (is_heading(row, body) or (bool(headings) and self.after_blank and self._shares_names(row)))
-        )
+        if values or not headings or not body.is_wide(row) or len(filled(row)) < 2:
+            return False
+        # One word, or one marker in each cell, is more likely a fault in a row of data.
+        is_varied = len(set(headings)) > 1 or self.after_blank
+        return self._shares_names(row) or (is_varied and is_heading(row, body))
 
     def _shares_names(self, row: Row) -> bool:
         return 2 * len(set(self._shape.header).intersection(row_key(row))) >= max(2, len(self._shape.header))
@@ -204,7 +213,7 @@ class Sorter:
         self._figures = self._figures if self.waiting else 0
         self.waiting.append(found)
         cells = filled(found.row)
-        if 2 * sum(map(is_value, cells)) >= len(cells) > 1 and not _NOTE.match(cells[0]):
+        if 2 * sum(map(is_value, cells)) >= len(cells) > 1 and not re.match(_NOTE, cells[0]):
             self._figures += 1
             if self._figures >= _ROWS_OF_A_TABLE or any(
                 self._shares_names(row) for _, row in self.waiting[:-1]
@@ -243,13 +252,13 @@ class Sorter:
                 'Close it, or double it ("") if it is part of the text.'
             )
         if len(row) > named and not self._allows_extra(row):
-            raise self._uneven(
-                found, f"Quote the cells that hold the delimiter, or check {option('delimiter')}"
-            )
+            remedy = f"Quote the cells that hold the delimiter, or check {option('delimiter')}"
+            if len(row) == self._shape.body.width:
+                remedy += f". If the header lacks a name, add it, or use {option('header', 'none')}"
+            raise self._uneven(found, remedy)
         if len(row) < width and not self._options.fill and (len(row) < named or not row[-1].strip()):
-            raise self._uneven(
-                found, f"If the file is whole and the last cells are missing, use {option('fill', True)}"
-            )
+            remedy = f"If the file is whole and the last cells are missing, use {option('fill', True)}"
+            raise self._uneven(found, remedy)
         self._rows.append([*row, *[""] * (named - len(row))])
         self._lines.append(line)
 

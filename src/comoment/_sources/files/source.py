@@ -11,7 +11,7 @@ from comoment._cells.styles import VERBATIM, Style, as_labels
 from comoment._errors import ComomentError, counted, listed
 from comoment._names import expand, folded
 from comoment._reading import ColumnReading, Kind, Reading
-from comoment._sources import forks, series
+from comoment._sources import forks
 from comoment._sources.base import Batch, Schema, Source
 from comoment._sources.batches import length
 from comoment._sources.files.formats import Opened, names_in, opened
@@ -24,7 +24,7 @@ from comoment._sources.files.typed import TypedFile, without_codes
 
 _MOST_NOTES = 6
 _WITNESSES = 60  # files that are asked about an ambiguous column: two months of daily ones
-_WATCHED_ROWS = 4096  # of each batch of a typed file, which is read as fast as it could be searched for codes
+_WATCHED_CELLS = 2**16
 
 
 class FileSource(Source):
@@ -45,6 +45,7 @@ class FileSource(Source):
         self.rereadable = not self._pipes
         self._was_read = False
         self._kept: dict[str, tuple[object, Opened]] = {}
+        self._formats: dict[str, str] = {}
         self._notes: dict[str, None] = {}
         self._styles: dict[str, Style] = {}
         """What the files have shown of the columns in use."""
@@ -83,13 +84,14 @@ class FileSource(Source):
         self._was_read = True
         codes: dict[str, FarCodes] = defaultdict(FarCodes)
         figures = [name for name in names if name not in labels and self.stated_kind(name) is Kind.NUMBER]
+        # A typed file is read as fast as it could be searched, so only the start of each batch is.
+        most_watched = (
+            None if isinstance(self._first, TextTable) else _WATCHED_CELLS // max(len(figures), 1) + 1
+        )
         is_partitioned = not self._partitions.keys().isdisjoint(names)
         for batch in (self._partitioned_batches if is_partitioned else self._batches)(names, labels):
             for name in figures:
-                is_watched_whole = isinstance(self._first, TextTable) or name not in codes
-                codes[name].watch(
-                    batch[name] if is_watched_whole else series.cut(batch[name], 0, _WATCHED_ROWS)
-                )
+                codes[name].watch(batch[name], most_watched)
             yield batch
         self._notes |= dict.fromkeys(filter(None, (codes[name].note(name) for name in codes)))
 
@@ -115,9 +117,7 @@ class FileSource(Source):
 
     def details(self) -> dict[str, str]:
         details = {"files": f"{len(self.paths):,}"} if len(self.paths) > 1 else {}
-        file = self._input(self._first_path)
-        packed = f" ({file.compression})" if file.compression else ""
-        details["format"] = (self.options.format or file.format()) + packed
+        details["format"] = self._formats[self._first_path]
         if not isinstance(self._first, TextTable):
             return details | self._first.details() | conventions({}, self.options)
         if "sheet" not in self._first.details:
@@ -205,6 +205,8 @@ class FileSource(Source):
             earlier = self._earlier.get(name)
             if earlier and earlier.kind is style.kind is Kind.NUMBER and (earlier.unit or style.unit == "%"):
                 style = replace(style, unit=earlier.unit, bare=False)
+            elif earlier and earlier.kind is Kind.TIME and style.may_be_dates:
+                style = Style(Kind.TIME, respelled=True, whole=True)
             self._styles[name] = style
         return self._styles[name]
 
@@ -292,7 +294,10 @@ class FileSource(Source):
         options = (
             replace(self.options, na=(*self.options.na, *self._declared)) if self._declared else self.options
         )
-        table = opened(self._input(path), options)
+        file = self._input(path)
+        table = opened(file, options)
+        packed = f" ({file.compression})" if file.compression else ""
+        self._formats[path] = (options.format or file.format()) + packed
         if stamp is None or path in self._kept or len(self._kept) < 2:
             self._kept[path] = stamp, table
         return table

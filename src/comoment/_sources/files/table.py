@@ -29,6 +29,7 @@ Styles = Mapping[str, Style | None]
 Witness = Callable[[str], str | None]
 """The form that a column has in the other files, or had in an earlier run."""
 
+_DATES_JUDGED = 100
 _WITNESSES = 50  # how many other columns are asked about an ambiguous one
 
 
@@ -114,6 +115,14 @@ class TextTable(ABC):
         style = infer(self.sample(name), self.options, name=name)
         if style.kind is None and not self.complete:
             return infer(self._first_values().get(name, []), self.options, name=name)
+        if style.may_be_dates and not self.complete:  # A large file's first rows may all be of one day.
+            distinct: set[str] = set()
+            for cells in self.cells({name: None}, peek=True):
+                distinct.update(cells.series(name).drop_nulls().unique().head(_DATES_JUDGED))
+                if len(distinct) >= _DATES_JUDGED:
+                    break
+            whole = infer(sorted(distinct), self.options, name=name)
+            return whole if whole.respelled else replace(style, may_be_dates=whole.may_be_dates)
         return style
 
     def read(self, styles: dict[str, Style], witness: Witness) -> Iterator[dict[str, Any]]:
@@ -139,7 +148,8 @@ class TextTable(ABC):
             return Dual(
                 values, style.of_values.kind or Kind.NUMBER, partial(self._as_values, name, style.of_values)
             )
-        return values
+        # The sums want each column in one piece, and so does the search for codes.
+        return values.to_numpy() if values.dtype.is_float() else values
 
     def _as_values(self, name: str, style: Style, labels: "pl.Series") -> Any:
         cells = Cells({name: labels}, len(labels), int)
