@@ -94,6 +94,8 @@ def is_time(cell: str) -> bool:
     # Sparing other cells the long patterns spares most runs the time to compile them.
     if not re.search("[0-9][-/.:, 年]", cell := numbers.narrowed(cell).lower()):
         return False
+    if re.match("[0-9]+ [0-9]", cell):  # two numbers, such as 1 2.5
+        return False
     return bool(re.fullmatch(DATE, cell) or re.fullmatch(CLOCK, cell))
 
 

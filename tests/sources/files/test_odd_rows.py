@@ -125,6 +125,15 @@ def test_one_odd_file_among_many_small_ones(odd, save, tmp_path, columns):
     assert columns(tmp_path / "*.csv", ["x", "y"]) == expected(4000)
 
 
+@pytest.mark.usefixtures("small_blocks")
+def test_lines_and_repeats_are_counted_through_joined_files(save, columns):
+    source = file(save(text_of(rows_of(50)) * 20))
+    assert columns(source, ["x"])["x"] == expected(50)["x"] * 20
+    assert 'line 52 ("id, shop, x, y") and 18 more rows' in source.notes()[0]
+    with pytest.raises(ComomentError, match='line 772: column "y"'):
+        columns(save(text_of(rows_of(50)) * 15 + text_of(with_row(50, 5, REFUSED["typo"][0])) * 2))
+
+
 def test_a_fault_among_many_small_files_names_its_file(save, tmp_path, columns):
     for number in range(40):
         save(

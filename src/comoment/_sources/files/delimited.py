@@ -55,6 +55,11 @@ class Delimited(GridTable):
     def encoding(self) -> Encoding | None:
         return self.text.encoding
 
+    @cached_property
+    def top(self) -> bytes:
+        """The lines above the data."""
+        return self.text.head.removesuffix(self.text.head.split(b"\n", self.data_line - 1)[-1])
+
     def sample(self, name: str) -> list[str]:
         column = self.layout.columns[name]
         return [row[column] for row in self._head_rows]
@@ -114,6 +119,9 @@ class Delimited(GridTable):
             starts = cache(lambda: self._split(block, line)[1])
             yield Cells(columns, height, line.__add__ if count == height else lambda row: starts()[row])
             return line + count
+        if not sorter.waiting and (cells := self._without_repeats(block, line, sorter, styles)):
+            yield cells
+            return line + blocks.count_of(b"\n", block)
         # Only the piece that has the odd row need be split in Python.
         pieces = [] if blocks.is_small(block[: len(block) // 8]) else self.text.pieces(block, _PIECES)
         if len(pieces) < 2:
@@ -127,6 +135,27 @@ class Delimited(GridTable):
             if not sorter.next_table:
                 line = yield from self._block_cells(piece, self.regular(styles, piece), line, sorter, styles)
         return line
+
+    def _without_repeats(self, block: bytes, line: int, sorter: Sorter, styles: Styles) -> Cells | None:
+        """The rows of a block whose only oddity is that it repeats the file's first lines, as `cat` leaves them."""
+        if blocks.is_small(block) or not self.shape.header or self._head_line > 1:
+            return None
+        parts = (b"\n" + block[:-1]).split(b"\n" + self.top[:-1])
+        if len(parts) < 2 or not all(
+            part[:1] == b"\n" and self.ends_cleanly(part + b"\n") for part in parts if part
+        ):
+            return None
+        columns = self.regular(styles, b"".join(parts)[1:] + b"\n")
+        if columns is None:
+            return None
+        start = line
+        for part in parts[:-1]:
+            start += part.count(b"\n")
+            sorter.data(*self._split(self.top, start))
+            start += self.data_line - 1
+        sorter.after_blank = False
+        lines = cache(lambda: self.sorter().data(*self._split(block, line))[1])
+        return Cells(columns, len(next(iter(columns.values()))), lambda row: lines()[row])
 
     def _split(self, block: bytes, line: int) -> tuple[list[list[str]], Sequence[int]]:
         return self.dialect.split(lines_of(self.text.decode(block, line)), line)

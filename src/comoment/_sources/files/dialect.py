@@ -105,10 +105,10 @@ def infer_dialect(lines: list[str], delimiter: str | None) -> Dialect:
     if delimiter == WHITESPACE:
         return _aligned(lines)
     visible = [line for line in lines if line.strip() and not _COMMENT.match(line)] or lines
-    # Prose above and below has no say. The lines that count have figures, or come just before the first such.
+    # Prose above and below has no say. The lines that count have figures, or come just before one that has.
     figures = [at for at, line in enumerate(visible) if _has_figures(line[:200])]
     if len(figures) > 1:
-        visible = [visible[at] for at in [figures[0] - 1, *figures] if at >= 0]
+        visible = [visible[at] for at in sorted({*figures, *(at - 1 for at in figures if at)})]
     spread = visible[:2] + visible[2 :: len(visible) // _JUDGED_LINES + 1]
     judged = [line[:20_000] for line in spread if not is_blank([line])]
     scores: dict[Dialect, float] = {}

@@ -117,11 +117,7 @@ class GridTable(TextTable):
             return
         top = layout.start if layout.header is None else layout.header
         self._heed_missing_codes(grid[:top])
-        above = [
-            at
-            for at in range(top)
-            if sum(map(is_value, grid[at])) > (len(filled(grid[at])) < len(self.names))
-        ]
+        above = [at for at in range(top) if _could_matter(grid[at], len(self.names))]
         below = [at for at in range(top + 1, layout.start) if not is_blank(grid[at])]
         if rows := [at for at in above if not self.shape.is_comment(grid[at])] + below:
             reason = "above the table" if layout.header is None else "as part of the header"
@@ -144,7 +140,9 @@ class GridTable(TextTable):
         """Apply a line such as "Missing: -999". Other figures there, such as "Missing: 12", are counts."""
         lines = [line for row in preamble if re.search(_SAYS_MISSING, line := " ".join(row))]
         figures = re.findall(_FIGURE, "\n".join(lines)) if lines else []
-        self.declared_missing = tuple(dict.fromkeys(text for text in figures if is_code(float(text))))
+        self.declared_missing = tuple(
+            dict.fromkeys(text for text in figures if is_code(float(text)) and text != "99")
+        )
         if self.declared_missing:
             self.options = replace(self.options, na=(*self.options.na, *self.declared_missing))
             self.notes["missing"] = (
@@ -157,3 +155,10 @@ def _comment_mark(grid: Sequence[Row]) -> str:
     first = next(row for row in grid if not is_blank(row))
     marked = re.match(rf"({COMMENT_MARKS})\1*(?:\s|$)", first[0])
     return marked[1] if marked else "#"
+
+
+def _could_matter(row: Row, width: int) -> bool:
+    """Whether a row above the header might be data or the true names, and so deserves a note."""
+    cells = filled(row)
+    figures = sum(map(is_value, cells))
+    return figures > 1 or (len(cells) == width and (figures > 0 or width > 2))

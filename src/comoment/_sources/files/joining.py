@@ -16,11 +16,10 @@ def joined(
     model: Delimited, styles: dict[str, Style], paths: Sequence[str]
 ) -> Iterator[dict[str, Any] | str]:
     """The values in these files, in order. A file that is not plainly like the model comes as its path."""
-    header = model.text.head[: sum(map(len, model.text.head.splitlines(True)[: model.data_line - 1]))]
     bodies: list[tuple[str, bytes]] = []
     size = 0
     for path in paths:
-        body = _body(path, header, model)
+        body = _body(path, model)
         if body:
             bodies.append((path, body))
             size += len(body)
@@ -32,7 +31,7 @@ def joined(
     yield from _parsed(model, styles, bodies)
 
 
-def _body(path: str, header: bytes, model: Delimited) -> bytes | None:
+def _body(path: str, model: Delimited) -> bytes | None:
     try:
         with open(path, "rb", buffering=0) as file:
             data = file.read(2**16)
@@ -40,11 +39,11 @@ def _body(path: str, header: bytes, model: Delimited) -> bytes | None:
     except OSError:
         return None  # Opening it in the usual way will say why.
     body = data.removeprefix(b"\xef\xbb\xbf")
-    if len(data) >= _SMALL_FILE or not body.startswith(header):
+    if len(data) >= _SMALL_FILE or not body.startswith(model.top):
         return None
     if not body.isascii() and not (model.encoding and model.encoding.name.startswith("utf-8")):
         return None
-    body = body[len(header) :].rstrip(b"\r\n") + b"\n"
+    body = body[len(model.top) :].rstrip(b"\r\n") + b"\n"
     may_be_total = body.startswith(str(model.delimiter).encode(), body.rfind(b"\n", 0, -1) + 1)
     return body if model.ends_cleanly(body) and not may_be_total and body.count(b'"') % 2 == 0 else None
 

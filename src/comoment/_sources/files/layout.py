@@ -83,9 +83,9 @@ def recognize(grid: Sequence[Row], body: Body, header: int | str | None, *, row_
         return TableLayout({f"x{column}": column for column in range(body.width)}, body.width, None, first)
     start = header + 1
     for at in range(start, min(len(grid) - 1, start + _MOST_HEADER_ROWS)):
-        if is_heading(grid[at], body) or _describes_series(grid[at], body):
+        if is_heading(grid[at], body):
             start = at + 1
-        elif any(body.split(grid[at])):
+        elif any(body.split(grid[at])) and not _describes_series(grid[at], body):
             break
     top = header
     while top and header - top < 3 and len(grid[top - 1]) >= body.width and not is_blank(grid[top - 1]):

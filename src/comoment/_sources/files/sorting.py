@@ -202,8 +202,8 @@ class Sorter:
             return True
         if values or not headings or not body.is_wide(row) or len(filled(row)) < 2:
             return False
-        # One word, or one marker in each cell, is more likely a fault in a row of data.
-        is_varied = len(set(headings)) > 1 or self.after_blank
+        # Words beside a label, or one marker in each cell, are more likely a fault in a row of data.
+        is_varied = (len(set(headings)) > 1 and 0 in body.typed) or self.after_blank
         return self._shares_names(row) or (is_varied and is_heading(row, body))
 
     def _shares_names(self, row: Row) -> bool:
