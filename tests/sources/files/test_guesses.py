@@ -1,5 +1,6 @@
 """A guess that changes a value or drops a row is proved by the data, or refused with the option that settles it."""
 
+import io
 import json
 import re
 import sys
@@ -11,7 +12,7 @@ import xlsxwriter
 
 import comoment as cm
 from comoment._errors import ComomentError
-from comoment._sources.files import file
+from comoment._sources.files import file, paths
 
 
 def column(cells, delimiter="\t", name="v"):
@@ -202,6 +203,27 @@ def test_subtotals_throughout_a_large_file(read):
     groups = [range(start, start + 1 + start % 13) for start in range(0, 8000, 20)]
     text = "".join("".join(f"s{at},{at}\n" for at in group) + f"Total,{sum(group)}\n" for group in groups)
     assert read("shop,x\n" + text, ["x"])["x"] == [at for group in groups for at in group]
+
+
+def test_one_column_in_many_that_adds_up_by_chance_proves_nothing(read):
+    assert read("g,a,b,c,d\nx,1,5,5,5\ny,2,6,6,6\nTotal fat,3,1,1,1\n")["a"] == [1, 2, 3]
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_a_total_in_a_pipe_is_proved_if_it_can_be_seen_again_and_otherwise_refused(monkeypatch, columns):
+    text = "g,x\n" + "a,1\n" * 5000 + "Total,5000\n"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode()))))
+    assert columns("-")["x"] == [1] * 5000
+    monkeypatch.setattr(paths, "KEPT_OF_A_PIPE", 2**12)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(text.encode()))))
+    with pytest.raises(ComomentError, match="line 5002.*--keep-totals"):
+        columns("-")
+
+
+def test_notes_are_about_the_columns_in_use(save, columns):
+    source = file(save("a,b,c\n1,-999,5*\n2,3,6\n3,4,7\n"))
+    assert "--na -999" in notes_of(source, columns)
+    assert not notes_of(source, columns, ["a"])
 
 
 def test_the_index_that_pandas_writes_is_no_default_predictor(tmp_path):

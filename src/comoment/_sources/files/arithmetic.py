@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from comoment._sources.files.grid import GridTable
 
 _CHECKED_COLUMNS = 6  # from each end of a wide table
+_NOISE = 1e-9  # what running sums in doubles may lose
 _NEIGHBOURS = 12  # the longest block of statistics
 
 
@@ -30,37 +31,47 @@ def proved_totals(table: "GridTable") -> list[int]:
     rows = suspects["row"].to_numpy()
     labels = suspects["label"].rank("dense").to_numpy().astype(np.int64)
     figures, sums, counts, lines = _running_sums(table, rows)
-    unit = _last_digits(figures)
-    summed, averaged = np.zeros((2, len(rows)), int)
+    labelled = (suspects["label"] != "").to_numpy()
+    summed, averaged = np.zeros(len(rows), int), np.zeros(len(rows), bool)
     for first, last, surrounds in _spans(rows, labels):
         total, count = sums[last] - sums[first], counts[last] - counts[first]
-        # Each part may be off by half of its last digit.
-        slack = np.minimum(unit * (count + 1) / 2, 0.01 * abs(figures)) + 1e-9 * abs(figures)
-        agrees = (abs(total - figures) <= slack) & (figures != 0)
-        # Without a label, only an exact sum in each of two columns will do.
-        exact = (
-            ~(abs(total - figures) > 1e-9 * abs(figures)).any(1)
-            & (agrees.sum(1) > 1)
-            & (count.min(1, initial=99) > 3)
-        )
-        agrees &= (exact | (suspects["label"] != "").to_numpy())[:, None]
-        summed = np.maximum(summed, (agrees * count).max(1, initial=0))
+        summed = np.maximum(summed, _rows_summed(figures, total, count, labelled))
         if not surrounds:  # the middle one of Poor, Average and Good is the mean of the others
-            near = abs(total / np.maximum(count, 1) - figures) <= unit / 2 + 1e-9 * abs(figures)
-            averaged |= 2 * (near & (count > 1)).sum(1) > np.isfinite(figures).sum(1)
+            averaged |= _are_means(figures, total, count)
     found = suspects.with_columns(
         line=pl.Series(lines),
         summed=summed,
-        averaged=averaged > 0,
-        bare=pl.Series(np.count_nonzero(abs(figures) > 0, axis=1) == 0),
+        averaged=averaged,
+        all_zero=pl.Series(np.count_nonzero(abs(figures) > 0, axis=1) == 0),
     )
     return _decided(table, found)
+
+
+def _rows_summed(
+    figures: np.ndarray, total: np.ndarray, count: np.ndarray, labelled: np.ndarray
+) -> np.ndarray:
+    """How many rows each suspect is the sum of, or 0. The arrays are suspects by columns."""
+    size, error = abs(figures), abs(total - figures)
+    rounding = np.minimum(_last_digits(figures) * (count + 1) / 2, 0.01 * size)  # half a digit for each part
+    agrees = (error <= rounding + _NOISE * size) & (size > 0)
+    rows, agreeing = (agrees * count).max(axis=1), agrees.sum(axis=1)
+    # Years and rates do not add up, so a third of the columns will do. Without a label, all must be exact.
+    mostly = 3 * agreeing >= (size > 0).sum(axis=1)
+    exactly = ~(error > _NOISE * size).any(axis=1) & (agreeing > 1) & (rows > 3)
+    return np.where(np.where(labelled, mostly, exactly), rows, 0)
+
+
+def _are_means(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """Which suspects hold the mean, to their last digit, in most of their columns."""
+    error = abs(total / np.maximum(count, 1) - figures)
+    agrees = (error <= _last_digits(figures) / 2 + _NOISE * abs(figures)) & (count > 1)
+    return np.asarray(2 * agrees.sum(axis=1) > np.isfinite(figures).sum(axis=1))
 
 
 def _decided(table: "GridTable", found: pl.DataFrame) -> list[int]:
     role, label, summed = pl.col("role"), pl.col("label"), pl.col("summed")
     # A group of one row, or of zeros, proves nothing by itself.
-    is_sum = (role == "sum") & ((summed > 0) | (pl.col("bare") & (label != ""))) & (summed > 1).any()
+    is_sum = (role == "sum") & ((summed > 0) | (pl.col("all_zero") & (label != ""))) & (summed > 1).any()
     is_mean = (
         role.is_in(["sum", "mean"]) & (label != "") & pl.col("averaged") & ((role == "mean") | (summed == 0))
     )

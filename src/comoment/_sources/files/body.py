@@ -111,8 +111,10 @@ def main_run(grid: Sequence[Row], comment_mark: str, start: int) -> list[int]:
     width = Counter(len(grid[at]) for at in reversed(visible)).most_common(1)[0][0]
     usual = [at for at in visible if len(grid[at]) == width]
     longest = max(runs, key=lambda run: len(run.rows), default=_Run())
+    if not runs:
+        return usual
     # A date in a title does not make a body, where the table below holds only labels.
-    if not runs or (len(longest.rows) < 3 <= len(usual) - 1 and len(grid[longest.rows[0]]) < width > 1):
+    if len(longest.rows) < 3 < len(usual) and len(grid[longest.rows[0]]) < width:
         return usual
     enough = min(SURE_RUN, max(3, len(longest.rows) / 4))
     return next(

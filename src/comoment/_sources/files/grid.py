@@ -61,7 +61,7 @@ class GridTable(TextTable):
 
     def observations(self, styles: Styles) -> Iterator[Cells]:
         for name in self.layout.repeated.intersection(styles):
-            self.notes[f"repeated {name}"] = (
+            self.column_notes[f"repeated {name}"] = (
                 f'Several columns are called "{name}". This is the first; the next is "{name}_2".'
             )
         return self.cells(styles) if self.options.keep_totals else without_totals(self, styles)

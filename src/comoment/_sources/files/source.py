@@ -82,6 +82,7 @@ class FileSource(Source):
         if self._was_read and not self.rereadable:
             raise ComomentError(f"{self.label} can be read only once. Save it to a file first.")
         self._was_read = True
+        self._notes.clear()
         codes: dict[str, FarCodes] = defaultdict(FarCodes)
         figures = [name for name in names if name not in labels and self.stated_kind(name) is Kind.NUMBER]
         # A typed file is read as fast as it could be searched, so only the start of each batch is.
@@ -145,18 +146,29 @@ class FileSource(Source):
             if (
                 len(self.paths) - at > 2
                 and self.rereadable
-                and (styles := self._shared_styles(table, names, labels))
+                and isinstance(table, TextTable)
+                and table.can_be_joined()
             ):
-                from comoment._sources.files.joining import joined
-
-                own = self._own_names(table, names)
-                for part in joined(table, styles, self.paths[at + 1 :]):  # type: ignore[arg-type]
-                    if isinstance(part, str):
-                        yield from self._batches_of(self._opened(part), names, labels)
-                    else:
-                        yield {name: part[own[name]] for name in names}
-                self._notes |= dict.fromkeys(_notes_of(table))
+                yield from self._batches_like(table, self.paths[at + 1 :], names, labels)
                 return
+
+    def _batches_like(
+        self, model: TextTable, paths: Sequence[str], names: Sequence[str], labels: Collection[str]
+    ) -> Iterator[Batch]:
+        """The rows of the remaining files, of which those that start like the model are read together."""
+        from comoment._sources.files.joining import joined
+
+        own = self._own_names(model, names)
+        styles = {own[name]: self._style_in(model, name, own[name], name in labels) for name in names}
+        for part in joined(model, styles, paths):  # type: ignore[arg-type]
+            if not isinstance(part, str):
+                yield {name: part[own[name]] for name in names}
+                continue
+            yield from self._batches_of(self._opened(part), names, labels)
+            for name in names:  # The model may have had only whole numbers.
+                if styles[own[name]].form is None and name not in labels and self._style(name).form == ".":
+                    styles[own[name]] = replace(styles[own[name]], form=".", whole=False)
+        self._notes |= dict.fromkeys(_notes_of(model))
 
     def _partitioned_batches(self, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
         # One of the files' own columns must be read, to count the rows.
@@ -243,15 +255,6 @@ class FileSource(Source):
         )
         return as_labels(style) if is_label else style
 
-    def _shared_styles(
-        self, table: Opened, names: Sequence[str], labels: Collection[str]
-    ) -> dict[str, Style] | None:
-        """The styles in which files that start like this one can be read together, if they can."""
-        if not (isinstance(table, TextTable) and table.can_be_joined()):
-            return None
-        own = self._own_names(table, names)
-        return {own[name]: self._style_in(table, name, own[name], name in labels) for name in names}
-
     def _witness(self, names: Mapping[str, str], own: str) -> str | None:
         """The form that the other files prove for a column, or that it had in the earlier run."""
         name = names[own]
@@ -321,7 +324,9 @@ def _codes_of_all(columns: Mapping[str, ColumnReading]) -> tuple[str, ...]:
 
 
 def _notes_of(table: Opened) -> Collection[str]:
-    return table.notes.values() if isinstance(table, TextTable) else table.notes()
+    if isinstance(table, TextTable):
+        return [*table.notes.values(), *table.column_notes.values()]
+    return table.notes()
 
 
 def _stamp(path: str) -> tuple[int, int]:

@@ -68,6 +68,8 @@ class TextTable(ABC):
         self.details: dict[str, str] = {}
         self.notes: dict[str, str] = {}
         """By subject, so that a second reading adds nothing."""
+        self.column_notes: dict[str, str] = {}
+        """Likewise, on the columns of the latest reading."""
         self.presumed: set[str] = set()
         """The columns whose decimal point nothing proved."""
         self._styles: dict[str, Style] = {}
@@ -127,6 +129,7 @@ class TextTable(ABC):
 
     def read(self, styles: dict[str, Style], witness: Witness) -> Iterator[dict[str, Any]]:
         """The values of these columns. What their cells prove on the way is added to `styles`."""
+        self.column_notes.clear()
         for cells in self.observations(styles):
             if cells.height:
                 yield {name: self._values(cells, name, styles, witness) for name in styles}
@@ -142,7 +145,7 @@ class TextTable(ABC):
         column = cells.series(name)
         self._check_encoding(name, column, cells)
         values = convert(column, style, self.options)
-        self.notes |= about_cells(name, column, style, self.options)
+        self.column_notes |= about_cells(name, column, style, self.options)
         if style.of_values and values.dtype.to_python() is str:
             # 01 to 12 may be both clusters and a predictor.
             return Dual(

@@ -111,7 +111,7 @@ def _figure_count(cell: str) -> int:
     """The figures at the end of a cell, leaving out asides such as the SD of `3.2 (0.4)` and `3.2 ± 0.4`."""
     tokens = _cell_tokens(cell.partition("±")[0], 0)
     if tokens and tokens[0].kind == "word":
-        return 2 * (sum(token.is_decimal for token in _scan(cell)) > 1)
+        return 2 if sum(token.is_decimal for token in _scan(cell)) > 1 else 0
     return sum(token.kind == "figure" and not (k and token.enclosed) for k, token in enumerate(tokens))
 
 
@@ -137,7 +137,7 @@ def _cell_tokens(cell: str, place: int) -> list[Token]:
 
 
 def _scan(text: str) -> Iterator[Token]:
-    widths = (1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+    widths = (2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
     places = range(len(text) + 1) if text.isascii() else list(accumulate(widths, initial=0))
     last, after_figure = None, False
     for match in _TOKEN.finditer(text.translate(_NARROW)):
