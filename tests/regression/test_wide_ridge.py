@@ -7,6 +7,7 @@ import tracemalloc
 import mpmath as mp
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import comoment as cm
@@ -137,6 +138,33 @@ def test_20000_predictors_are_fitted_shown_and_pickled_in_little_memory():
     assert len(json.dumps(fit.to_dict())) < 5e6
     assert len(saved := pickle.dumps(fit)) < 5e6
     assert pickle.loads(saved).coef.tolist() == fit.coef.tolist()
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_block_of_floats_gives_what_its_columns_give_and_is_left_as_it_was(dtype):
+    values = np.random.default_rng(0).standard_normal((30, 251)).astype(dtype)
+    values[4, 9], values[:, 3] = np.nan, 1000 + np.spacing(dtype(1000)) * (np.arange(30) % 2)
+    original, frame = values.copy(), pd.DataFrame(values, columns=[f"x{at}" for at in range(251)])
+    how = {"y": "x250", "ridge": "cv", "where": "x1 < 1"}
+    expected = cm.regress(dict(frame.items()), **how)
+    for data in (values, np.asfortranarray(values), frame, pl.from_pandas(frame)):
+        assert_same(cm.regress(data, **how), expected)
+    kept = values[values[:, 1] < 1]
+    assert_same(cm.regress(x=kept[:, :250], y=kept[:, 250], ridge="cv"), expected)
+    assert expected.aliased == ["x3"]
+    assert np.array_equal(values, original, equal_nan=True)
+    with pytest.raises(cm.ComomentError, match="differ in length"):
+        cm.regress(x=values, y=np.ones(29), ridge=1)
+
+
+def test_more_rows_than_columns_are_tuned_in_row_space_when_a_summary_would_be_too_large(monkeypatch):
+    values = np.random.default_rng(0).standard_normal((260, 210))
+    values[:, 0] += values[:, 1:].sum(axis=1) / 10
+    expected = cm.regress(values, y="x0", ridge="cv", folds=3)
+    monkeypatch.setattr("comoment._design.wide.MOST_COLUMNS", 200)
+    fit = cm.regress(values, y="x0", ridge="cv", folds=3)
+    assert_same(fit, expected)
+    assert fit.ridge_cv["mse"] == pytest.approx(expected.ridge_cv["mse"])
 
 
 def test_a_wide_fit_is_drawn_from_its_rows(untidy):

@@ -17,9 +17,8 @@ from comoment._moments.layout import Term
 from comoment._moments.summary import Moments
 from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._names import expand, folded
-from comoment._sources.arrays import Extended, named_columns
+from comoment._sources.arrays import Extended, Gathered, matrix_columns, named_columns
 from comoment._sources.base import Kind, Source
-from comoment._sources.memory import TableSource
 from comoment._sources.open import open_source
 from comoment._stats.summary import SummaryStats
 
@@ -144,7 +143,7 @@ class RowInput:
                 raise ComomentError(
                     f"There is nothing to analyse. Pass data and name its columns, or pass {role}= an array."
                 )
-            return [(name,) for name in self._attach(given, role)]
+            return list(zip(self._attach(given, role)))
         taken = self._reserved | {term[0] for term in without}
         if given is None:
             return [(name,) for name in self._default_columns(self._table, role, taken)]
@@ -191,7 +190,10 @@ class RowInput:
         return asked._replace(column=only_one(self.columns(given, asked.option), asked.option))
 
     def _attach(self, values: Any, role: str) -> list[str]:
-        columns = named_columns(values, role, {*self._columns, *self._arrays})
+        if self._table is None:
+            columns = matrix_columns(values, role, self._arrays)
+        else:
+            columns = named_columns(values, role, {*self._columns, *self._arrays})
         self._arrays |= columns
         return list(columns)
 
@@ -199,7 +201,7 @@ class RowInput:
     def source(self) -> Source:
         """With every array that was attached so far."""
         if self._table is None:
-            return TableSource(self._arrays, self._arrays.__getitem__)
+            return Gathered(self._arrays)
         return Extended(self._table, self._arrays) if self._arrays else self._table
 
     def spec(self, source: Source, terms: Sequence[Term], roles: Roles) -> Spec:

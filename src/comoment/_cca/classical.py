@@ -35,26 +35,37 @@ def fit_classical(sets: TwoSets) -> CanonicalFit:
     exact = max(y_rank - int(np.count_nonzero(factors.joint.kept[:, z + p :])), 0)
     correlations[:exact], complements[:exact] = 1, 0
 
-    x = _solved(factors.joint, slice(z, z + p), x_rotation, correlations)
-    y = _solved(factors.own, slice(z, z + len(sets.y)), y_rotation, correlations)
+    x = _solved(factors, factors.joint, slice(z, z + p), x_rotation, correlations)
+    y = _solved(factors, factors.own, slice(z, z + len(sets.y)), y_rotation, correlations)
     remarks = rank_notes(sets.study, factors.joint, sets.names(sets.z + sets.x), slice(None))
     remarks += rank_notes(sets.study, factors.own, sets.names(sets.z + sets.y), slice(z, None))
-    remarks += digit_notes(factors.joint.condition, factors.own.condition)
+    remarks += digit_notes(factors.condition)
     return CanonicalFit(sets, frozen(correlations), complements, *sides(sets, x, y), confounds, remarks)
 
 
-def _solved(factor: Factor, own: slice, rotation: np.ndarray, correlations: np.ndarray) -> SolvedSet:
+def _solved(
+    factors: SetFactors, factor: Factor, own: slice, rotation: np.ndarray, correlations: np.ndarray
+) -> SolvedSet:
     """`own` is where the set is among the factor's columns. The confounds come before it."""
-    (kept,), (tolerances,) = factor.kept[:, own], factor.tolerances[:, own]
-    basis = own.start + np.flatnonzero(kept)
+    (kept,) = factor.kept[:, own]
+    basis = own if kept.all() else own.start + np.flatnonzero(kept)
     (coordinates,) = factor.coordinates(own).rounded[..., basis]
-    norms = np.sqrt((coordinates**2).sum(axis=1))
-    standardized = coordinates / np.where(kept | (norms > tolerances), norms, np.nan)[:, None]
+    norms = varying = np.sqrt(np.einsum("ij,ij->i", coordinates, coordinates))
+    if basis is not own:
+        (tolerances,) = factor.tolerances[:, own]
+        varying = np.where(kept | (norms > tolerances), norms, np.nan)
+    standardized = coordinates / varying[:, None]
     whitening = factor.whitening().of_rows(slice(own.stop)).of_columns(basis)
     # Within this set's span, a partner is its own variate, shortened by their correlation.
     partners = rotation * correlations
     return SolvedSet(
-        whitening @ Twofold.of(rotation), norms, kept, len(basis), rotation, partners, standardized.__matmul__
+        factors.product(whitening, Twofold.of(rotation)),
+        norms,
+        kept,
+        len(rotation),
+        rotation,
+        partners,
+        standardized.__matmul__,
     )
 
 

@@ -6,6 +6,9 @@ import numpy as np
 
 from comoment._cca.sets import TwoSets
 from comoment._numerics.factor import Factor
+from comoment._numerics.twofold import Twofold
+
+_PLAIN_CONDITION = 16
 
 
 class SetFactors(NamedTuple):
@@ -18,6 +21,8 @@ class SetFactors(NamedTuple):
     z: int
     p: int
     """How many columns the confounds have, and how many x has."""
+    condition: np.ndarray
+    """The κ of the accuracy promise, for the columns of both."""
 
     @staticmethod
     def of(sets: TwoSets, groups: slice = slice(None)) -> "SetFactors":
@@ -25,7 +30,15 @@ class SetFactors(NamedTuple):
         joint, own = (
             sets.study.factor(columns, len(columns), sums=sums) for columns in (sets.columns, sets.z + sets.y)
         )
-        return SetFactors(joint, own, len(sets.z), len(sets.x))
+        return SetFactors(
+            joint, own, len(sets.z), len(sets.x), np.concatenate([joint.condition, own.condition], 1)
+        )
+
+    def product(self, a: Twofold, b: Twofold) -> Twofold:
+        """Of a whitening matrix and another. Little cancels in it if the variables are far from collinear."""
+        if self.condition.max(initial=1) < _PLAIN_CONDITION:
+            return Twofold.of(a.rounded @ b.rounded)
+        return a @ b
 
     def kept(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Which of the confounds, of x and of y are not aliased."""
@@ -40,7 +53,7 @@ class SetFactors(NamedTuple):
         past_confounds = slice(self.z, None)
         whitening = self.own.whitening().of_rows(past_confounds).of_columns(past_confounds)
         y = self.joint.coordinates(slice(self.z + self.p, None)).of_columns(past_confounds)
-        return (whitening.T @ y).rounded
+        return self.product(whitening.T, y).rounded
 
 
 class Pairs(NamedTuple):

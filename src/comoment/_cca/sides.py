@@ -45,7 +45,8 @@ class Side(NamedTuple):
 def sides(sets: TwoSets, x: SolvedSet, y: SolvedSet) -> tuple[Side, Side]:
     x_loadings, y_loadings = x.correlations_with(x.variates), y.correlations_with(y.variates)
     signs = _largest_positive(x_loadings)
-    return _side(sets, sets.x, x, x_loadings, signs), _side(sets, sets.y, y, y_loadings, signs)
+    scale = np.sqrt(sets.summary.divisors())  # from a sum of squares of 1 to a variance of 1
+    return _side(sets, sets.x, x, x_loadings, signs, scale), _side(sets, sets.y, y, y_loadings, signs, scale)
 
 
 def _largest_positive(loadings: np.ndarray) -> np.ndarray:
@@ -56,23 +57,31 @@ def _largest_positive(loadings: np.ndarray) -> np.ndarray:
 
 
 def _side(
-    sets: TwoSets, columns: list[int], solved: SolvedSet, loadings: np.ndarray, signs: np.ndarray
+    sets: TwoSets,
+    columns: list[int],
+    solved: SolvedSet,
+    loadings: np.ndarray,
+    signs: np.ndarray,
+    scale: np.ndarray,
 ) -> Side:
     summary, names = sets.summary, sets.names(columns)
     unit_weights = solved.unit_weights.with_signs(signs)
     (own,), (exponents,) = unit_weights.rounded[:, len(sets.z) :], summary.sums.exponents()[:, columns]
-    own = np.where(solved.has_weight[:, None], own, np.nan)
-    cross_loadings = solved.correlations_with(solved.partners) * signs
-    varying = cross_loadings[~np.isnan(cross_loadings).all(axis=1)]
+    cross_loadings = varying = solved.correlations_with(solved.partners) * signs
+    aliased = []
+    if not solved.has_weight.all():
+        own = np.where(solved.has_weight[:, None], own, np.nan)
+        varying = cross_loadings[~np.isnan(cross_loadings).all(axis=1)]
+        aliased = [names[place] for place in np.flatnonzero(~solved.has_weight).tolist()]
     return Side(
         names,
-        weights=frozen(np.ldexp(own * np.sqrt(summary.divisors()), -exponents[:, None])),
+        weights=frozen(np.ldexp(own * scale, -exponents[:, None])),
         std_weights=frozen(own * solved.norms[:, None]),
         loadings=frozen(loadings * signs),
         cross_loadings=frozen(cross_loadings),
         redundancy=frozen((varying**2).sum(axis=0) / len(varying)),
         rank=solved.rank,
-        aliased=[names[place] for place in np.flatnonzero(~solved.has_weight).tolist()],
+        aliased=aliased,
         projection=Projection(sets.z + columns, unit_weights),
     )
 

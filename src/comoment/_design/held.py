@@ -33,7 +33,7 @@ class HeldRows(NamedTuple):
     """Including any fold whose rows were all dropped."""
 
     def of_columns(self, columns: Sequence[int]) -> "HeldRows":
-        return self._replace(values=columns_at(self.values, columns))
+        return self._replace(values=self.values[:, as_slice(columns)])
 
     def repeated(self) -> "HeldRows":
         """With its weights taken as counts, and written out."""
@@ -61,11 +61,10 @@ class HeldRows(NamedTuple):
         return values
 
 
-def columns_at(values: np.ndarray, columns: Sequence[int]) -> np.ndarray:
-    """Without a copy, if they lie side by side."""
-    first = columns[0] if columns else 0
-    is_a_run = list(columns) == list(range(first, first + len(columns)))
-    return values[:, first : first + len(columns)] if is_a_run else values[:, columns]
+def as_slice(columns: Sequence[int] | np.ndarray) -> slice | np.ndarray:
+    """Columns that lie side by side are a slice, which NumPy takes without a copy."""
+    places = np.asarray(columns, np.int64)
+    return slice(places[0], places[-1] + 1) if len(places) and (np.diff(places) == 1).all() else places
 
 
 def check_held(rows: float, width: int, purpose: str) -> None:

@@ -57,6 +57,8 @@ def rank_notes(
 ) -> list[str]:
     """Say which pivots of one group's factor were set aside and why, and which very nearly were."""
     (kept,), (rounding,), (squares,) = found.kept, found.rounding, found.residual_squares
+    if (np.sqrt(squares) >= _NEARLY_ALIASED * rounding).all() and kept.all():
+        return []
     places = np.arange(len(names))[among]
     aliased = places[~kept[places]].tolist()
     is_printed = study.stats is not None and study.stats.rounding is not None

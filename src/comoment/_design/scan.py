@@ -50,6 +50,11 @@ class Selection(NamedTuple):
         batch = {name: series.rows_at(column, rows) for name, column in self.batch.items()}
         return self._replace(batch=batch, places=rows if self.places is None else self.places[rows])
 
+    def rows_of(self, whole: np.ndarray) -> np.ndarray:
+        """The same rows of an array that has all the source's, such as a block of its columns."""
+        own = whole[self.start : self.start + self.size]
+        return own if self.places is None else own[self.places]
+
     def place_of(self, row: int, label: str) -> str:
         """Where one of its rows is in the source, for a message."""
         number = self.start + 1 + (row if self.places is None else int(self.places[row]))

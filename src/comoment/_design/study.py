@@ -82,6 +82,8 @@ class Study:
 
     def for_result(self) -> "Study":
         """Without what only the fitting needed, which may be as large as the data."""
+        if not (self.spec.folding or self.cells or self.held):
+            return self
         return dataclasses.replace(self, spec=self.spec.without_folds(), cells=None, held=None)
 
     def sums_of(self, groups: slice) -> Sums:

@@ -1,8 +1,9 @@
 """The first pass for a penalized fit of more columns than rows, which keeps the rows and no co-moments."""
 
 import dataclasses
-import functools
+import itertools
 from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from comoment._design.encoding import group_codes, numeric, term_columns
 from comoment._design.held import (
     HeldRows,
     TextCodes,
+    as_slice,
     check_held,
     held_rows,
     joined_labels,
@@ -26,6 +28,7 @@ from comoment._numerics.columns import Column, Gated
 from comoment._numerics.marginals import Marginals, centred, has_fractions, low_words
 from comoment._sources.base import Kind, Source
 from comoment._sources.batches import length
+from comoment._sources.memory import TableSource
 
 WIDE_FROM = 200  # terms; with fewer a summary is quick, whatever the number of rows
 PURPOSE = "A penalized fit of this many variables"
@@ -49,71 +52,127 @@ class _ReadRows(NamedTuple):
 def wide_pass(source: Source, spec: Spec) -> tuple[Moments, list[HeldRows]] | None:
     """Each group's means and sums of squares, and its rows. None if a summary would do the job more cheaply."""
     # A pass over a few columns counts the rows, and finds the groups, the levels and any bad weight.
-    coded = _coded_terms(source, spec)
+    block = _block_names(source, spec)
+    coded = _coded_terms(source, spec, set(block))
     narrow = first_pass(source, spec.with_terms(*(coded or spec.terms[:1])).without_folds(), spec.groups)
     if len(spec.terms) <= min(narrow.complete_rows.max(initial=0), MOST_COLUMNS) or not len(narrow.counts):
         return None
     known = narrow.layout.variables
-    layout = Layout({name: known.get(name, NUMBER) for name in spec.variables}, spec.terms)
+    layout = Layout(
+        dict.fromkeys(itertools.chain.from_iterable(spec.terms), NUMBER) | dict(known), spec.terms
+    )
     check_held(narrow.rows_read, len(layout.names), PURPOSE)
 
-    work = functools.partial(_read, spec, layout, narrow, source.label)
-    parts = list(scan(source, spec, work, batch_size(source, spec)._replace(least=1 << 40, most=1 << 40)))
+    reader = _WideReader(source, spec, layout, narrow, block)
+    whole_tables = batch_size(source, reader.spec)._replace(least=1 << 40, most=1 << 40)
+    parts = list(scan(source, reader.spec, reader.read, whole_tables))
     missing = dict(sum((Counter(part.missing) for part in parts), Counter[str]()))
-    precision = np.max([part.precision for part in parts], axis=0)
+    precision = np.max([part.precision * has_fractions(part.values) for part in parts], axis=0)
     sums, held = _by_group(spec, parts, len(narrow.counts))
     summary = dataclasses.replace(
         narrow,
         layout=layout,
         sums=Marginals.of_all_groups(sums),
-        precision=precision * np.any([has_fractions(part.values) for part in parts], axis=0),
+        precision=precision,
         missing=missing | dict(narrow.missing),
         notes=tuple(source.notes()),
     )
     return summary, held
 
 
-def _coded_terms(source: Source, spec: Spec) -> list[Term]:
+def _coded_terms(source: Source, spec: Spec, in_block: Collection[str]) -> list[Term]:
     """All but the columns of plain numbers that enter as they are, and in no product."""
     schema, plain = source.schema, (Kind.NUMBER, Kind.BOOLEAN)
-    coded = {name for name in spec.variables if name in spec.recipes or schema[name] not in plain}
-    coded.update(name for term in spec.terms if len(term) > 1 for name in term)
-    return [term for term in spec.terms if term[0] in coded]
+    others = [term for term in spec.terms if len(term) > 1 or term[0] not in in_block]
+    in_products = {name for term in others if len(term) > 1 for name in term}
+    return [
+        term
+        for term in others
+        if term[0] in in_products or term[0] in spec.recipes or schema[term[0]] not in plain
+    ]
 
 
-def _read(spec: Spec, layout: Layout, narrow: Moments, label: str, rows: Selection) -> _ReadRows:
-    batch, size = rows.batch, length(rows.batch)
-    columns = [own for term in term_columns(spec, batch, layout, strict=False)[1] for own in _ungated(term)]
-    values = np.array([column.floats() for column in columns]).T
-    weights = numeric(batch, spec.weights.column)[1].floats() if spec.weights.column else None
+def _block_names(source: Source, spec: Spec) -> Sequence[str]:
+    """The terms that can be taken from the source as one array."""
+    if not isinstance(source, TableSource):
+        return ()
+    taken = {*spec.recipes, *(name for term in spec.terms if len(term) > 1 for name in term)}
+    return source.floats_among([name for name, *_ in spec.terms if name not in taken])
 
-    # Only a column whose sum is not finite can have a value that is missing or infinite.
-    with np.errstate(all="ignore"):
-        suspects = np.flatnonzero(~np.isfinite(np.ones(size) @ values))
-    counts_at_all = np.ones(size, bool) if weights is None else weights != 0
-    absent = np.isnan(values[:, suspects]) & counts_at_all[:, None]
-    is_kept = ~absent.any(axis=1) if weights is None else ~absent.any(axis=1) & (weights > 0)
-    for row, suspect in np.argwhere(np.isinf(values[:, suspects]) & is_kept[:, None])[:1]:
-        raise infinite(rows.place_of(row, label), layout.names[suspects[suspect]])
-    lacking = {layout.names[at]: int(count) for at, count in zip(suspects, absent.sum(axis=0))}
 
-    kept = slice(None) if is_kept.all() else np.flatnonzero(is_kept)
-    groups = np.zeros(size, np.int64)
-    if spec.groups:
-        _, codes, keys = group_codes(batch, spec.groups)
-        groups = narrow.places_of(keys)[codes]
-    return _ReadRows(
-        values[kept],
-        {at: low[kept] for at, column in enumerate(columns) if (low := low_words(column)) is not None},
-        None if weights is None else weights[kept].copy(),
-        labels_in(spec, batch, kept),
-        groups,
-        batch[spec.fold_key] if spec.folding else np.zeros(size, np.int32),
-        is_kept,
-        counts_at_all & ~is_kept,
-        {name: count for name, count in lacking.items() if name in layout.variables and count},
-        np.array([column.precision() if column.values.dtype.kind == "f" else 0.0 for column in columns]),
-    )
+class _WideReader:
+    """Makes each batch one matrix. Most of a table in memory comes as a block, and only the rest by column."""
+
+    def __init__(
+        self, source: Source, spec: Spec, layout: Layout, narrow: Moments, names: Sequence[str]
+    ) -> None:
+        in_block = set(names[1:])  # the first is also read as a column, by which a batch knows its length
+        self.spec = spec.with_terms(
+            *[term for term in spec.terms if len(term) > 1 or term[0] not in in_block]
+        )
+        self._layout, self._narrow, self._label = layout, narrow, source.label
+        places = dict(zip(layout.names, range(len(layout.names))))
+        self._in_block = np.fromiter(map(places.__getitem__, names), np.int64, len(names))
+        self._others = np.delete(np.arange(len(layout.names)), self._in_block[1:])
+        self._block = source.floats(names) if names and isinstance(source, TableSource) else None
+
+    def read(self, rows: Selection) -> _ReadRows:
+        spec, batch, size = self.spec, rows.batch, length(rows.batch)
+        values, low, precision = self._matrix(rows)
+        weights = numeric(batch, spec.weights.column)[1].floats() if spec.weights.column else None
+        counts_at_all = np.ones(size, bool) if weights is None else weights != 0
+        is_kept, missing = self._complete(values, counts_at_all, rows)
+        if weights is not None:
+            is_kept &= weights > 0
+
+        kept = slice(None) if is_kept.all() else np.flatnonzero(is_kept)
+        groups = np.zeros(size, np.int64)
+        if spec.groups:
+            _, codes, keys = group_codes(batch, spec.groups)
+            groups = self._narrow.places_of(keys)[codes]
+        return _ReadRows(
+            values[kept],
+            {place: words[kept] for place, words in low.items()},
+            None if weights is None else weights[kept].copy(),
+            labels_in(spec, batch, kept),
+            groups,
+            batch[spec.fold_key] if spec.folding else np.zeros(size, np.int32),
+            is_kept,
+            counts_at_all & ~is_kept,
+            missing,
+            precision,
+        )
+
+    def _matrix(self, rows: Selection) -> tuple[np.ndarray, dict[int, np.ndarray], np.ndarray]:
+        """The values as doubles; what that rounds away, in the columns where it does; and their precision."""
+        _, terms = term_columns(self.spec, rows.batch, self._layout, strict=False)
+        columns = [column for term in terms for column in _ungated(term)]
+        words = {place: low_words(column) for place, column in zip(self._others.tolist(), columns)}
+        low = {place: own for place, own in words.items() if own is not None}
+        precision = np.zeros(len(self._layout.names))
+        precision[self._others] = [own.precision() if own.values.dtype.kind == "f" else 0 for own in columns]
+        by_column = np.array([column.floats() for column in columns]).T
+        if self._block is None:
+            return by_column, low, precision
+        block = rows.rows_of(self._block)
+        values = np.empty_like(block, np.float64, shape=(len(block), len(precision)))
+        values[:, as_slice(self._in_block)], values[:, self._others] = block, by_column
+        precision[self._in_block] = np.finfo(block.dtype).eps
+        return values, low, precision
+
+    def _complete(
+        self, values: np.ndarray, wanted: np.ndarray, rows: Selection
+    ) -> tuple[np.ndarray, dict[str, int]]:
+        """Which of the wanted rows have every value, and how many lack each plain column. Refuses an infinity."""
+        names = self._layout.names
+        with np.errstate(all="ignore"):  # a column whose sum is finite needs no closer look
+            suspects = np.flatnonzero(~np.isfinite(np.einsum("ij->j", values)))
+        absent = np.isnan(values[:, suspects]) & wanted[:, None]
+        is_complete = wanted & ~absent.any(axis=1)
+        for row, suspect in np.argwhere(np.isinf(values[:, suspects]) & is_complete[:, None])[:1]:
+            raise infinite(rows.place_of(row, self._label), names[suspects[suspect]])
+        counts = {names[place]: int(count) for place, count in zip(suspects, absent.sum(axis=0)) if count}
+        return is_complete, {name: count for name, count in counts.items() if name in self._layout.variables}
 
 
 def _ungated(term: Column | Gated) -> list[Column]:

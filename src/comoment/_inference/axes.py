@@ -14,7 +14,8 @@ from comoment._numerics.factor import factor
 from comoment._numerics.marginals import rounding_norms
 from comoment._numerics.sums import Sums
 
-_GRAM_FROM_CELLS, _BLOCK_COLUMNS = 10_000, 2048
+BLOCK_COLUMNS = 1024
+_GRAM_FROM_CELLS = 10_000
 _GRAM_SPREAD = 1e-4  # of the largest eigenvalue: a Gram matrix gives any above this to twelve digits
 _EPS = 2.0**-52
 
@@ -81,25 +82,28 @@ def principal_axes(
 def _by_gram(root: np.ndarray, scales: np.ndarray, may_blur: bool) -> Axes | None:
     """From the products along the shorter side, which is far cheaper than an SVD, but squares the condition."""
     is_wide = len(root) <= len(scales)
-    squares, vectors = np.linalg.eigh(
-        _of_rows(root, scales) if is_wide else root.T @ root * np.outer(scales, scales)
-    )
-    centring = int(is_wide)  # which takes one dimension from the rows
-    if not may_blur and np.count_nonzero(squares <= _GRAM_SPREAD * squares[-1]) > centring:
+    products = _of_rows(root, scales) if is_wide else root.T @ root * np.outer(scales, scales)
+    squares, vectors = real_eigenvectors(products, 0 if may_blur else _GRAM_SPREAD)
+    if not may_blur and len(squares) < len(products) - is_wide:  # centring takes one dimension from the rows
         return None
-    least = len(squares) * _EPS if may_blur else _GRAM_SPREAD
-    real = np.flatnonzero(squares > least * squares[-1])[::-1]
-    spreads, vectors = np.sqrt(squares[real]), vectors[:, real]
+    spreads = np.sqrt(squares)
     if is_wide:
         return Axes(vectors, spreads, scales, root.T, vectors / spreads)
     return Axes(root @ (scales[:, None] * vectors / spreads), spreads, scales, vectors)
 
 
+def real_eigenvectors(products: np.ndarray, least_share: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues and vectors, largest first, down to a share of the largest or to the arithmetic's own error."""
+    squares, vectors = np.linalg.eigh(products)
+    real = np.flatnonzero(squares > max(least_share, len(squares) * _EPS) * squares[-1])[::-1]
+    return squares[real], vectors[:, real]
+
+
 def _of_rows(root: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """The standardized rows' inner products, a block of columns at a time, so that the root is never copied."""
     products = np.zeros((len(root), len(root)))
-    for start in range(0, len(scales), _BLOCK_COLUMNS):
-        block = root[:, start : start + _BLOCK_COLUMNS] * scales[start : start + _BLOCK_COLUMNS]
+    for start in range(0, len(scales), BLOCK_COLUMNS):
+        block = root[:, start : start + BLOCK_COLUMNS] * scales[start : start + BLOCK_COLUMNS]
         products += block @ block.T
     return products
 

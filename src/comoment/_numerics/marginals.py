@@ -79,7 +79,7 @@ def has_fractions(values: np.ndarray) -> np.ndarray:
 def centred(
     values: np.ndarray, low: Mapping[int, np.ndarray], weights: np.ndarray | None
 ) -> tuple[np.ndarray, Marginals]:
-    """One group's complete rows, in scaled units and less their means. `low` has some columns' low words."""
+    """One group's complete rows, scaled and centred in place. `low` has some columns' low words."""
     rows, width = values.shape
     tally, centre = Sums.empty(1, 0).tally, np.zeros((width, 4))
     if not rows:
@@ -90,13 +90,13 @@ def centred(
 
     exponents = _exponents(values)
     if exponents.any():
-        values = np.ldexp(values, -exponents)
-    origins = shares @ values
-    values = values - origins
+        np.ldexp(values, -exponents, out=values)
+    origins = np.einsum("i,ij->j", shares, values)
+    values -= origins
     for place, words in low.items():
         values[:, place] += np.ldexp(words, -exponents[place])
     # The origins' own rounding is left, and beside a large offset it may be as large as the spread.
-    means = shares @ values
+    means = np.einsum("i,ij->j", shares, values)
     values -= means
     centre[:, f.EXPONENT], centre[:, f.ORIGIN], centre[:, f.MEAN] = exponents, origins, means
     if weights is None:

@@ -25,7 +25,10 @@ class Twofold:
     def of(matrices: np.ndarray) -> "Twofold":
         """From doubles: groups × rows × columns, or the one matrix of a single group."""
         matrices = matrices if matrices.ndim == 3 else matrices[None]
-        return Twofold(np.stack([matrices, np.zeros(matrices.shape)], axis=2))
+        groups, rows, columns = matrices.shape
+        words = np.zeros((groups, rows, 2, columns))
+        words[:, :, 0] = matrices
+        return Twofold(words)
 
     @staticmethod
     def of_words(high: np.ndarray, low: np.ndarray) -> "Twofold":

@@ -9,8 +9,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from comoment._design.held import HeldRows, columns_at
-from comoment._inference.axes import Axes, principal_axes, rounding_floor, scales_of
+from comoment._design.held import HeldRows, as_slice
+from comoment._inference.axes import (
+    BLOCK_COLUMNS,
+    Axes,
+    principal_axes,
+    real_eigenvectors,
+    rounding_floor,
+    scales_of,
+)
 from comoment._inference.options import CROSS_VALIDATED
 from comoment._numerics.threads import in_order, one_blas_thread
 from comoment._numerics.twofold import Twofold
@@ -21,15 +28,15 @@ from comoment._regression.records import PENALTIES_TRIED, Penalty
 from comoment._regression.ridge import least_errors
 
 _THREADED_BLAS_FROM = 1_000_000  # values
-_MOST_SIDE_BY_SIDE = 1 << 24  # values, up to which each thread may have a copy of the rows
+_MOST_SIDE_BY_SIDE = 1 << 22  # products of two rows, up to which each thread may have its own
 
 
 class _WideGroup(NamedTuple):
     """One group's rows, in the summary's scaled units. Arrays cover all the summary's columns."""
 
     rows: HeldRows
-    x: list[int]
-    y: list[int]
+    x: slice | np.ndarray
+    y: slice | np.ndarray
     intercept: bool
     means: np.ndarray
     norms: np.ndarray
@@ -82,7 +89,9 @@ def _group(model: Model, place: int, rows: HeldRows) -> _WideGroup:
         np.sqrt(summary.sums.squares()),
         summary.total_weights,
     )
-    return _WideGroup(rows, model.x, model.y, model.intercept, means, norms, floor, summary.n, total)
+    return _WideGroup(
+        rows, as_slice(model.x), as_slice(model.y), model.intercept, means, norms, floor, summary.n, total
+    )
 
 
 def _estimate(group: _WideGroup, penalties: np.ndarray) -> tuple[Estimates, np.ndarray, np.ndarray]:
@@ -90,7 +99,7 @@ def _estimate(group: _WideGroup, penalties: np.ndarray) -> tuple[Estimates, np.n
     root, x_means, y_means = group.rows.root(), group.means[group.x], group.means[group.y]
     y, norms, floor = root[:, group.y], group.norms[group.x], group.floor[group.x]
     scales = 1 / np.where(norms > floor, norms, np.inf)
-    axes = principal_axes(columns_at(root, group.x), scales)
+    axes = principal_axes(root[:, group.x], scales)
 
     spreads, on_axes = axes.spreads[:, None], axes.scores.T @ y
     gains = spreads / (spreads**2 + penalties)  # (S² + λ)⁻¹ S
@@ -152,28 +161,55 @@ def _folds(rows: HeldRows) -> list[int]:
 def _held_out_errors(group: _WideGroup) -> np.ndarray:
     """Responses × penalties: mean squared errors. Each fold is scaled by its own training rows."""
     if len(folds := _folds(group.rows)) < 2:
-        return np.full((len(group.y), len(PENALTIES_TRIED)), np.nan)
+        return np.full((len(group.means[group.y]), len(PENALTIES_TRIED)), np.nan)
     jobs = [functools.partial(_fold_errors, group, fold) for fold in folds]
-    side_by_side = group.rows.values.size <= _MOST_SIDE_BY_SIDE
+    side_by_side = len(group.rows.values) ** 2 <= _MOST_SIDE_BY_SIDE
     with one_blas_thread(side_by_side):
         errors = list(in_order(jobs)) if side_by_side else [job() for job in jobs]
     return np.sum(errors, axis=0) / group.total_weight  # type: ignore[no-any-return]
 
 
 def _fold_errors(group: _WideGroup, fold: int) -> np.ndarray:
-    rows, is_held_out = group.rows, np.asarray(group.rows.folds == fold)
+    is_held_out = np.asarray(group.rows.folds == fold)
+    is_wide = len(is_held_out) <= len(group.means)
+    squares, scores, cross = (_split_by_rows if is_wide else _split_by_columns)(group, is_held_out)
+    training, held_out, _ = _split(group, group.y, is_held_out)
+    on_axes = scores.T @ training
+    errors = np.empty((held_out.shape[1], len(PENALTIES_TRIED)))
+    for place, penalty in enumerate(PENALTIES_TRIED):
+        errors[:, place] = ((held_out - cross / (squares + penalty) @ on_axes) ** 2).sum(axis=0)
+    return errors
+
+
+def _split(group: _WideGroup, columns: slice | np.ndarray, is_held_out: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Roots of some columns' training rows and held-out rows, from the training means; and the training scales."""
+    rows = group.rows._replace(values=group.rows.values[:, columns])
     origins = rows.means(~is_held_out)
     training = rows.about(origins, ~is_held_out)
-    scales = scales_of(columns_at(training, group.x), group.floor[group.x])
+    scales = scales_of(training, group.floor[columns])
     if group.through_origin:
-        origins = -group.means
+        origins = -group.means[columns]
         training = rows.about(origins, ~is_held_out)
-    held_out = rows.about(origins, is_held_out)
+    return training, rows.about(origins, is_held_out), scales
 
-    axes = principal_axes(columns_at(training, group.x), scales, may_blur=True)
-    placed, on_axes = axes.to_axes(columns_at(held_out, group.x)), axes.scores.T @ training[:, group.y]
-    errors = np.empty((len(group.y), len(PENALTIES_TRIED)))
-    for place, penalty in enumerate(PENALTIES_TRIED):
-        predicted = placed * (axes.spreads / (axes.spreads**2 + penalty)) @ on_axes
-        errors[:, place] = ((held_out[:, group.y] - predicted) ** 2).sum(axis=0)
-    return errors
+
+def _split_by_rows(group: _WideGroup, is_held_out: np.ndarray) -> tuple[np.ndarray, ...]:
+    """S² and U of the training rows, and the held-out rows' X V S. A block of columns at a time stays in the cache."""
+    size, predictors = np.count_nonzero(~is_held_out), np.arange(len(group.means))[group.x]
+    within, across = np.zeros((size, size)), np.zeros((len(is_held_out) - size, size))
+    for start in range(0, len(predictors), BLOCK_COLUMNS):
+        training, held_out, scales = _split(
+            group, as_slice(predictors[start : start + BLOCK_COLUMNS]), is_held_out
+        )
+        training *= scales
+        within += training @ training.T
+        across += held_out * scales @ training.T
+    squares, scores = real_eigenvectors(within)
+    return squares, scores, across @ scores
+
+
+def _split_by_columns(group: _WideGroup, is_held_out: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The same, for rows that are more numerous still than the columns."""
+    training, held_out, scales = _split(group, group.x, is_held_out)
+    axes = principal_axes(training, scales, may_blur=True)
+    return axes.spreads**2, axes.scores, axes.to_axes(held_out) * axes.spreads

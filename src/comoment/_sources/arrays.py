@@ -1,15 +1,17 @@
 """Arrays that are passed beside the data, or in place of it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from comoment._errors import ComomentError, listed
-from comoment._sources.base import Schema, Source, Wrapper
+from comoment._sources.base import Kind, Schema, Source, Wrapper
 from comoment._sources.batches import length, tables
 from comoment._sources.memory import TableSource, as_table
 from comoment._sources.series import cut, is_from
+
+_WIDE = 64  # columns, from which making each would take longer than using them all
 
 
 def named_columns(values: Any, role: str, taken: Collection[str] = ()) -> dict[str, Any]:
@@ -60,6 +62,50 @@ def stacked(rows: Sequence[Any], role: str) -> np.ndarray:
         raise ComomentError(f"The rows of {role} differ in length. Give each the same number of values.")
     array = np.array(rows)
     return np.array(rows, object) if array.dtype.kind == "U" else array  # numbers beside text stay numbers
+
+
+class Matrix(NamedTuple):
+    """A wide array of floats, which stands for each of its columns so that none is made until it is wanted."""
+
+    array: np.ndarray
+    role: str
+    names: list[str]
+
+
+def matrix_columns(values: Any, role: str, taken: Collection[str]) -> dict[str, Any]:
+    """`named_columns` for a `Gathered` table."""
+    is_matrix = type(values) is np.ndarray and values.ndim == 2 and values.dtype in (np.float32, np.float64)
+    if not is_matrix or values.shape[1] < _WIDE or any(name.startswith(role) for name in taken):
+        return named_columns(values, role, taken)
+    names = [f"{role}{place}" for place in range(values.shape[1])]
+    return dict.fromkeys(names, Matrix(values, role, names))
+
+
+class Gathered(TableSource):
+    """The arrays that were passed in place of data."""
+
+    def __init__(self, columns: Mapping[str, Any]) -> None:
+        super().__init__(columns, columns.__getitem__)
+        self._matrices = list({own.role: own for own in columns.values() if type(own) is Matrix}.values())
+        for matrix in self._matrices:
+            self._kinds.update(dict.fromkeys(matrix.names, Kind.NUMBER))
+
+    def floats_among(self, names: Sequence[str]) -> Sequence[str]:
+        wanted = set(names)
+        return max((own.names for own in self._matrices if wanted.issuperset(own.names)), key=len, default=())
+
+    def stated_kind(self, name: str) -> Kind:
+        return Kind.NUMBER if type(self._column(name)) is Matrix else super().stated_kind(name)
+
+    def floats(self, names: Sequence[str]) -> np.ndarray | None:
+        matrix = self._column(names[0])
+        return matrix.array if type(matrix) is Matrix and matrix.names == list(names) else None
+
+    def _values(self, name: str) -> Any:
+        matrix = self._column(name)
+        if type(matrix) is Matrix:
+            return matrix.array[:, int(name.removeprefix(matrix.role))]
+        return super()._values(name)
 
 
 class Extended(Wrapper):

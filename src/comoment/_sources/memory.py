@@ -1,5 +1,6 @@
 """Tables that are already in memory."""
 
+import collections
 import functools
 import itertools
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
@@ -50,7 +51,12 @@ class TableSource(TypedSource):
 
     def block(self, names: Sequence[str]) -> np.ndarray:
         """Numeric columns as one array of floats, rows by columns, with NaN for what is missing."""
-        return block_of(self.batch(names).values())
+        floats = self.floats(names)
+        return block_of(self.batch(names).values()) if floats is None else floats
+
+    def floats(self, names: Sequence[str]) -> np.ndarray | None:
+        """The same, if they all have one type of float and it takes no work for each: then nothing is rounded."""
+        return None
 
     def stated_kind(self, name: str) -> Kind:
         series = self.series(name)
@@ -60,6 +66,10 @@ class TableSource(TypedSource):
         if type(series) is np.ndarray and series.dtype.kind == "O" and is_empty(series):
             return Kind.TEXT
         return kind_of(series)
+
+    def floats_among(self, names: Sequence[str]) -> Sequence[str]:
+        """As many of some columns as `floats` can give together."""
+        return names if names and self.floats(names[:1]) is not None else ()
 
     def read(self, names: Sequence[str], labels: Collection[str]) -> Generator[Batch, None, None]:
         yield self.batch(names)
@@ -117,10 +127,10 @@ class _ArrayTable(TableSource):
     def stated_kind(self, name: str) -> Kind:
         return self._stated or super().stated_kind(name)
 
-    def block(self, names: Sequence[str]) -> np.ndarray:
+    def floats(self, names: Sequence[str]) -> np.ndarray | None:
         if type(self._array) is np.ndarray and self._array.dtype in (np.float32, np.float64):
             return self._array[:, self._places_of(names)]
-        return super().block(names)
+        return None
 
     def _values(self, name: str) -> Any:
         return self._array[:, self._places[name]]
@@ -140,6 +150,13 @@ class _FrameTable(TableSource):
             return kind_of_type(self._dtypes[self._places[name]]) or super().stated_kind(name)
         return super().stated_kind(name)
 
+    def floats_among(self, names: Sequence[str]) -> Sequence[str]:
+        by_type = collections.defaultdict(list)
+        for name in names:
+            if name not in self.index_columns:
+                by_type[self._dtypes[self._places[name]]].append(name)
+        return super().floats_among(max(by_type.values(), key=len, default=[]))
+
     def _are_floats(self, names: Sequence[str], doubles: Any, singles: Any) -> bool:
         if any(name in self.index_columns for name in names):
             return False
@@ -158,10 +175,10 @@ class PandasTable(_FrameTable):
             self.index_columns = [name for name in map(str, levels) if name not in taken]
         super().__init__([*labels, *self.index_columns], frame.__getitem__, frame.index)
 
-    def block(self, names: Sequence[str]) -> np.ndarray:
+    def floats(self, names: Sequence[str]) -> np.ndarray | None:
         if self._are_floats(names, np.dtype(np.float64), np.dtype(np.float32)):
             return np.asarray(self._frame.iloc[:, self._places_of(names)])
-        return super().block(names)
+        return None
 
     def _values(self, name: str) -> Any:
         if name in self.index_columns:
@@ -178,12 +195,12 @@ class _PolarsTable(_FrameTable):
         self._frame = frame
         super().__init__(frame.columns, frame.get_column)
 
-    def block(self, names: Sequence[str]) -> np.ndarray:
+    def floats(self, names: Sequence[str]) -> np.ndarray | None:
         import polars as pl
 
         if self._are_floats(names, pl.Float64(), pl.Float32()):
             return self._frame[:, self._places_of(names)].to_numpy()  # type: ignore[no-any-return]
-        return super().block(names)
+        return None
 
 
 def as_table(data: Any, prefix: str = "x") -> TableSource | None:
