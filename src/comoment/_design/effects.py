@@ -1,14 +1,18 @@
 """A fixed effect, absorbed by pooling the co-moments about each level's own means."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from comoment._moments.keys import key_part
+from comoment._moments.levels import Levels
 from comoment._moments.merging import coarser_keys
 from comoment._moments.summary import Moments
+from comoment._numerics.in_place import runs
+from comoment._numerics.level_sums import means_only
 from comoment._numerics.project import project_twofold
 from comoment._numerics.twofold import Twofold
 
@@ -17,8 +21,7 @@ from comoment._numerics.twofold import Twofold
 class FixedEffect:
     """A level belongs to one group. Levels are in the order of their groups."""
 
-    levels: Moments
-    """The summary of each level, kept by the groups and then by the effect."""
+    levels: Levels
     total: Moments
     """The summary of each group, which includes what its levels explain."""
     group_of_level: np.ndarray
@@ -42,16 +45,29 @@ class FixedEffect:
 
     def centres(self, columns: Sequence[int], weights: Twofold) -> np.ndarray:
         """Combinations × levels: each level's means, less its group's, combined by that group's weights."""
-        about = self.total.sums.of_groups(self.group_of_level if self.total.by else slice(None))
-        gaps = self.levels.sums.mean_gaps(columns, about)
-        edges = np.searchsorted(self.group_of_level, np.arange(len(self.total.counts) + 1))
-        return np.where(self.levels.counts > 0, project_twofold(gaps, edges, weights), np.nan)
+        centres = np.empty((weights.shape[2], len(self.group_of_level)))
+        for run in runs(len(self.group_of_level), 16 * self.levels.sums.width):
+            groups = self.group_of_level[run]
+            own = slice(groups[0], groups[-1] + 1)
+            about = means_only(self.total.sums).of_groups(groups if self.total.by else own)
+            gaps = self.levels.sums.of_levels(run).as_sums().mean_gaps(columns, about)
+            edges = np.searchsorted(groups, np.arange(own.start, own.stop + 1))
+            centres[:, run] = project_twofold(gaps, edges, weights.of_groups(own))
+        centres[:, self.levels.counts == 0] = np.nan
+        return centres
+
+    def changed(self, change: Callable[[Moments], Moments]) -> "FixedEffect":
+        total = change(self.total)
+        return FixedEffect(
+            self.levels.changed(change, self.total, total.sums.width), total, self.group_of_level
+        )
 
     def of_group(self, place: int) -> "FixedEffect":
         own = slice(*np.searchsorted(self.group_of_level, [place, place + 1]))
-        levels = self.levels.of_groups(own)
+        levels = self.levels.of_levels(own)
         if len(levels.by) > len(self.total.by):
-            levels = dataclasses.replace(levels, by=(self.name,), keys=tuple(levels.key_part(self.name)))
+            keys = tuple(key_part(levels.by, levels.keys, self.name))
+            levels = dataclasses.replace(levels, by=(self.name,), keys=keys)
         return FixedEffect(levels, self.total.of_group(place), np.zeros(len(levels.keys), np.int64))
 
 
@@ -60,4 +76,4 @@ def absorb(levels: Moments, groups: Sequence[str]) -> tuple[Moments, FixedEffect
     keys, group_of_level = coarser_keys(levels, groups)
     total = levels.combined(groups, keys, group_of_level)
     within = levels.combined(groups, keys, group_of_level, between=False)
-    return within, FixedEffect(levels, total, group_of_level)
+    return within, FixedEffect(Levels.of(levels), total, group_of_level)

@@ -11,6 +11,7 @@ from comoment._design.scan import Selection, infinite
 from comoment._design.spec import Spec
 from comoment._design.study import Study
 from comoment._moments.layout import Layout
+from comoment._moments.levels import Levels
 from comoment._moments.summary import Moments
 from comoment._numerics.columns import Column, Table
 from comoment._numerics.project import about_zero, project
@@ -180,7 +181,7 @@ class Projector:
         order = order[np.count_nonzero(groups < 0) :]
         return rows.taking(order), Runs.of(groups[order])
 
-    def _places(self, summary: Moments, batch: Batch) -> np.ndarray:
+    def _places(self, summary: Moments | Levels, batch: Batch) -> np.ndarray:
         """Each row's place among a summary's keys, or −1."""
         _, codes, keys = group_codes(batch, summary.by)
         places = summary.places_of(keys)

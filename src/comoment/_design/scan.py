@@ -18,7 +18,7 @@ from comoment._design.spec import Spec
 from comoment._errors import ComomentError
 from comoment._moments.accumulate import BadValue, summarize
 from comoment._moments.labels import with_spelling_notes
-from comoment._moments.merging import merged
+from comoment._moments.merging import Keyed, merged
 from comoment._moments.summary import Moments
 from comoment._sources import series
 from comoment._sources.base import Distributed, Source
@@ -87,9 +87,14 @@ def first_pass(source: Source, spec: Spec, by: tuple[str, ...] = ()) -> Moments:
         summary = source.reduce(spec.columns, functools.partial(_summarize_source, spec, by), merged)
     else:
         summary = _summarize_source(spec, by, source)
+    return concluded(summary, source, spec, summary)
+
+
+def concluded(summary: Moments, source: Source, spec: Spec, keyed: Keyed) -> Moments:
+    """A pass's summary, with what can be said only once every row has been read."""
     if spec.weights:
         _check_total_weight(summary)
-    notes = with_spelling_notes(source.notes(), summary.layout, summary.by, summary.keys)
+    notes = with_spelling_notes(source.notes(), summary.layout, keyed.by, keyed.keys)
     if notes or spec.where:
         return dataclasses.replace(summary, notes=notes, where=spec.where.text if spec.where else None)
     return summary
@@ -102,10 +107,12 @@ def _summarize_source(spec: Spec, by: tuple[str, ...], source: Source) -> Moment
         return merged(parts)
 
 
-def summarize_rows(spec: Spec, by: tuple[str, ...], label: str, rows: Selection) -> Moments:
+def summarize_rows(
+    spec: Spec, by: tuple[str, ...], label: str, rows: Selection, exact: bool = False
+) -> Moments:
     encoded = encode(spec, rows.batch)
     try:
-        summary = summarize(encoded._replace(groups=group_codes(rows.batch, by)) if by else encoded)
+        summary = summarize(encoded._replace(groups=group_codes(rows.batch, by)) if by else encoded, exact)
     except BadValue as bad:
         place = rows.place_of(bad.row, label)
         for term, span in encoded.layout.spans.items():

@@ -20,6 +20,7 @@ from comoment._moments.layout import MOST_COLUMNS
 from comoment._moments.merging import regrouped
 from comoment._moments.summary import Moments
 from comoment._numerics.factor import Factor, factor
+from comoment._numerics.level_sums import with_comoments
 from comoment._numerics.marginals import Marginals
 from comoment._numerics.sums import Sums
 from comoment._reading import Reading
@@ -121,7 +122,9 @@ class Study:
         effect, cells = self.effect, self.cells and change(self.cells)
         if effect is None:
             return dataclasses.replace(self, summary=change(self.summary), spec=spec, cells=cells)
-        within, effect = absorb(change(effect.levels), spec.groups)
+        effect = effect.changed(change)
+        sums = with_comoments(effect.total.sums, change(self.summary).sums)
+        within = dataclasses.replace(effect.total, sums=sums)
         return dataclasses.replace(self, summary=within, spec=spec, effect=effect, cells=cells)
 
     def rows(self, purpose: str) -> Source:
@@ -164,17 +167,38 @@ def study_rows(source: Source, spec: Spec, notes: tuple[str, ...] = ()) -> Study
     if spec.folding and spec.clusters and source.rereadable:
         dealt = deal_clusters(_cluster_keys(source, spec), spec)
         spec = dataclasses.replace(spec, folding=spec.folding._replace(of_clusters=dealt))
-    if spec.penalized and len(spec.terms) >= WIDE_FROM and not spec.effects:
+    if may_be_wide(spec):
         if len(spec.terms) > MOST_COLUMNS:
             check_rereadable(source, PURPOSE)
         if source.rereadable and (wide := wide_pass(source, spec)):
             return Study(wide[0], spec, source, notes=notes, held=wide[1])
+    if absorbs_as_it_reads(source, spec):
+        from comoment._design.absorbing import absorb_rows
+
+        within, effect = absorb_rows(source, spec)
+        return Study(within, spec, source, effect=effect, notes=notes)
+    by = summary_keys(source, spec)
+    kept = first_pass(source, spec.without_folds() if spec.folding and spec.fold_key not in by else spec, by)
+    return study_of_rows(kept, spec, source, notes)
+
+
+def may_be_wide(spec: Spec) -> bool:
+    return spec.penalized and len(spec.terms) >= WIDE_FROM and not spec.effects
+
+
+def summary_keys(source: Source, spec: Spec) -> tuple[str, ...]:
+    """What the first pass keeps its sums by."""
     # A later pass for clusters takes less memory than a summary of each, but not every source allows one.
-    by = spec.groups + spec.effects + (() if source.rereadable else spec.clusters)
-    if spec.folding and (source.rereadable or not spec.clusters):
-        kept = first_pass(source, spec, (*dict.fromkeys(by), spec.fold_key))
-    else:
-        kept = first_pass(source, spec.without_folds() if spec.folding else spec, tuple(dict.fromkeys(by)))
+    by = tuple(dict.fromkeys(spec.groups + spec.effects + (() if source.rereadable else spec.clusters)))
+    return (*by, spec.fold_key) if spec.folding and (source.rereadable or not spec.clusters) else by
+
+
+def absorbs_as_it_reads(source: Source, spec: Spec) -> bool:
+    """Unless clusters need the whole summary of each level."""
+    return bool(spec.effects) and (source.rereadable or not spec.clusters)
+
+
+def study_of_rows(kept: Moments, spec: Spec, source: Source, notes: tuple[str, ...]) -> Study:
     if not kept.by:
         return Study(kept, spec, source, notes=notes)
     return dataclasses.replace(study_summary(kept, spec), source=source, notes=notes)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._moments.layout import Layout
-from comoment._moments.merging import check_groups
+from comoment._moments.limits import check_groups
 from comoment._moments.summary import Moments
 from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics import fields as f

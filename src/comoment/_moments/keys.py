@@ -1,7 +1,9 @@
 """Number the keys of groups as they turn up in one batch after another."""
 
 import itertools
+import operator
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,25 +12,56 @@ class KeyIndex:
     """Store 7 in one file is store "7" in another that also has a store "7b", so text wins where types differ."""
 
     def __init__(self) -> None:
-        self.places: dict[Hashable, int] = {}
+        self._first: Sequence[Hashable] = ()
+        # Every batch may have the same keys, and then comparing them is ten times as quick as looking them up.
+        self._places: dict[Hashable, int] | None = None
 
     def __len__(self) -> int:
-        return len(self.places)
+        return len(self._first if self._places is None else self._places)
+
+    @property
+    def keys(self) -> Sequence[Hashable]:
+        """In the order of their numbers."""
+        return self._first if self._places is None else list(self._places)
 
     def numbered(self, keys: Sequence[Hashable]) -> np.ndarray:
         """Each key's number. A new key gets the next one."""
-        if len(keys) and self.places and _are_text(keys[0]) != _are_text(known := next(iter(self.places))):
+        if not len(self):
+            self._first, self._places = keys, None
+        if self._are_the_first(keys):
+            return np.arange(len(keys))
+        places = self._lookup()
+        if len(keys) and _are_text(keys[0]) != _are_text(known := next(iter(places))):
             texts = [ours or theirs for ours, theirs in zip(_are_text(known), _are_text(keys[0]))]
-            self.places = {_as_text(key, texts): place for key, place in self.places.items()}
-        numbers = self.found(keys)
+            places = self._places = {_as_text(key, texts): place for key, place in places.items()}
+        numbers = places_in(places, keys)
         new = np.flatnonzero(numbers < 0)
-        numbers[new] = np.arange(len(self), len(self) + len(new))
-        keys = _spelled_like(keys, self.places)
-        self.places.update(zip([keys[at] for at in new.tolist()], numbers[new].tolist()))
+        numbers[new] = np.arange(len(places), len(places) + len(new))
+        keys = _spelled_like(keys, places)
+        places.update(zip([keys[at] for at in new.tolist()], numbers[new].tolist()))
         return numbers
 
     def found(self, keys: Sequence[Hashable]) -> np.ndarray:
-        return places_in(self.places, keys)
+        """Each key's number, or −1."""
+        return np.arange(len(keys)) if self._are_the_first(keys) else places_in(self._lookup(), keys)
+
+    def in_order(self) -> tuple[Sequence[Any], np.ndarray | None]:
+        """The keys sorted, and the number of each; None if that is their order already."""
+        keys: Sequence[Any] = self.keys
+        if (ordered := tuple(sorted(keys))) == tuple(keys):
+            return ordered, None
+        return ordered, places_in(self._lookup(), ordered)
+
+    def _are_the_first(self, keys: Sequence[Hashable]) -> bool:
+        first = self._first
+        if len(keys) != len(first):
+            return False
+        return keys is first or (keys == first if type(keys) is type(first) else tuple(keys) == tuple(first))
+
+    def _lookup(self) -> dict[Hashable, int]:
+        if self._places is None:
+            self._places = dict(zip(self._first, range(len(self._first))))
+        return self._places
 
 
 def places_in(places: dict[Hashable, int], keys: Sequence[Hashable]) -> np.ndarray:
@@ -36,6 +69,11 @@ def places_in(places: dict[Hashable, int], keys: Sequence[Hashable]) -> np.ndarr
     return np.fromiter(
         map(places.get, _spelled_like(keys, places), itertools.repeat(-1)), np.int64, len(keys)
     )
+
+
+def key_part(by: Sequence[str], keys: Sequence[Any], name: str) -> Sequence[Any]:
+    """Each key's value of one of the `by` columns."""
+    return keys if len(by) == 1 else list(map(operator.itemgetter(by.index(name)), keys))
 
 
 def spelled(key: Hashable) -> tuple[str, ...]:

@@ -3,65 +3,78 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from comoment._errors import ComomentError, listed
-from comoment._moments.keys import KeyIndex
+from comoment._moments.keys import KeyIndex, key_part
 from comoment._moments.labels import with_spelling_notes
-from comoment._moments.layout import NUMBER
-from comoment._moments.ledger import entries_of, joined
+from comoment._moments.layout import NUMBER, Layout
+from comoment._moments.ledger import Entry, entries_of, joined
+from comoment._moments.limits import check_groups
 from comoment._moments.summary import Moments
+from comoment._numerics import in_place
+from comoment._numerics.in_place import chosen
 from comoment._numerics.sums import Sums
 
-MOST_GROUPED_BYTES = 8 << 30
 _FIRST = np.zeros(1, np.int64)
 
 
-def check_groups(groups: int, width: int, by: Sequence[str]) -> None:
-    most = MOST_GROUPED_BYTES // (16 * width * width + 32 * width + 40)
-    if groups > most:
-        raise ComomentError(
-            f"{listed(by)} makes {groups:,} groups or more, and with {width:,} columns the limit is {most:,} "
-            f"({MOST_GROUPED_BYTES >> 30} GB). Use fewer groups or columns, or filter the rows and work in parts."
-        )
+class Keyed(Protocol):
+    """Anything that is kept by key."""
+
+    @property
+    def by(self) -> tuple[str, ...]: ...
+
+    @property
+    def keys(self) -> Sequence[Any]: ...
 
 
 def merged(parts: Iterable[Moments]) -> Moments:
     """The summary of all the parts' rows. There must be at least one part, and none is changed."""
-    parts = iter(parts)
-    first, total = next(parts), None
+    total = RunningTotal()
     for part in parts:
-        total = total or _Total(first)
         total.add(part)
-    return total.result() if total else first
+    return total.result()
 
 
-class _Total:
-    """A running total that is merged into in place, so that a part costs its own size and not the total's."""
+class RunningTotal:
+    """It is merged into in place, so that a part costs its own size, in time and memory, and not the total's."""
 
-    def __init__(self, first: Moments) -> None:
+    def __init__(self) -> None:
+        self._settled: Moments | None = None
+        """The total as others know it, which must not change: the first part, or the last result."""
+        self._is_empty = True
+
+    @property
+    def layout(self) -> Layout:
+        return (self._settled or self.summary).layout
+
+    def _start_from(self, first: Moments, needs_ledger: bool) -> None:
+        self._settled = None
         self.summary = dataclasses.replace(first, sums=Sums(*[array.copy() for array in first.sums]))
         self.index = KeyIndex()
         self.index.numbered(first.keys)
         self.missing, self.keyless = Counter(first.missing), first.keyless
         self.precision, self.notes = first.precision, dict.fromkeys(first.notes)
-        self.inputs, self.conditions = first.inputs, {first.where: None}
-        self.reading = first.reading
+        self.inputs: tuple[Entry, ...] = entries_of(first) if needs_ledger else ()
+        self.conditions, self.reading = {first.where: None}, first.reading
 
     def add(self, part: Moments) -> None:
-        _check_alike(self.summary, part)
-        if self.inputs or part.inputs:
-            self.inputs, notes = joined(self.inputs or entries_of(self.result()), entries_of(part))
+        if self._is_empty:
+            self._settled, self._is_empty = part, False
+            return
+        _check_alike(self._settled or self.summary, part)
+        if part.inputs and not (self._settled or self).inputs:
+            self.result()  # which the ledger describes
+        if self._settled:
+            self._start_from(self._settled, needs_ledger=bool(self._settled.inputs or part.inputs))
+        if self.inputs:
+            self.inputs, notes = joined(self.inputs, entries_of(part))
             self.notes.update(dict.fromkeys(notes))
         if part.layout != self.summary.layout:
-            self.summary = dataclasses.replace(self.summary, precision=self.precision)
-            self.summary, part = _typed_like(self.summary, part), _typed_like(part, self.summary)
-            layout = self.summary.layout.union(part.layout)
-            check_groups(len(self.index), len(layout.cells), part.by)
-            self.summary = self.summary.arranged(layout)
-            self.precision, part = self.summary.precision, part.arranged(layout)
+            part = self._aligned(part)
         targets = self._targets(part.keys) if part.by else _FIRST
         if stated := self.summary.stated or part.stated:
             slack = sum(side.stated.slack for side in (self.summary, part) if side.stated)
@@ -75,25 +88,49 @@ class _Total:
             self.reading = self.reading.followed_by(part.reading) if self.reading else part.reading
         self.notes.update(dict.fromkeys(part.notes))
 
+    def _aligned(self, part: Moments) -> Moments:
+        """Give the total and a part the same columns."""
+        total = _typed_like(dataclasses.replace(self.summary, precision=self.precision), part)
+        part = _typed_like(part, total)
+        layout = total.layout.union(part.layout)
+        check_groups(len(self.index), len(layout.cells), part.by)
+        if not total.by:
+            total = total.arranged(layout)
+        elif layout != total.layout:
+            places, precision = layout.places_in(total.layout), np.append(total.precision, 0.0)
+            sums = Sums(*map(in_place.owned, total.sums))
+            in_place.transform(sums.centre, lambda own: chosen(own, places, 1))
+            in_place.transform(sums.cross, lambda own: chosen(chosen(own, places, 1), places, 2))
+            total = dataclasses.replace(total, layout=layout, sums=sums, precision=precision[places])
+        self.summary, self.precision = total, total.precision
+        return part.arranged(layout)
+
     def _targets(self, keys: Sequence[Hashable]) -> np.ndarray:
-        targets, places, sums = self.index.numbered(keys), self.index, self.summary.sums
-        if len(places) > len(sums.kept_rows):
-            check_groups(len(places), sums.width, self.summary.by)
-            larger = Sums.empty(max(len(places), len(sums.kept_rows) * 3 // 2), sums.width)
-            for room, old in zip(larger, sums):
-                room[: len(old)] = old
-            self.summary = dataclasses.replace(self.summary, sums=larger)
+        targets, sums = self.index.numbered(keys), self.summary.sums
+        if len(self.index) > len(sums.kept_rows):
+            check_groups(len(self.index), sums.width, self.summary.by)
+            self._resize(max(len(self.index), len(sums.kept_rows) * 17 // 16))
         return targets
 
+    def _resize(self, groups: int) -> None:
+        sums = Sums(*map(in_place.owned, self.summary.sums))
+        for array in sums:
+            in_place.resize(array, groups)
+        self.summary = dataclasses.replace(self.summary, sums=sums)
+
     def result(self) -> Moments:
-        keys: list[Any] = sorted(self.index.places)
-        sums, notes = self.summary.sums, [*self.notes, *self._condition_notes()]
+        if self._settled:
+            return self._settled
+        keys, order = self.index.in_order()
         if self.summary.by:
-            sums = sums.of_groups(np.fromiter(map(self.index.places.get, keys), np.int64, len(keys)))
-        return dataclasses.replace(
+            self._resize(len(keys))
+        if order is not None:
+            for array in self.summary.sums:
+                in_place.reorder(array, order)
+        notes = [*self.notes, *self._condition_notes()]
+        self._settled = dataclasses.replace(
             self.summary,
-            sums=sums,
-            keys=tuple(keys),
+            keys=keys,
             precision=self.precision,
             missing=dict(self.missing),
             keyless=self.keyless,
@@ -102,6 +139,7 @@ class _Total:
             reading=self.reading,
             where=self.summary.where if len(self.conditions) == 1 else None,
         )
+        return self._settled
 
     def _condition_notes(self) -> list[str]:
         if len(self.conditions) == 1:
@@ -148,11 +186,13 @@ def regrouped(summary: Moments, by: Sequence[str]) -> Moments:
     return summary.combined(by, *coarser_keys(summary, by))
 
 
-def coarser_keys(summary: Moments, by: Sequence[str]) -> tuple[Sequence[Any], np.ndarray]:
+def coarser_keys(summary: Keyed, by: Sequence[str]) -> tuple[Sequence[Any], np.ndarray]:
     """The keys that some of a summary's key columns make, and where each of its groups is among them."""
     if not by:
-        return (), np.zeros(len(summary.counts), np.int64)
-    parts = [summary.key_part(name) for name in by]
+        return (), np.zeros(len(summary.keys) if summary.by else 1, np.int64)
+    if tuple(by) == summary.by and isinstance(summary, Moments):
+        return summary.keys, np.arange(len(summary.keys))
+    parts = [key_part(summary.by, summary.keys, name) for name in by]
     coarse = parts[0] if len(by) == 1 else list(zip(*parts))
     places = {key: place for place, key in enumerate(sorted(set(coarse)))}
     return tuple(places), np.fromiter(map(places.__getitem__, coarse), np.int64, len(coarse))

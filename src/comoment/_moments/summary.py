@@ -2,7 +2,6 @@
 
 import dataclasses
 import numbers
-import operator
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from comoment._errors import ComomentError, counted, listed
-from comoment._moments.keys import places_in
+from comoment._moments.keys import key_part, places_in
 from comoment._moments.layout import Layout, Term
 from comoment._moments.ledger import Entry
 from comoment._moments.weights import UNWEIGHTED, Weights
@@ -199,9 +198,7 @@ class Moments(Result):
 
     def key_part(self, name: str) -> Sequence[Any]:
         """Each group's value of one of the `by` columns."""
-        return (
-            self.keys if len(self.by) == 1 else list(map(operator.itemgetter(self.by.index(name)), self.keys))
-        )
+        return key_part(self.by, self.keys, name)
 
     def group(self, key: Any) -> "Moments":
         """One group's summary."""

@@ -89,7 +89,7 @@ def _stand_ins(
         units = model.summary.sums.of_groups(groups).of_columns(columns)
         about = units if model.intercept else None
         if effect and levels is not None:
-            about = effect.levels.sums.of_groups(levels).of_columns(columns)
+            about = effect.levels.sums.of_levels(levels).of_columns(projection.columns).as_sums()
         rows, weights = stand_in_rows(cells.sums.of_groups(own).of_columns(columns), about, units)
         runs = Runs.of(np.repeat(groups, size))
         values = project_twofold(rows, runs.edges, projection.weights.of_groups(runs.groups))

@@ -1,10 +1,9 @@
 """A Dask frame: each partition is summarized on its worker."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, Protocol, cast, runtime_checkable
 
 from comoment._moments.layout import Layout, ordered
-from comoment._moments.summary import Moments
 from comoment._sources.base import Distributed, Kind, Part, Source
 from comoment._sources.dates import FIRST_CELLS
 from comoment._sources.memory import PandasTable
@@ -48,7 +47,17 @@ class DaskSource(Distributed, TypedSource):
             parts = [delayed(combine)(parts[at : at + _FAN_IN]) for at in range(0, len(parts), _FAN_IN)]
         total = parts[0].compute()
         unknown = [str(label) for label in labels if _has_unknown_categories(frame[label])]
-        return cast(Part, _sort_levels(total, unknown) if isinstance(total, Moments) else total)
+        return cast(Part, _sort_levels(total, unknown) if isinstance(total, _Arrangeable) else total)
+
+
+@runtime_checkable
+class _Arrangeable(Protocol):
+    """A summary, or the running sums of one."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    def arranged(self, layout: Layout) -> "_Arrangeable": ...
 
 
 class _Job:
@@ -71,7 +80,7 @@ def _has_unknown_categories(column: Any) -> bool:
     return column.dtype == "category" and not column.cat.known
 
 
-def _sort_levels(summary: Moments, columns: list[str]) -> Moments:
+def _sort_levels(summary: _Arrangeable, columns: list[str]) -> _Arrangeable:
     """Categories that each partition found for itself have no declared order, and partitions must not give one."""
     variables = dict(summary.layout.variables)
     for name in variables.keys() & {*columns, *[f"C({column})" for column in columns]}:

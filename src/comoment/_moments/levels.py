@@ -1,0 +1,58 @@
+"""`Levels`: what is kept of each level of a fixed effect, which is a row's worth and not a matrix."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from comoment._moments.keys import KeyIndex
+from comoment._moments.summary import Moments
+from comoment._numerics.in_place import runs
+from comoment._numerics.level_sums import LevelSums
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    by: tuple[str, ...]
+    """The columns of the groups, and then of the effect."""
+    keys: Sequence[Any]
+    sums: LevelSums
+    are_counted: bool
+    """Whether the weights repeat rows."""
+
+    @staticmethod
+    def of(summary: Moments) -> "Levels":
+        return Levels(summary.by, summary.keys, LevelSums.of(summary.sums), summary.weights.are_counts)
+
+    @cached_property
+    def total_weights(self) -> np.ndarray:
+        return self.sums.total_weight.copy()
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return self.total_weights if self.are_counted else self.sums.kept_rows.copy()
+
+    @cached_property
+    def _index(self) -> KeyIndex:
+        index = KeyIndex()
+        index.numbered(self.keys)
+        return index
+
+    def places_of(self, keys: Sequence[Any]) -> np.ndarray:
+        """Where each key is, or −1."""
+        return self._index.found(keys)
+
+    def of_levels(self, places: slice) -> "Levels":
+        return dataclasses.replace(self, keys=self.keys[places], sums=self.sums.of_levels(places))
+
+    def changed(self, change: Callable[[Moments], Moments], total: Moments, width: int) -> "Levels":
+        """With the `width` columns that `change` derives. A few levels at a time pose as the groups of `total`."""
+        sums = LevelSums.empty(len(self.keys), width)
+        for run in runs(len(self.keys), self.sums.width**2):
+            own = self.sums.of_levels(run).as_sums(with_cross=True)
+            posing = dataclasses.replace(total, sums=own, by=self.by, keys=self.keys[run])
+            sums.put(run, LevelSums.of(change(posing).sums))
+        return dataclasses.replace(self, sums=sums)

@@ -1,0 +1,134 @@
+"""The rows, weight and means of each level of a fixed effect. Their co-moments are pooled, and kept apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from comoment._numerics import fields as f
+from comoment._numerics import in_place
+from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.native import Kernel
+from comoment._numerics.sums import Sums
+
+_add_rows, _add_levels = Kernel("levels.add_rows"), Kernel("levels.add_levels")
+_EXPONENT = 1  # the kernels hold means halved
+
+
+class LevelSums:
+    """It can be most of a fit's memory, so it grows and is rearranged in place."""
+
+    def __init__(self, records: np.ndarray, width: int) -> None:
+        self._records = records  # level, word, column; as the kernels describe them
+        self.width = width
+
+    @staticmethod
+    def empty(levels: int, width: int) -> "LevelSums":
+        return LevelSums(np.zeros((levels, 3, _padded(width))), width)
+
+    @staticmethod
+    def of(sums: Sums) -> "LevelSums":
+        """The groups of `sums` as levels."""
+        levels = LevelSums.empty(len(sums.tally), sums.width)
+        records, exponents = levels._records, sums.exponents()[:, None] - _EXPONENT
+        np.ldexp(sums.centre[..., f.ORIGIN :].mT, exponents, out=records[..., : sums.width])
+        records[:, 0, -1], records[:, 1:, -1] = sums.kept_rows, sums.tally[:, f.WEIGHT :]
+        return levels
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    @property
+    def kept_rows(self) -> np.ndarray:
+        return self._records[:, 0, -1]
+
+    @property
+    def total_weight(self) -> np.ndarray:
+        return self._records[:, 1, -1]
+
+    def means_of(self, columns: Sequence[int]) -> np.ndarray:
+        return np.ldexp(self._records[..., columns].sum(axis=1), _EXPONENT)  # type: ignore[no-any-return]
+
+    def of_levels(self, levels: slice | np.ndarray) -> "LevelSums":
+        return LevelSums(self._records[levels], self.width)
+
+    def of_columns(self, columns: Sequence[int]) -> "LevelSums":
+        return LevelSums(in_place.chosen(self._records, self._places(columns), 2), len(columns))
+
+    def _places(self, columns: Sequence[int] | np.ndarray) -> np.ndarray:
+        """Where each column of the records of some columns comes from."""
+        places = np.full(_padded(len(columns)), -1)
+        places[: len(columns)], places[-1] = columns, self._records.shape[2] - 1
+        return places
+
+    def as_sums(self, with_cross: bool = False) -> Sums:
+        """Each level as a group whose rows all lie at its means. Its zero co-moments are there only if asked for."""
+        levels, width = len(self), self.width
+        size = width if with_cross else 0
+        sums = Sums(np.zeros((levels, 5)), np.empty((levels, width, 4)), np.zeros((levels, size, size, 2)))
+        sums.tally[:, f.ROWS], sums.tally[:, f.WEIGHT :] = self.kept_rows, self._records[:, 1:, -1]
+        means = self._records[..., :width]
+        exponents = np.frexp(means.sum(axis=1))[1].clip(-1000, 1000)
+        sums.centre[..., f.EXPONENT] = exponents + _EXPONENT
+        np.ldexp(means, -exponents[:, None], out=sums.centre[..., f.ORIGIN :].mT)
+        return sums
+
+    def put(self, levels: slice, part: "LevelSums") -> None:
+        self._records[levels] = part._records
+
+    def grow(self, levels: int) -> None:
+        if not len(self):  # NumPy asks for huge pages here, which make random access quicker
+            self._records = np.zeros((levels, *self._records.shape[1:]))
+        self._records = in_place.owned(self._records)  # a pickle may have left a view
+        in_place.resize(self._records, levels)
+
+    def rearrange(self, columns: np.ndarray) -> None:
+        """Keep the chosen columns, in order. −1 stands for a column of zeros."""
+        places, self.width = self._places(columns), len(columns)
+        self._records = in_place.owned(self._records)
+        in_place.transform(self._records, lambda records: in_place.chosen(records, places, 2))
+
+    def reorder(self, levels: np.ndarray) -> None:
+        in_place.reorder(self._records, levels)
+
+    def add_rows(
+        self, table: Table, is_weighted: bool, targets: np.ndarray, edges: np.ndarray, into: Sums
+    ) -> None:
+        """Add each complete row to its level, and what it adds within that level to its group of `into`.
+
+        Group g has rows edges[g] to edges[g + 1].
+        """
+        work = self._scratch(len(targets))
+        _add_rows(table.description, int(is_weighted), targets, edges, self._records, *into, *work)
+
+    def add_levels(self, part: "LevelSums", targets: np.ndarray, groups: np.ndarray, into: Sums) -> None:
+        """The same for other rows of the levels. What varies within the part is not added."""
+        order = np.argsort(groups, kind="stable")
+        edges = np.searchsorted(groups[order], np.arange(len(into.tally) + 1))
+        work = self._scratch(len(targets))
+        _add_levels(np.ascontiguousarray(part._records), order, targets, edges, self._records, *into, *work)
+
+    def _scratch(self, rows: int) -> tuple[np.ndarray, ...]:
+        width, padded = self.width, _padded(self.width)
+        block, lanes = np.zeros_like(block_scratch(padded, rows)), np.zeros((3, padded))
+        lanes[0, :width] = 1
+        return block, np.zeros((width, width, 2)), np.zeros((5, width, 4)), lanes
+
+
+def _padded(width: int) -> int:
+    return (width // f.ALIGN + 1) * f.ALIGN
+
+
+def means_only(sums: Sums) -> Sums:
+    """For taking many copies of a group, where only its means are wanted."""
+    return sums._replace(cross=sums.cross[:, :0, :0])
+
+
+def without_spread(sums: Sums) -> Sums:
+    """Room to pool co-moments in, for the same groups. Its means stay zero, so merging adds nothing between."""
+    return Sums.empty(len(sums.tally), sums.width)._replace(tally=sums.tally.copy())
+
+
+def with_comoments(sums: Sums, pooled: Sums) -> Sums:
+    """The counts, means and units of `sums`, with the co-moments of `pooled`."""
+    shifts = pooled.exponents() - sums.exponents()
+    return sums._replace(cross=np.ldexp(pooled.cross, (shifts[:, :, None] + shifts[:, None, :])[..., None]))
