@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from comoment._design.formula.expressions import Expression
     from comoment._design.formula.reading import Formula
     from comoment._design.formula.stored import StoredVariables
+    from comoment._design.stack import Stack
 
 _MOST_KEYS = 8  # a longer list of strings that are not columns is a label for each row
 
@@ -228,12 +229,27 @@ class RowInput:
         source = self.source if source is None else source
         spec = self.spec(source, terms, roles)
         study = study_rows(source, spec, tuple(self._notes))
+        self._check(source, study)
+        return study
+
+    def study_of_several(self, terms: Sequence[Term], names: list[str], roles: Roles) -> "Study | Stack":
+        """One pass, in which each response keeps its own complete rows."""
+        from comoment._design.responses import MOST_TOGETHER, study_responses
+        from comoment._design.stacking import Responses
+
+        source = self.source
+        spec = self.spec(source, [*terms, *zip(names[:MOST_TOGETHER])], roles)
+        responses = Responses(spec.with_terms(*self._formulas.with_support(terms)), names)
+        found = study_responses(source, responses, tuple(self._notes))
+        self._check(source, found if isinstance(found, Study) else found.study_of(0))
+        return found
+
+    def _check(self, source: Source, study: Study) -> None:
         if self._table:
             check_not_a_matrix(self._table, study.summary.rows_read)
-        if spec.categories:
-            texts = [name for name in spec.categories if source.schema[name] is Kind.TEXT]
+        if study.spec.categories:
+            texts = [name for name in study.spec.categories if source.schema[name] is Kind.TEXT]
             check_levels(study.summary, [name for name in texts if name not in source.verbatim])
-        return study
 
 
 class SummaryInput:

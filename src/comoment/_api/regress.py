@@ -110,6 +110,10 @@ def regress(
         check_rereadable(opened.source, f'se="{method.se}"', rows_needed=False)
     if method.ridge:
         roles = roles._replace(folding=method.folding, penalized=True)
+    if len(responses) > 1 and isinstance(opened, RowInput):
+        from comoment._api.several import regress_several
+
+        return regress_several(opened, terms, responses, intercept, roles, method)
     study = opened.study(terms + responses, roles)
     return result_of(analyse(specify(study, terms, responses, intercept), method))
 

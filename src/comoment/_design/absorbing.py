@@ -13,7 +13,7 @@ from comoment._design.effects import FixedEffect
 from comoment._design.encoding import encode, group_codes
 from comoment._design.scan import Selection, concluded, scan, summarize_rows
 from comoment._design.spec import Spec
-from comoment._moments.keys import KeyIndex
+from comoment._moments.keys import KeyIndex, stacked_keys
 from comoment._moments.layout import Layout
 from comoment._moments.levels import Levels
 from comoment._moments.limits import check_levels
@@ -91,6 +91,22 @@ class Absorption:
             self.layout = layout
         return self
 
+    def of_response(self, stacked: Spec, layout: Layout, columns: Sequence[int], place: int) -> "Absorption":
+        """Some of its columns, as one response of a stack, whose layout is given."""
+        own = Absorption(stacked)
+        for theirs, ours in (own.total, self.total), (own.within, self.within):
+            summary = ours.result().arranged(self.layout)
+            keys, sums = (
+                stacked_keys([place], summary.by, summary.keys),
+                summary.sums.of_columns(np.array(columns)),
+            )
+            theirs.add(
+                Moments(layout, sums, summary.precision[columns], {}, summary.weights, stacked.groups, keys)
+            )
+        own.index.numbered(stacked_keys([place], self.by, self.index.keys))
+        own.sums, own.layout = self.sums.of_columns(columns), layout
+        return own
+
     def result(self, source: Source) -> tuple[Moments, FixedEffect]:
         """The summary of what varies within the levels, and the levels."""
         keys, order = self.index.in_order()
@@ -116,10 +132,14 @@ def absorb_rows(source: Source, spec: Spec) -> tuple[Moments, FixedEffect]:
 
 
 def _absorb_source(spec: Spec, source: Source) -> Absorption:
-    most = max(_BATCH_CELLS // (len(spec.terms) + 2 * len(spec.categories) + 1), 1 << 14)
-    parts = scan(source, spec, functools.partial(levelled, spec, source.label), BatchSize(most // 16, most))
+    parts = scan(source, spec, functools.partial(levelled, spec, source.label), absorption_batches(spec))
     with contextlib.closing(parts):
         return absorbed(spec, parts)
+
+
+def absorption_batches(spec: Spec) -> BatchSize:
+    most = max(_BATCH_CELLS // (len(spec.terms) + 2 * len(spec.categories) + 1), 1 << 14)
+    return BatchSize(most // 16, most)
 
 
 def absorbed(spec: Spec, parts: Iterable[LevelledRows | Absorption]) -> Absorption:
@@ -129,9 +149,11 @@ def absorbed(spec: Spec, parts: Iterable[LevelledRows | Absorption]) -> Absorpti
     return found
 
 
-def levelled(spec: Spec, label: str, rows: Selection) -> LevelledRows | Absorption:
+def levelled(
+    spec: Spec, label: str, rows: Selection, total: Moments | None = None
+) -> LevelledRows | Absorption:
     """All the work on a batch that any thread can do. Rows that are spread over many levels wait their turn."""
-    total, edges = summarize_rows(spec, spec.groups, label, rows), np.array([0, length(rows.batch)])
+    total, edges = total or summarize_rows(spec, spec.groups, label, rows), np.array([0, length(rows.batch)])
     if spec.groups:
         groups = group_codes(rows.batch, spec.groups).codes
         rows = rows.taking(np.argsort(groups, kind="stable"))

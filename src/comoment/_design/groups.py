@@ -42,11 +42,11 @@ def first_status(conditions: Mapping[Status, Any]) -> np.ndarray:
     return words[np.argmax(holds, axis=0)]  # type: ignore[no-any-return]
 
 
-def status_notes(statuses: Sequence[str]) -> list[str]:
+def status_notes(statuses: Sequence[str], of: str = "groups") -> list[str]:
     faults = [
         f"{status} ({count:,})" for status, count in Counter(statuses).items() if status != Status.OK.value
     ]
-    return [f"Some groups have a status to check: {', '.join(faults)}."] if faults else []
+    return [f"Some {of} have a status to check: {', '.join(faults)}."] if faults else []
 
 
 class Keys(list[Hashable]):

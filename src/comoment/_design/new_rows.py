@@ -38,7 +38,7 @@ def project_own(
     """Figures for every row of the study's own data that its filter keeps, whether it was complete or not."""
     source = study.rows(purpose)
     check_unchanged(study, purpose)
-    spec = dataclasses.replace(_spec_of(study, terms), where=study.spec.where)
+    spec = dataclasses.replace(_spec_of(study.spec, terms), where=study.spec.where)
     # Rows that were dropped may have levels that no kept row has.
     return _projected(source, spec, Projector(study, projection, spec), finish)
 
@@ -47,8 +47,7 @@ def project_new(
     study: Study, projection: Projection, terms: Sequence[Term], data: Any, finish: Finish = _values
 ) -> np.ndarray:
     """Figures for every row of new data, with NaN where a value is missing."""
-    spec = _spec_of(study, terms)
-    source = _as_source(data, spec.columns)
+    spec, source = _spec_of(study.spec, terms), new_source(study.spec, terms, data)
     return _projected(source, spec, Projector(study, projection, spec, new=True), finish)
 
 
@@ -58,9 +57,14 @@ def project_table(study: Study, projection: Projection, table: Batch) -> Project
     return Projector(study, projection, spec)(select(spec, table, 0))
 
 
-def _spec_of(study: Study, terms: Sequence[Term]) -> Spec:
+def new_source(spec: Spec, terms: Sequence[Term], data: Any) -> Source:
+    """Whatever holds new rows of some of a spec's terms."""
+    return _as_source(data, _spec_of(spec, terms).columns)
+
+
+def _spec_of(spec: Spec, terms: Sequence[Term]) -> Spec:
     return dataclasses.replace(
-        study.spec, terms=tuple(terms), weights=UNWEIGHTED, clusters=(), strata=(), folding=None, where=None
+        spec, terms=tuple(terms), weights=UNWEIGHTED, clusters=(), strata=(), folding=None, where=None
     )
 
 

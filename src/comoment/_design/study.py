@@ -87,7 +87,7 @@ class Study:
             return self
         return dataclasses.replace(self, spec=self.spec.without_folds(), cells=None, held=None)
 
-    def sums_of(self, groups: slice) -> Sums:
+    def sums_of(self, groups: slice | np.ndarray) -> Sums:
         """What `factor` works on."""
         sums = self.summary.sums.of_groups(groups) if self.summary.by else self.summary.sums
         if (

@@ -76,6 +76,15 @@ def key_part(by: Sequence[str], keys: Sequence[Any], name: str) -> Sequence[Any]
     return keys if len(by) == 1 else list(map(operator.itemgetter(by.index(name)), keys))
 
 
+def stacked_keys(places: Sequence[int], by: Sequence[str], keys: Sequence[Hashable]) -> Sequence[Hashable]:
+    """Each key, after the number of each of some responses."""
+    if not by:
+        return places
+    if len(by) == 1:
+        return tuple(itertools.product(places, keys))
+    return tuple([(place, *key) for place in places for key in keys])  # type: ignore[misc]
+
+
 def spelled(key: Hashable) -> tuple[str, ...]:
     """A key in a form that does not depend on its type."""
     return tuple(map(str, _parts(key)))

@@ -22,3 +22,7 @@ def _check(count: int, bytes_each: int, noun: str, width: int, by: Sequence[str]
             f"{listed(by)} makes {count:,} {noun} or more, and with {width:,} columns the limit is {most:,} "
             f"({MOST_GROUPED_BYTES >> 30} GB). Use fewer {noun} or columns, or filter the rows and work in parts."
         )
+
+
+def check_responses(responses: int, apart: int, groups: int, width: int) -> None:
+    pass

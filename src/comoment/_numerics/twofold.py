@@ -36,6 +36,10 @@ class Twofold:
         return Twofold(np.stack([high, low], axis=2))
 
     @staticmethod
+    def zeros(groups: int, rows: int, columns: int) -> "Twofold":
+        return Twofold(np.zeros((groups, rows, 2, columns)))
+
+    @staticmethod
     def side_by_side(parts: Sequence["Twofold"]) -> "Twofold":
         return Twofold(np.concatenate([part.words for part in parts], axis=3))
 
@@ -78,6 +82,10 @@ class Twofold:
         words = np.zeros((groups, height, 2, columns))
         words[:, rows] = self.words
         return Twofold(words)
+
+    def put_columns_as_groups(self, groups: np.ndarray, part: "Twofold") -> None:
+        """Make column c of the part's group g the one column of group groups[g, c]."""
+        self.words[groups, :, :, 0] = part.words.transpose(0, 3, 1, 2)
 
     def where(self, wanted: np.ndarray) -> "Twofold":
         """Zero where `wanted`, which broadcasts to groups × rows × columns, is false."""

@@ -90,21 +90,29 @@ def fit_of_response(fit: Fit, place: int) -> Fit:
 
 def fit_of_group(fit: Fit, place: int) -> Fit:
     """As if the group's rows were all the data: it has its own levels and baselines, and may be refused."""
-    model, sandwich = fit.model.of_group(place), fit.sandwich
+    if fit.sandwich:  # whose notes are of all the groups' clusters
+        fit = dataclasses.replace(fit, sandwich=fit.sandwich._replace(notes=()))
+    return fit_of_part(fit, fit.model.of_group(place), slice(place, place + 1))
+
+
+def fit_of_part(fit: Fit, model: Model, groups: slice) -> Fit:
+    """Of a model of some of the fit's groups, without another pass over the rows."""
+    sandwich, is_single = fit.sandwich, not model.summary.by
     _check_rows(model, penalized=fit.penalty is not None)
     if fit.penalty:
         from comoment._regression.ridge import check_validated, fit_ridge
 
-        penalty = fit.penalty.part(slice(place, place + 1), slice(None))
-        check_validated(~np.isnan(penalty.size))
+        penalty = fit.penalty.part(groups, slice(None))
+        if is_single:
+            check_validated(~np.isnan(penalty.size))
         if model.study.is_wide:  # whose rows are gone
-            return Fit(model, fit.estimates.of_group(place, np.isin(fit.model.x, model.x)), penalty)
+            return Fit(model, fit.estimates.of_group(groups.start, np.isin(fit.model.x, model.x)), penalty)
         return fit_ridge(model, penalty.size, penalty.held_out_errors)
     if sandwich:
         places = {label: at for at, label in enumerate(fit.model.labels)}
-        sandwich = sandwich.of_group(place, np.array([places[label] for label in model.labels], np.int64))
+        sandwich = sandwich.of_groups(groups, np.array([places[label] for label in model.labels], np.int64))
     own = Fit(model, estimate(model), sandwich=sandwich)
-    if own.clusters is not None:
+    if is_single and own.clusters is not None:
         from comoment._regression.clustered import check_clusters
 
         check_clusters(model, int(own.clusters))

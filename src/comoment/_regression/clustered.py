@@ -107,7 +107,7 @@ def clustered(fit: Fit) -> Sandwich:
     df_tests = np.where(clusters > 1, clusters - 1, np.nan)
     root *= np.sqrt(scale)[:, None, None, None]
     keys = tuple(dict.fromkeys(model.study.spec.groups + model.study.spec.clusters))
-    notes = key_spelling_notes(keys, found.index.places)
+    notes = key_spelling_notes(keys, found.index.keys)
     return Sandwich("CR1", root, df_tests, np.concatenate(blind, axis=2), clusters, notes)
 
 

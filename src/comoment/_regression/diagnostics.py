@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -73,8 +73,7 @@ class Diagnostics(Result, Generic[Tests]):
 
         For several fits, a dict by group, by response, or by (response, group).
         """
-        model = self._fit.model
-        axes = [axis for axis in (len(model.y) > 1 and model.response_names, model.summary.keys) if axis]
+        axes = [axis for axis in (len(self._responses) > 1 and self._responses, self._groups) if axis]
         tests = list(map(_breusch_pagan, *[figures.ravel().tolist() for figures in self._evidence]))
         if not axes:
             return tests[0]  # type: ignore[return-value]
@@ -88,6 +87,14 @@ class Diagnostics(Result, Generic[Tests]):
             return []
         where = " in some of the fits" if r2.size > 1 else ""
         return [f'The residual variance changes with the predictors{where}. Consider se="HC3" (--se HC3).']
+
+    @property
+    def _responses(self) -> Sequence[str]:
+        return self._fit.model.response_names
+
+    @property
+    def _groups(self) -> Sequence[Hashable]:
+        return self._fit.model.summary.keys
 
     @property
     def _evidence(self) -> tuple[np.ndarray, ...]:
@@ -107,7 +114,7 @@ class Diagnostics(Result, Generic[Tests]):
         table = {name: figure.T.ravel() for name, figure in zip(BY_ROW, figures)}
         table["row"] = np.repeat(np.arange(start + 1, start + rows + 1), responses)
         if responses > 1:
-            table["response"] = np.tile(self._fit.model.response_names, rows)
+            table["response"] = np.tile(self._responses, rows)
         return table
 
     def _columns(self) -> dict[str, Any]:

@@ -57,8 +57,28 @@ class Estimates(NamedTuple):
     unit_variances: np.ndarray
     """Groups × (E[X] Σxx⁻¹ E[X], then the diagonal of Σxx⁻¹)."""
 
+    @staticmethod
+    def empty(groups: int, responses: int, predictors: int) -> "Estimates":
+        fits = groups, responses
+        return Estimates(
+            Twofold.zeros(groups, predictors, responses),
+            intercepts=np.empty(fits),
+            coordinates=np.empty((*fits, predictors)),
+            rss=np.empty(fits),
+            has_residual=np.empty(fits, bool),
+            rounding=np.empty(fits),
+            spreads=np.empty(fits),
+            kept=np.empty((groups, predictors), bool),
+            unit_variances=np.empty((groups, predictors + 1)),
+        )
+
+    def with_more_rounding(self, norms: np.ndarray) -> "Estimates":
+        """For responses that were factored as if they were exact, whose rounding errors have these norms."""
+        rounding = self.rounding + norms
+        return self._replace(rounding=rounding, has_residual=self.has_residual & (self.rss > rounding**2))
+
     def of_responses(self, places: Sequence[int] | np.ndarray) -> "Estimates":
-        own = {name: getattr(self, name)[:, places] for name in _BY_RESPONSE}
+        own = {name: getattr(self, name)[:, places] for name in BY_RESPONSE}
         return self._replace(slopes=self.slopes.of_columns(places), **own)
 
     def of_group(self, place: int, predictors: np.ndarray) -> "Estimates":
@@ -71,13 +91,17 @@ class Estimates(NamedTuple):
         )
 
 
-_BY_RESPONSE = ("intercepts", "coordinates", "rss", "has_residual", "rounding", "spreads")
+BY_RESPONSE = ("intercepts", "coordinates", "rss", "has_residual", "rounding", "spreads")
 
 
 def estimate(model: Model) -> Estimates:
     """Many groups are factored a few at a time, since their factors would take more memory than their moments."""
     if not model.summary.by:
         return least_squares(model.factor)
+    if bordering := getattr(model.summary.sums, "bordering", None):
+        from comoment._regression.shared_factor import estimate_stacked
+
+        return estimate_stacked(model, bordering)
     runs = group_slices(len(model.summary.counts), len(model.x + model.y))
     slopes, *others = zip(*in_order(functools.partial(_estimate_groups, model, groups) for groups in runs))
     return Estimates(Twofold.of_all_groups(slopes), *map(np.concatenate, others))
@@ -90,5 +114,5 @@ def _estimate_groups(model: Model, groups: slice) -> Estimates:
 
 def side_by_side(parts: Sequence[Estimates]) -> Estimates:
     """The estimates of different responses on the same predictors."""
-    joined = {name: np.concatenate([getattr(part, name) for part in parts], axis=1) for name in _BY_RESPONSE}
+    joined = {name: np.concatenate([getattr(part, name) for part in parts], axis=1) for name in BY_RESPONSE}
     return parts[0]._replace(slopes=Twofold.side_by_side([part.slopes for part in parts]), **joined)

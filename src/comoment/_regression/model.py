@@ -15,6 +15,7 @@ from comoment._moments.layout import Term
 from comoment._moments.summary import Moments
 from comoment._numerics.derived import ridged, zeroed
 from comoment._numerics.factor import Factor
+from comoment._numerics.sums import Sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +94,15 @@ class Model:
         """The predictors are its pivots, and the responses follow."""
         return self.factor_of(slice(None))
 
-    def factor_of(self, groups: slice) -> Factor:
-        sums = self.study.sums_of(groups)
+    def factor_of(self, groups: slice | np.ndarray) -> Factor:
+        sums = self.prepared(self.study.sums_of(groups), groups)
+        return self.study.factor(self.x + self.y, len(self.x), self.intercept, sums)
+
+    def prepared(self, sums: Sums, groups: slice | np.ndarray) -> Sums:
+        """Some groups' sums, with only the predictors that each has, and with its penalty."""
         if self.used is not None:
             sums = zeroed(sums, self.x, self.used[groups])
-        if self.ridge is not None:
-            sums = ridged(sums, self.x, self.ridge[groups])
-        return self.study.factor(self.x + self.y, len(self.x), self.intercept, sums)
+        return sums if self.ridge is None else ridged(sums, self.x, self.ridge[groups])
 
     def of_response(self, place: int) -> "Model":
         return dataclasses.replace(self, responses=(self.responses[place],), y=[self.y[place]])
@@ -124,10 +127,14 @@ class Model:
         return figures[:, 0] if self.summary.by else figures[0, 0]
 
 
+def check_distinct(terms: Sequence[Term], responses: Sequence[Term]) -> None:
+    if both := [":".join(term) for term in set(terms).intersection(responses)]:
+        raise ComomentError(f"{listed(sorted(both))} is both the response and a predictor. Take it out of x.")
+
+
 def specify(study: Study, terms: Sequence[Term], responses: Sequence[Term], intercept: bool) -> Model:
     stated = study.summary.stated
-    if both := [":".join(term) for term in set(responses).intersection(terms)]:
-        raise ComomentError(f"{listed(sorted(both))} is both the response and a predictor. Take it out of x.")
+    check_distinct(terms, responses)
     intercept = intercept or study.effect is not None
     if not terms and not intercept:
         raise ComomentError("The model has no predictors and no intercept. Give it at least one.")

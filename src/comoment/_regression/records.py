@@ -26,16 +26,13 @@ class Sandwich(NamedTuple):
     def of_response(self, place: int) -> "Sandwich":
         return self._replace(root=self.root[:, [place]])
 
-    def of_group(self, place: int, basis: np.ndarray) -> "Sandwich":
-        """`basis` has the places of the dimensions that the group's own model has."""
-        own = slice(place, place + 1)
-        root, clusters = self.root[own][:, :, basis][..., basis], self.clusters
-        return Sandwich(
-            self.name,
-            root,
-            self.df[own],
-            self.blind[own][:, basis],
-            clusters if clusters is None else clusters[own],
+    def of_groups(self, groups: slice, basis: np.ndarray) -> "Sandwich":
+        """`basis` has the places of the dimensions that the groups' own model has."""
+        return self._replace(
+            root=self.root[groups][:, :, basis][..., basis],
+            df=self.df[groups],
+            blind=self.blind[groups][:, basis],
+            clusters=None if self.clusters is None else self.clusters[groups],
         )
 
 

@@ -11,7 +11,6 @@ from comoment._design.coding import levels_present
 from comoment._design.groups import Status
 from comoment._hypothesis import HypothesisTest
 from comoment._moments.report import MOST_GROUPS, group_labels, more_groups, row_facts
-from comoment._regression.analysis import fit_of_response
 from comoment._regression.fit import Fit
 from comoment._regression.notes import regression_notes
 from comoment._regression.records import Partials
@@ -37,17 +36,15 @@ if TYPE_CHECKING:
 
 _MOST_PENALIZED, _LARGEST_SHOWN = 200, 20  # slopes
 _MOST_ABREAST = 4  # terms that a group's row can hold
-_MOST_IN_FULL, _MOST_IN_DIGEST = 8, 20  # responses
 
 
 def document(fit: Fit) -> Document:
-    blocks = _several(fit) if len(fit.model.y) > 1 else _blocks(fit)
-    return Document(title(fit), facts(fit), blocks, regression_notes(fit))
+    return Document(title(fit), facts(fit), fit_blocks(fit), regression_notes(fit))
 
 
 def title(fit: Fit) -> str:
     model, kind = fit.model, "Ridge" if fit.penalty else "Linear"
-    if len(model.y) > 1 or model.summary.by:
+    if model.summary.by:
         return f"{kind} regressions of {series(model.response_names)}"
     # The degrees of a polynomial are one term to the reader.
     names = [re.sub(r"(?<=\))\[\d+\]", "", ":".join(term)) for term in model.written_terms]
@@ -87,7 +84,7 @@ def _baselines(fit: Fit) -> list[str]:
     return [f"Baseline: {series(omitted)}."] if omitted else []
 
 
-def _blocks(fit: Fit) -> list[Block]:
+def fit_blocks(fit: Fit) -> list[Block]:
     """Of one response."""
     if fit.model.summary.by:
         return [*_group_tables(fit), *more_groups(fit.model.summary)]
@@ -185,47 +182,6 @@ def _group_tables(fit: Fit) -> list[Table]:
         "p": map(p_value, fit.p[shown].ravel()),
     }
     return [table("", group_labels(summary), sizes | whole), table("Coefficients", labels, by_term)]
-
-
-def _several(fit: Fit) -> list[Block]:
-    responses = len(fit.model.y)
-    if responses > _MOST_IN_FULL:
-        return _digest(fit)
-    fits = [fit_of_response(fit, place) for place in range(responses)]
-    return [block for own in fits for block in [title(own), *_blocks(own)]]
-
-
-def _digest(fit: Fit) -> list[Block]:
-    """Each term over all the fits, and the responses that are best explained."""
-    model = fit.model
-    coef, p = (figures.reshape(-1, len(model.labels)) for figures in (fit.coef, fit.p))
-    known = [column[~np.isnan(column)] for column in coef.T]
-    quartiles = np.array(
-        [np.quantile(column, [0.25, 0.5, 0.75]) if len(column) else [np.nan] * 3 for column in known]
-    )
-    by_term = {
-        name: map(number, column)
-        for name, column in zip(("Lower quartile", "Median", "Upper quartile"), quartiles.T)
-    }
-    if not np.isnan(p).all():
-        by_term |= {
-            "Fits with p < .05": map(count, (p < 0.05).sum(axis=0)),
-            "Least p": map(p_value, np.fmin.reduce(p)),
-        }
-    blocks: list[Block] = [table(f"Estimates over {len(coef):,} fits", {"Term": model.labels}, by_term)]
-    if not model.summary.by:
-        best, names = np.argsort(-fit.r2, kind="stable")[:_MOST_IN_DIGEST], model.response_names
-        figures = {
-            "R²": map(share, fit.r2[best]),
-            "F": map(number, fit.f[best]),
-            "p": map(p_value, fit.f_p[best]),
-        }
-        caption = f"The {len(best)} best explained" if len(best) < len(names) else "Each response"
-        blocks.append(table(caption, {"Response": [names[place] for place in best]}, figures))
-    return [
-        *blocks,
-        "These p-values are not adjusted for their number. Every fit is in to_frame() and -o FILE.csv.",
-    ]
 
 
 def comparison(steps: "Comparison", fits: Sequence[Fit]) -> Document:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment._design.absent_levels import has_absent_level
 from comoment._design.projecting import Projected, Projection
 from comoment._numerics.columns import Column
 from comoment._numerics.twofold import Twofold
@@ -105,4 +106,6 @@ def fitted_values(fit: Fit, explained: np.ndarray, rows: Projected) -> np.ndarra
         _, offsets = model.study.spec.recipes[model.offset](rows.selection.batch)
         assert isinstance(offsets, Column)
         fitted = fitted + offsets.floats()[rows.kept]
+    if fit.penalty and model.used is not None:  # Without a penalty, such a row breaks a collinearity.
+        fitted = np.where(has_absent_level(model.study, model.terms, rows), np.nan, fitted)
     return np.where(rows.runs.each_row(fit.has_too_few_rows), np.nan, fitted) if model.summary.by else fitted

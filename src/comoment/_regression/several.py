@@ -1,84 +1,150 @@
 """The result of several responses on the same predictors."""
 
+import operator
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+import numpy as np
+
 from comoment._hypothesis import HypothesisTest
 from comoment._names import resolve
-from comoment._regression.analysis import fit_of_response
 from comoment._regression.fit import Fit
 from comoment._regression.grouped import GroupedRegression
 from comoment._regression.result import Fitted, FromFit, Regression
-from comoment._result import frozen
+from comoment._report.document import Document
+from comoment._result import Provenance, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
+    from comoment._regression.responses import ResponseFits
+    from comoment._report.plots.request import Kinds, Request
 
 One = TypeVar("One", Regression, GroupedRegression)
+_MOST_EXPORTED = 5_000  # responses whose whole results `to_dict` gives
+
+
+class _OfEachResponse(FromFit[np.ndarray]):
+    def __get__(self, result: Fitted, owner: type | None = None) -> np.ndarray:
+        if result is None:
+            return self
+        assert isinstance(result, MultiRegression)
+        return self._convert(result._each.figure(operator.attrgetter(self._name)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MultiRegression(Fitted, Generic[One]):
-    """Arrays have a leading axis of responses. `fits["y1"]` is one response's whole result."""
+    """Arrays have a leading axis of responses. `fits["y1"]` is the result that "y1" alone would give."""
+
+    _each: "ResponseFits"
 
     _exported = (
-        "responses",
-        "terms",
-        "coef",
-        "se",
-        "t",
-        "p",
-        "r2",
-        "sigma",
-        "n",
-        "n_dropped",
-        "fits",
-        "notes",
-    )
+        "responses", "terms", "coef", "se", "t", "p", "r2", "sigma", "n", "n_dropped", "status", "notes",
+    )  # fmt: skip
 
-    r2 = FromFit(frozen)
-    sigma = FromFit(frozen)
-    ridge = FromFit(frozen)
+    coef = _OfEachResponse(frozen)
+    se = _OfEachResponse(frozen)
+    t = _OfEachResponse(frozen)
+    p = _OfEachResponse(frozen)
+    r2 = _OfEachResponse(frozen)
+    sigma = _OfEachResponse(frozen)
+    ridge = _OfEachResponse(frozen)
+
+    @staticmethod
+    def of(each: "ResponseFits") -> "MultiRegression[Any]":
+        return MultiRegression(each.fit, each)
 
     @property
     def responses(self) -> list[str]:
-        return self._fit.model.response_names
+        return list(self._each.names)
+
+    @property
+    def terms(self) -> list[str]:
+        return self._each.labels
 
     @property
     def n(self) -> Any:
-        return self._fit.model.summary.n
+        """As for one response if they all have the same; otherwise with a leading axis of responses."""
+        return self._each.n
+
+    @property
+    def n_dropped(self) -> Any:
+        """Like `n`."""
+        return self._each.n_dropped
+
+    @property
+    def status(self) -> list[Any]:
+        """Why a fit lacks some figures, as for groups."""
+        return self._each.figure(lambda fit: fit.status).tolist()  # type: ignore[no-any-return]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        return self._each.notes()
 
     @cached_property
     def fits(self) -> list[One]:
-        return [self._of_response(place) for place in range(len(self))]
+        """A response that cannot be fitted has None, and `fits[name]` says why."""
+        fits = map(self._each.if_fitted, range(len(self)))
+        return [result_of(fit) if isinstance(fit, Fit) else None for fit in fits]  # type: ignore[misc]
+
+    def conf_int(self, level: float = 0.95) -> np.ndarray:
+        """The same axes as `coef`, and then (lower, upper)."""
+        return self._each.figure(lambda fit: fit.conf_int(level))
+
+    def predict(
+        self, data: Any = None, *, interval: str | None = None, level: float = 0.95, weights: Any = 1.0
+    ) -> np.ndarray:
+        """Rows × responses, with the options of `Regression.predict`."""
+        return self._each.predict(data, interval, level, weights)
 
     def diagnostics(self) -> "Diagnostics[dict[Hashable, HypothesisTest]]":
         """Residuals and influence as rows × responses, and a Breusch–Pagan test for each response."""
-        from comoment._regression.diagnostics import diagnose
-
-        return diagnose(self._fit)
+        return self._each.diagnostics()
 
     def __getitem__(self, response: str) -> One:
-        return self._of_response(self._places[resolve(response, self._places, "the responses")])
+        place = self._places[resolve(response, self._places, "the responses")]
+        return result_of(self._each.of_response(place))  # type: ignore[no-any-return]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.responses)
+        return iter(self._each.names)
 
     def __len__(self) -> int:
-        return len(self._fit.model.y)
+        return len(self._each.names)
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.responses)}
+        return {name: place for place, name in enumerate(self._each.names)}
 
-    def _of_response(self, place: int) -> One:
-        return result_of(fit_of_response(self._fit, place))  # type: ignore[no-any-return]
+    def to_dict(self) -> dict[str, Any]:
+        figures = super().to_dict()
+        return figures | {"fits": plain(self.fits)} if len(self) <= _MOST_EXPORTED else figures
+
+    def _document(self) -> Document:
+        from comoment._regression.several_report import document
+
+        return document(self._each, self.notes)
+
+    def _columns(self) -> dict[str, Any]:
+        from comoment._regression.tables import columns_of_several
+
+        return columns_of_several(self._each)
+
+    def _plots(self, request: "Request") -> "Kinds":
+        from comoment._regression.plots.panels import several
+
+        return several(self._each, request)
+
+    def _provenance(self) -> Provenance:
+        from comoment._design.report import provenance
+
+        return provenance(self._each.study)
 
 
 def result_of(fit: Fit) -> Any:
     """The kind of result that has the fit's axes."""
     if len(fit.model.y) > 1:
-        return MultiRegression(fit)
+        from comoment._regression.responses import ResponseFits
+
+        return MultiRegression.of(ResponseFits(fit))
     return GroupedRegression(fit) if fit.model.summary.by else Regression(fit)

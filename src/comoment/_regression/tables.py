@@ -1,26 +1,47 @@
 """A fit as one long table: a row for each term, in each group, for each response."""
 
-from typing import Any
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from comoment._moments.summary import beside
+from comoment._moments.summary import Moments, beside
 from comoment._regression.fit import Fit
+
+if TYPE_CHECKING:
+    from comoment._regression.responses import ResponseFits
 
 
 def columns(fit: Fit) -> dict[str, Any]:
-    model, shape = fit.model, fit.coef.shape
-    figures = {"term": np.array(model.labels), "coef": fit.coef, "se": fit.se, "t": fit.t, "p": fit.p}
-    if model.summary.by:
-        figures |= {"n": model.summary.n[:, None], "r2": fit.r2[..., None], "status": fit.status[..., None]}
-    else:
-        lower, upper = np.moveaxis(fit.conf_int(), -1, 0)
-        figures |= {"lower": lower, "upper": upper, "std_coef": fit.std_coef, "vif": fit.vif}
-    table = {name: np.broadcast_to(figure, shape).flatten() for name, figure in figures.items()}
-    table = {name: column.tolist() if column.dtype == object else column for name, column in table.items()}
+    return _table(fit.model.summary, fit.model.labels, lambda of: of(fit), {})
 
-    keys = {name: np.tile(key, len(model.y)) for name, key in model.summary.key_columns(shape[-1]).items()}
-    if len(model.y) == 1:
-        return beside(keys, table)
-    responses = {"response": np.repeat(model.response_names, fit.coef.size // len(model.y))}
-    return responses | beside(keys, responses | table)
+
+def columns_of_several(fits: "ResponseFits") -> dict[str, Any]:
+    summary, labels = fits.typical.model.summary, fits.labels
+    responses = {"response": np.repeat(fits.names, len(summary.counts) * len(labels))}
+    return responses | _table(summary, labels, fits.figure, responses)
+
+
+def _table(
+    summary: Moments, labels: list[str], figure: Callable[[Callable[[Fit], Any]], Any], first: dict[str, Any]
+) -> dict[str, Any]:
+    """`figure` gives what a function takes from a fit, for all the fits. No key may be named like those `first`."""
+
+    def named(*names: str) -> dict[str, Any]:
+        return {name: figure(operator.attrgetter(name)) for name in names}
+
+    figures = {"term": np.array(labels), **named("coef", "se", "t", "p")}
+    if summary.by:
+        figures |= {name: own[..., None] for name, own in named("n", "r2", "status").items()}
+        figures["n"] = figures["n"].astype(np.int64)
+    else:
+        lower, upper = np.moveaxis(figure(Fit.conf_int), -1, 0)
+        figures |= {"lower": lower, "upper": upper, **named("std_coef", "vif")}
+    shape = figures["coef"].shape
+    table = {name: np.broadcast_to(own, shape).flatten() for name, own in figures.items()}
+    table = {name: column.tolist() if column.dtype == object else column for name, column in table.items()}
+    keys = {
+        name: np.resize(key, len(table["coef"])) for name, key in summary.key_columns(len(labels)).items()
+    }
+    return beside(keys, first | table)

@@ -9,9 +9,9 @@ from comoment._design.plots import rows_to_draw
 from comoment._errors import ComomentError
 from comoment._moments.plots import across
 from comoment._names import expand
-from comoment._regression.analysis import fit_of_response
 from comoment._regression.fit import Fit
 from comoment._regression.plots import charts
+from comoment._regression.responses import ResponseFits
 from comoment._report.plots.chart import Chart
 from comoment._report.plots.figure import Panel
 from comoment._report.plots.marks import COLOURS, MOST_LABELS, bars, dots, scatter
@@ -124,7 +124,7 @@ def _single(fit: Fit, request: Request) -> Kinds:
 
 def kinds(fit: Fit, request: Request) -> Kinds:
     if len(fit.model.y) > 1:
-        return _several(fit, request)
+        return several(ResponseFits(fit), request)
     return _grouped(fit, request) if fit.model.summary.by else _single(fit, request)
 
 
@@ -144,11 +144,10 @@ def comparison(steps: Sequence[Fit], request: Request) -> Kinds:
     } | {kind: functools.partial(of_last, kind) for kind in ("residuals", "qq")}
 
 
-def _several(fit: Fit, request: Request) -> Kinds:
-    names = fit.model.response_names
-    shown = {
-        name: kinds(fit_of_response(fit, place), request) for place, name in enumerate(names[:_MOST_PANELS])
-    }
+def several(fits: ResponseFits, request: Request) -> Kinds:
+    names = fits.names
+    first = {name: fits.if_fitted(place) for place, name in enumerate(names[:_MOST_PANELS])}
+    shown = {name: kinds(fit, request) for name, fit in first.items() if isinstance(fit, Fit)}
 
     def each(kind: str) -> list[Panel]:
         if len(names) > _MOST_PANELS:
@@ -160,7 +159,7 @@ def _several(fit: Fit, request: Request) -> Kinds:
     return {
         kind: functools.partial(each, kind)
         for kind in ("coefficients", "residuals")
-        if kind in shown[names[0]]
+        if shown and all(kind in offered for offered in shown.values())
     }
 
 
