@@ -110,6 +110,17 @@ def test_a_structure_that_the_sample_gets_wrong_is_repaired(always_plain, holds_
     assert always_plain == ["plain"]
 
 
+@pytest.mark.parametrize(
+    "name", ["a_factor_for_each_half", "near_copies_of_the_response", "total_and_near_copy"]
+)
+def test_columns_that_a_sample_is_too_short_to_test_are_repaired(ways, name):
+    values = table_with(name, 3000, 150)
+    summary, exact = cm.moments(values), ExactProducts(values)
+    assert ways == ["plain"]
+    assert_promise(summary, exact, [*range(70, 100), *range(140, 149)], 149)
+    assert_promise(summary, exact, [*range(76), 148], 149)
+
+
 def test_repeated_rounding_errors_do_not_pile_up_in_a_long_table(ways):
     """Two inexact values in each column, and a coefficient near zero among strong ones."""
     rng = np.random.default_rng(4)

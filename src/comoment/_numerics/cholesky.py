@@ -10,7 +10,8 @@ from comoment._numerics.native import Kernel
 from comoment._numerics.threads import run_all, thread_count
 
 _eliminate, _invert = Kernel("cholesky.eliminate"), Kernel("cholesky.invert")
-_THREADS_FROM = 700  # rows still to do; with fewer, handing them over costs more than it saves
+# With fewer rows in all, or still to do, handing them over costs more than it saves.
+_THREADS_FROM, _THREADS_UNTIL = 600, 250
 _COLUMNS_PER_TURN = 2 * f.PLAIN_PANEL  # the threads meet after this many
 _ROWS_PER_JOB = 3 * f.PLAIN_PANEL
 
@@ -60,7 +61,7 @@ class PlainCholesky:
                 return
         self._pivots[f.DIAGONAL], self._pivots[f.LEAST] = diagonal, least
         top, left = self._settled - self._settled % f.PLAIN_PANEL, 0
-        while size - max(top, left) >= _THREADS_FROM:
+        while size >= _THREADS_FROM and size - max(top, left) >= _THREADS_UNTIL:
             right = left + _COLUMNS_PER_TURN
             if top < right:
                 self._eliminate(left, right, max(top, left), right)

@@ -6,6 +6,7 @@ products are formed again. Column 0 is the constant throughout, and column c + 1
 
 import functools
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,12 @@ _add_products = Kernel("plain_pass.add_products")
 _add_triangles = Kernel("plain_sums.add_triangles")
 _centre_products = Kernel("plain_sums.centre_products")
 
-_RUN = 64  # consecutive rows in a sample
+_RUN, _FEWEST_RUNS = 64, 6  # a sample is runs of consecutive rows
 _SAMPLE_ROUNDS, _REPAIRS = 10, 4
+_SAMPLE_MARGIN = 0.025
 # A residual below this share of its column's sum of squares has no more error than the exact kernel leaves.
 _NEGLIGIBLE = 2.0**-56
+_RESOLVED = 2.0**-36  # plain products tell little of a residual below this share of their squares
 _MILD = 2.0**10  # a step that cancels less than this, in squares, loses little to plain doubles
 
 
@@ -104,7 +107,7 @@ class _Rows(NamedTuple):
         """Whether double-double has the digits to take the steps on the values as given, and to undo them."""
         offsets = self.origins**2 * given_squares[0]
         return bool(
-            (steps.spread_squares(given_squares) <= 2.0**12 * centred_squares).all()
+            (steps.spread_squares(given_squares) <= 2.0**15 * centred_squares).all()
             and (steps.spread_squares(offsets) <= 2.0**50 * centred_squares)[np.diff(steps.edges) > 0].all()
         )
 
@@ -118,19 +121,21 @@ def _add_tally(total: np.ndarray, part: np.ndarray) -> None:
 def preconditioned_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarray] | None:
     """What `accumulate` finds of all the rows; None if a few steps cannot make plain products safe for them."""
     k = table.width
-    # A sample can test one column for each four of its rows. Later ones are tested only against those.
-    tested = min(k + 1, max(96, rows // 96), 640, rows // 8)
-    starts = np.arange(runs := max(4 * tested // _RUN + 1, 6)) * (rows - _RUN) // (runs - 1)
-    sample = np.array([starts, starts + _RUN]).T.copy()
-
+    tested, sample = _sample(k + 1, rows)
     origins, findings = np.zeros(k + 1), np.zeros((k + 1, 3), np.int64)
     scratch, work = block_scratch(k, _RUN), np.zeros((2, k + 5))
     _choose_origins(
-        table.description, weighting, sample[:: runs // 6].copy(), origins, findings, scratch, work
+        table.description,
+        weighting,
+        sample[:: len(sample) // _FEWEST_RUNS].copy(),
+        origins,
+        findings,
+        scratch,
+        work,
     )
     source = _Rows(table, weighting, origins)
     with np.errstate(all="ignore"):
-        chosen = _steps_for_sample(source, sample, tested)
+        chosen = _steps_for_sample(source, rows, sample, tested)
         found = None if chosen is None else _safe_products(source, rows, *chosen)
         if found is None:
             return None
@@ -147,17 +152,33 @@ def preconditioned_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, 
     return sums, products.findings
 
 
+def _sample(size: int, rows: int) -> tuple[int, np.ndarray]:
+    """How many columns a sample tests among themselves, and its ranges of rows, spread evenly over the batch.
+
+    That takes four rows for each column. Where it would cost too much, later columns are tested only against the
+    first few, which finds the factors that they share.
+    """
+    tested = size if size <= max(128, rows // 80) else max(64, rows // 400)
+    tested = min(tested, rows // 8, 640)
+    runs = max(max(4 * tested, size // 2) // _RUN + 1, _FEWEST_RUNS)
+    starts = np.arange(runs) * (rows - _RUN) // (runs - 1)
+    return tested, starts[:, None] + [0, _RUN]
+
+
 def _most_terms(size: int) -> int:
     """With more, the steps would cost as much as exact products."""
     return size * size // 6 + 2 * size
 
 
-def _steps_for_sample(source: _Rows, sample: np.ndarray, tested: int) -> tuple[Steps, np.ndarray] | None:
+def _steps_for_sample(
+    source: _Rows, rows: int, sample: np.ndarray, tested: int
+) -> tuple[Steps, np.ndarray] | None:
     """The steps, and which of them are sharp."""
     size = len(source.origins)
     steps, places = Steps.none(size), np.arange(size)
-    # The margin allows for what a sample cannot see. With many columns, a needless step costs little.
-    margin = 0.04 if size <= 64 else 0.12
+    # Chance alone shrinks the batch's least eigenvalue by this factor (Marchenko and Pastur), unseen by a sample.
+    shrinkage = (1 - math.sqrt(size / rows)) ** 2
+    margin = _SAMPLE_MARGIN / max(shrinkage, 0.2)
     for _ in range(_SAMPLE_ROUNDS):
         products = source.products(sample, steps, np.full(size, steps.terms > 0), places < tested)
         if not products.is_usable():
@@ -180,7 +201,7 @@ def _safe_products(
 ) -> tuple[_Products, Steps] | None:
     size = len(source.origins)
     products = source.all_products(rows, steps, sharp, np.ones(size, bool))
-    test, repeated = Conditioning(products.matrix), 0
+    test, passes_repeated = Conditioning(products.matrix), 0.0
     for repairs in itertools.count():
         if not products.is_usable():
             break
@@ -193,8 +214,11 @@ def _safe_products(
         if longer is None or repairs == _REPAIRS:
             break
         changed = longer.differ_from(steps) | too_mild
-        repeated += int(changed.sum())
-        if repeated > 2 * size or not changed.any():
+        if np.count_nonzero(changed) > size / 8:
+            longer, changed = _rehearsed(test, products, steps, longer, changed)
+        # A tile is formed again if any of its columns changed, so a quarter of them cost a whole pass.
+        passes_repeated += min(4 * np.count_nonzero(changed) / size, 1)
+        if passes_repeated > 2 or not changed.any():
             break
         steps, sharp, columns = longer, sharp | changed, np.flatnonzero(changed)
         again = source.all_products(rows, steps, sharp, changed)
@@ -203,3 +227,26 @@ def _safe_products(
         products = again._replace(matrix=products.matrix)
         test.changed(changed)
     return None
+
+
+def _rehearsed(
+    test: Conditioning, products: _Products, taken: Steps, steps: Steps, changed: np.ndarray
+) -> tuple[Steps, np.ndarray]:
+    """Try new steps on the products in hand, and lengthen them further, so that one more reading is enough.
+
+    That spoils the products of the columns that it returns as changed, which the reading replaces.
+    """
+    before = products.tested_diagonal()
+    for _ in range(_SAMPLE_ROUNDS):
+        taken.undo(products.matrix)
+        steps.apply(products.matrix)
+        test.changed(changed)
+        diagonal = np.where(changed, products.squares(), before)
+        if (diagonal < _RESOLVED * before).any():
+            break
+        weak = test.weak(diagonal, margin=_SAMPLE_MARGIN)
+        longer = test.cure(steps, weak, diagonal, _most_terms(len(weak))) if weak.any() else None
+        if longer is None:
+            break
+        taken, steps, changed = steps, longer, changed | longer.differ_from(steps)
+    return steps, changed

@@ -20,8 +20,9 @@ _undo_in_factor = Kernel("steps.undo_in_factor")
 LEAST_EIGENVALUE = 0.01
 MARGIN = 0.01  # a column that only just passed would make those after it fail
 _SHARED_BY, _GOOD_PART = 4, 0.15  # a hub brings this part of the variance of this many weak columns
+_SOME_PART = 0.02
 # To stay short, a step spares terms that together explain up to this multiple of its residual.
-_SPARED, _SPARED_BY_HUBS = 2.0, 0.04
+_SPARED, _SPARED_BY_HUBS = 2.0, 0.03
 
 
 class Steps(NamedTuple):
@@ -106,11 +107,11 @@ class Conditioning:
         Shared factors come first, and may leave some columns weak for another round.
         """
         self.factor(diagonal)
-        hubs = self._hubs(weak, diagonal)
+        hubs = self._hubs(weak & (self.cholesky.squares < 0.5 * diagonal), diagonal)
         if hubs.any():
-            # If only the weak columns were regressed on a hub, they and the rest would together explain it.
+            # Every column is regressed on them, hubs too. Any that were not would, with the rest, explain a hub.
             self._factor_only(hubs, diagonal)
-            shares = np.where(hubs, -1.0, _SPARED_BY_HUBS)
+            shares = np.full(len(weak), _SPARED_BY_HUBS)
         else:
             # A weak column with a large residual is one of many that nearly sum to zero, and needs every term.
             shares = np.where(self.cholesky.squares < 0.2 * diagonal, _SPARED, 0.0)
@@ -123,13 +124,20 @@ class Conditioning:
         return self._extended(Steps.none(len(targets)), np.where(targets, 0.0, -1.0), diagonal, most_terms)
 
     def _hubs(self, weak: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-        """The columns that each bring a good part of several weak ones: a shared factor."""
+        """The columns that each bring a good part of several weak ones: a shared factor. And those they rest on."""
         hubs = np.zeros(len(weak), bool)
-        if np.count_nonzero(weak) >= _SHARED_BY:
-            kept = np.flatnonzero(self.cholesky.reciprocals)
-            parts = self.cholesky.lower[:, 0][np.ix_(weak, kept)] ** 2
-            served = (parts > _GOOD_PART * diagonal[weak, None]).sum(axis=0)
-            hubs[kept] = served >= max(_SHARED_BY, served.max(initial=0) / 8)
+        if np.count_nonzero(weak) < _SHARED_BY:
+            return hubs
+        lower, kept = self.cholesky.lower[:, 0], np.flatnonzero(self.cholesky.reciprocals)
+        serves = lower[np.ix_(weak, kept)] ** 2 > _GOOD_PART * diagonal[weak, None]
+        served = serves.sum(axis=0)
+        is_hub = served >= max(_SHARED_BY, served.max(initial=0) / 8)
+        first_served = np.flatnonzero(weak)[serves.argmax(axis=0)]
+        for hub in kept[is_hub]:
+            rests_on = lower[hub, kept] ** 2 > _SOME_PART * diagonal[hub]
+            # A weak column between two hubs of one set of factors will be the better hub, once it has its step.
+            if not (rests_on & is_hub & (first_served < hub)).any():
+                hubs[kept[rests_on]] = hubs[hub] = True
         return hubs
 
     def _extended(

@@ -10,6 +10,7 @@ from comoment._design.projecting import Projected, Projection
 from comoment._errors import ComomentError
 from comoment._numerics import tails
 from comoment._numerics.twofold import Twofold
+from comoment._numerics.matrices import row_norms
 from comoment._regression.fit import Fit
 from comoment._regression.residuals import basis_weights, fitted_values, in_response_units, with_constant
 from comoment._regression.variation import ratio
@@ -109,7 +110,7 @@ def _figures(
     fitted = fitted_values(fit, explained, rows)
     if not (dependencies or critical is not None):
         return fitted
-    lengths = np.hypot.reduce(with_constant(model, basis, rows), axis=0, initial=0)
+    lengths = row_norms(with_constant(model, basis, rows).T)
     if dependencies:
         distances = 1 + lengths * np.sqrt(each_row(model.summary.total_weights))  # rounding grows with them
         is_breach = np.abs(breaches) > each_row(dependencies.tolerances.T) * distances
@@ -127,7 +128,7 @@ def _robust_errors(fit: Fit, basis: np.ndarray, lengths: np.ndarray, rows: Proje
     assert fit.sandwich is not None
 
     def norms_along(directions: np.ndarray) -> np.ndarray:
-        return np.hypot.reduce(rows.runs.times(directions.mT, basis), axis=0, initial=0)  # type: ignore[no-any-return]
+        return row_norms(rows.runs.times(directions.mT, basis).T)
 
     errors = np.array([norms_along(root) for root in fit.sandwich.root.swapaxes(0, 1)])
     least = rows.runs.each_row(np.reshape(fit.least_error, (len(fit.model.y), -1)))
