@@ -121,6 +121,14 @@ def test_columns_that_a_sample_is_too_short_to_test_are_repaired(ways, name):
     assert_promise(summary, exact, [*range(76), 148], 149)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_heavy_tails_keep_the_promise_though_their_errors_do_not_average_out(seed):
+    values = np.random.default_rng(seed).standard_t(1.5, (8, 60_000)).cumsum(axis=0).T
+    summary, exact = cm.moments(values), ExactProducts(values)
+    for y in range(8):
+        assert_promise(summary, exact, [place for place in range(8) if place != y], y)
+
+
 def test_repeated_rounding_errors_do_not_pile_up_in_a_long_table(ways):
     """Two inexact values in each column, and a coefficient near zero among strong ones."""
     rng = np.random.default_rng(4)

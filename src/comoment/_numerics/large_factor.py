@@ -72,7 +72,7 @@ def _take_steps(
 
     def take(steps: Steps) -> None:
         steps.apply(matrix)
-        test.changed(np.diff(steps.edges) > 0)
+        test.changed(steps.has_step())
         taken.append(steps)
 
     def terms_left() -> int:

@@ -30,6 +30,8 @@ _SAMPLE_MARGIN = 0.025
 # A residual below this share of its column's sum of squares has no more error than the exact kernel leaves.
 _NEGLIGIBLE = 2.0**-56
 _RESOLVED = 2.0**-36  # plain products tell little of a residual below this share of their squares
+_MOST_LANES = 8
+_NARROW = 20  # columns, with the constant
 _MILD = 2.0**10  # a step that cancels less than this, in squares, loses little to plain doubles
 
 
@@ -38,6 +40,8 @@ class _Products(NamedTuple):
     """ZᵀZ as (row, word, column), in the lower triangle."""
     unstepped: np.ndarray
     """The sum of squares that each column with a step had before it."""
+    lumps: np.ndarray
+    """First, the sum of the squares of what each block added to the diagonal."""
     tally: np.ndarray
     findings: np.ndarray
 
@@ -53,9 +57,18 @@ class _Products(NamedTuple):
         diagonal[diagonal == 0] = 1.0
         return diagonal
 
+    def lumpiness(self, diagonal: np.ndarray, blocks: float) -> np.ndarray:
+        """How many times larger each column's error is than if all rows shared its sum of squares evenly.
+
+        Errors average out over the short sums in a lane, so not if a few of those hold most of the total.
+        """
+        unevenness = np.maximum(blocks * self.lumps[0] / diagonal**2 - 1, 0)
+        return np.sqrt(1 + _MOST_LANES * unevenness)  # type: ignore[no-any-return]
+
     def cancelling(self, steps: Steps, most: float) -> np.ndarray:
         """The columns whose steps cancel more than a factor of `most` in their sums of squares."""
-        return steps.spread_squares(self.given_squares()) > most * self.squares()  # type: ignore[no-any-return]
+        cancels = steps.spread_squares(self.given_squares()) > most * self.squares()
+        return cancels & steps.has_step()  # type: ignore[no-any-return]
 
     def is_usable(self) -> bool:
         """False if some value is infinite, or so large or small that it needs the exact kernel's scaling."""
@@ -70,7 +83,7 @@ class _Products(NamedTuple):
         )
 
 
-class _Rows(NamedTuple):
+class _CentredRows(NamedTuple):
     table: Table
     weighting: int
     origins: np.ndarray
@@ -78,7 +91,8 @@ class _Rows(NamedTuple):
     def products(self, ranges: np.ndarray, steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> _Products:
         """Of the `wanted` columns with all others, in some ranges of rows. `sharp` steps are taken in two words."""
         size = len(self.origins)
-        found = _Products(square_matrix(size, 2), np.zeros(size), np.zeros(5), np.zeros((size, 3), np.int64))
+        matrix, findings = square_matrix(size, 2), np.zeros((size, 3), np.int64)
+        found = _Products(matrix, np.zeros(size), np.zeros((2, size)), np.zeros(5), findings)
         wanted_before = np.zeros(size + f.ALIGN, np.int64)
         wanted_before[1 : size + 1] = wanted
         scratch = block_scratch(size - 1, f.BLOCK)
@@ -99,6 +113,7 @@ class _Rows(NamedTuple):
         for part in parts:
             _add_triangles(total.matrix, part.matrix)
             np.add(total.unstepped, part.unstepped, out=total.unstepped)
+            np.add(total.lumps, part.lumps, out=total.lumps)
             _add_tally(total.tally, part.tally)
             add_findings(total.findings, part.findings)
         return total
@@ -108,7 +123,7 @@ class _Rows(NamedTuple):
         offsets = self.origins**2 * given_squares[0]
         return bool(
             (steps.spread_squares(given_squares) <= 2.0**15 * centred_squares).all()
-            and (steps.spread_squares(offsets) <= 2.0**50 * centred_squares)[np.diff(steps.edges) > 0].all()
+            and (steps.spread_squares(offsets) <= 2.0**50 * centred_squares)[steps.has_step()].all()
         )
 
 
@@ -124,16 +139,9 @@ def preconditioned_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, 
     tested, sample = _sample(k + 1, rows)
     origins, findings = np.zeros(k + 1), np.zeros((k + 1, 3), np.int64)
     scratch, work = block_scratch(k, _RUN), np.zeros((2, k + 5))
-    _choose_origins(
-        table.description,
-        weighting,
-        sample[:: len(sample) // _FEWEST_RUNS].copy(),
-        origins,
-        findings,
-        scratch,
-        work,
-    )
-    source = _Rows(table, weighting, origins)
+    few_runs = sample[:: len(sample) // _FEWEST_RUNS].copy()
+    _choose_origins(table.description, weighting, few_runs, origins, findings, scratch, work)
+    source = _CentredRows(table, weighting, origins)
     with np.errstate(all="ignore"):
         chosen = _steps_for_sample(source, rows, sample, tested)
         found = None if chosen is None else _safe_products(source, rows, *chosen)
@@ -165,13 +173,18 @@ def _sample(size: int, rows: int) -> tuple[int, np.ndarray]:
     return tested, starts[:, None] + [0, _RUN]
 
 
+def _caution(size: int) -> float:
+    """A narrow table's steps cost little, so its test is stricter, and leaves the promise some digits to spare."""
+    return 2.5 if size <= _NARROW else 1.0
+
+
 def _most_terms(size: int) -> int:
     """With more, the steps would cost as much as exact products."""
     return size * size // 6 + 2 * size
 
 
 def _steps_for_sample(
-    source: _Rows, rows: int, sample: np.ndarray, tested: int
+    source: _CentredRows, rows: int, sample: np.ndarray, tested: int
 ) -> tuple[Steps, np.ndarray] | None:
     """The steps, and which of them are sharp."""
     size = len(source.origins)
@@ -185,9 +198,14 @@ def _steps_for_sample(
             return None
         diagonal, test = products.tested_diagonal(), Conditioning(products.matrix)
         usable = places < min(tested, products.tally[f.ROWS] / 3)
-        weak = test.weak(diagonal, usable, margin)
+        lumpiness = (
+            products.lumpiness(diagonal, len(sample)) ** 2
+        )  # the batch has longer tails than its sample
+        weak = test.weak(diagonal, usable, margin, _caution(size) * lumpiness)
         if not weak.any():
-            return steps, products.cancelling(steps, _MILD / 2) if steps.terms else weak
+            return steps, products.cancelling(
+                steps, _MILD / 2 / lumpiness.max() ** 2
+            ) if steps.terms else weak
         longer = test.cure(steps, weak, diagonal, _most_terms(size))
         given_squares = products.given_squares()
         if longer is None or not source.can_undo(longer, given_squares, given_squares):
@@ -197,7 +215,7 @@ def _steps_for_sample(
 
 
 def _safe_products(
-    source: _Rows, rows: int, steps: Steps, sharp: np.ndarray
+    source: _CentredRows, rows: int, steps: Steps, sharp: np.ndarray
 ) -> tuple[_Products, Steps] | None:
     size = len(source.origins)
     products = source.all_products(rows, steps, sharp, np.ones(size, bool))
@@ -206,8 +224,9 @@ def _safe_products(
         if not products.is_usable():
             break
         diagonal = products.tested_diagonal()
-        weak = test.weak(diagonal)
-        too_mild = products.cancelling(steps, _MILD) & ~sharp if steps.terms else sharp
+        lumpiness = products.lumpiness(diagonal, rows / f.BLOCK)
+        weak = test.weak(diagonal, strictness=_caution(len(diagonal)) * lumpiness)
+        too_mild = products.cancelling(steps, _MILD / lumpiness.max() ** 2) & ~sharp if steps.terms else sharp
         if not weak.any() and not too_mild.any():
             return products, steps
         longer = test.cure(steps, weak, diagonal, _most_terms(size))
@@ -215,7 +234,7 @@ def _safe_products(
             break
         changed = longer.differ_from(steps) | too_mild
         if np.count_nonzero(changed) > size / 8:
-            longer, changed = _rehearsed(test, products, steps, longer, changed)
+            longer, changed = _rehearsed(test, products, steps, longer, changed, lumpiness)
         # A tile is formed again if any of its columns changed, so a quarter of them cost a whole pass.
         passes_repeated += min(4 * np.count_nonzero(changed) / size, 1)
         if passes_repeated > 2 or not changed.any():
@@ -230,7 +249,12 @@ def _safe_products(
 
 
 def _rehearsed(
-    test: Conditioning, products: _Products, taken: Steps, steps: Steps, changed: np.ndarray
+    test: Conditioning,
+    products: _Products,
+    taken: Steps,
+    steps: Steps,
+    changed: np.ndarray,
+    lumpiness: np.ndarray,
 ) -> tuple[Steps, np.ndarray]:
     """Try new steps on the products in hand, and lengthen them further, so that one more reading is enough.
 
@@ -244,7 +268,7 @@ def _rehearsed(
         diagonal = np.where(changed, products.squares(), before)
         if (diagonal < _RESOLVED * before).any():
             break
-        weak = test.weak(diagonal, margin=_SAMPLE_MARGIN)
+        weak = test.weak(diagonal, margin=_SAMPLE_MARGIN, strictness=_caution(len(diagonal)) * lumpiness)
         longer = test.cure(steps, weak, diagonal, _most_terms(len(weak))) if weak.any() else None
         if longer is None:
             break

@@ -51,6 +51,9 @@ class Steps(NamedTuple):
         differ[self.targets()[ours][unlike]] = True
         return differ
 
+    def has_step(self) -> np.ndarray:
+        return self.edges[1:] > self.edges[:-1]
+
     def targets(self) -> np.ndarray:
         """The column that each term belongs to."""
         return np.repeat(np.arange(len(self.edges) - 1), self.edges[1:] - self.edges[:-1])
@@ -84,14 +87,19 @@ class Conditioning:
             cholesky.changed_from(int(columns.argmax()))
 
     def weak(
-        self, diagonal: np.ndarray, usable: np.ndarray | bool = True, margin: float = MARGIN
+        self,
+        diagonal: np.ndarray,
+        usable: np.ndarray | bool = True,
+        margin: float = MARGIN,
+        strictness: np.ndarray | float = 1.0,
     ) -> np.ndarray:
         """Test each column against the usable ones before it that passed.
 
         A matrix has no eigenvalue below λ if it is still positive definite when λ is taken from its diagonal.
+        A column whose errors are larger than most has λ raised by its `strictness`.
         """
-        least = margin * diagonal
-        self._shifted.factor((1 - LEAST_EIGENVALUE) * diagonal, np.where(usable, least, np.inf))
+        least, shifts = margin * diagonal, np.minimum(LEAST_EIGENVALUE * strictness, 0.5)
+        self._shifted.factor((1 - shifts) * diagonal, np.where(usable, least, np.inf))
         return ~(self._shifted.squares > least)  # type: ignore[no-any-return]
 
     def factor(self, diagonal: np.ndarray) -> None:

@@ -9,8 +9,8 @@ from comoment._design.new_rows import project_new, project_own
 from comoment._design.projecting import Projected, Projection
 from comoment._errors import ComomentError
 from comoment._numerics import tails
-from comoment._numerics.twofold import Twofold
 from comoment._numerics.matrices import row_norms
+from comoment._numerics.twofold import Twofold
 from comoment._regression.fit import Fit
 from comoment._regression.residuals import basis_weights, fitted_values, in_response_units, with_constant
 from comoment._regression.variation import ratio

@@ -52,6 +52,7 @@ def add_products(
     wanted_before: Integers1,
     products: Doubles3,
     unstepped: Doubles1,
+    lumps: Doubles2,
     tally: Doubles1,
     findings: Integers2,
     scratch: Doubles3,
@@ -60,6 +61,7 @@ def add_products(
 ) -> None:
     """Add the products of some ranges of rows, and the sums of squares of stepped columns before their steps.
 
+    The first row of `lumps` gets the sum of the squares of what each block adds to the diagonal.
     Only the diagonal and the wanted columns' products are sure to be formed. `wanted_before` counts the wanted
     columns before each. Rows that need the exact kernel end the pass, with a fault in the findings.
     """
@@ -92,6 +94,7 @@ def add_products(
             ):
                 tally[f.ROWS] += count
                 tally[f.WEIGHT] += count
+                _note_lumps(products, lumps)
                 continue
             for r in range(0, length, LANES):
                 store(multipliers, r, multiplier)
@@ -109,6 +112,7 @@ def add_products(
             elif has_nans:
                 plain_rows.clear_gaps(gaps, length, size, staged)
             _sweep(staged, length, undo, wanted_before, products, plan, start + f.AHEAD)
+            _note_lumps(products, lumps)
             if _underflowed(staged, length, products):
                 findings[k, f.FAULT] = 1
                 return
@@ -342,6 +346,14 @@ def _height(remaining: int, on_diagonal: bool, tall: int) -> int:
     if remaining >= tall and remaining != tall + 1:
         return tall
     return 2 if remaining == 4 else min(remaining, 3)
+
+
+@inlined
+def _note_lumps(products: Array, lumps: Array) -> None:
+    squared_gains, before = lumps[0], lumps[1]
+    for t in range(len(products)):
+        squared_gains[t] += (products[t, 0, t] - before[t]) ** 2
+        before[t] = products[t, 0, t]
 
 
 @inlined
