@@ -75,7 +75,7 @@ def test_categories_give_what_turning_each_row_gives(monkeypatch, formula, optio
     a, b, noise = rng.standard_normal((3, rows))
     table = {"a": 1e6 + a, "copy": 2 * (1e6 + a), "b": 1e-150 * b, "y": a + noise * np.exp(a)}
     table |= {name: rng.integers(0, count, rows) for name, count in [("g", 50), ("h", 7), ("site", 300)]}
-    table["y"][::40] = np.nan
+    table["y"][::40] = table["b"][::40] = np.nan
     if "- 1" in formula:
         table["a"] = a
     if lone_row:

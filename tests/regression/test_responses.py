@@ -218,6 +218,19 @@ def test_formulas_give_each_response_its_own_rows(right, options):
         close(fits.predict()[:, place], alone.predict())
 
 
+@pytest.mark.parametrize("options", [{}, {"absorb": "firm"}], ids=named)
+@pytest.mark.parametrize("last", [150, 420])
+def test_responses_that_lack_the_same_rows_for_a_while_or_throughout_equal_their_own_fits(last, options):
+    frame, _ = survey()
+    frame["twin"] = frame.y.where(frame.gappy.notna() | (frame.index >= last))
+    fits = cm.regress(in_pieces(frame), y=["gappy", "twin"], x=X, **options)
+    for name in fits:
+        alone = cm.regress(in_pieces(frame), y=name, x=X, **options)
+        close(fits[name].se, alone.se)
+        assert (fits[name].notes, fits[name].n_dropped) == (alone.notes, alone.n_dropped)
+        assert f"{name} {frame[name].isna().sum()}" in str(fits[name])
+
+
 def test_a_wide_penalized_fit_gives_each_response_its_own_rows():
     rng = np.random.default_rng(4)
     x, y = rng.standard_normal((40, 210)), rng.standard_normal((40, 3))

@@ -9,7 +9,7 @@ from comoment._moments.layout import Term
 from comoment._regression.analysis import Method, analyse
 from comoment._regression.fit import Fit
 from comoment._regression.model import check_distinct, specify
-from comoment._regression.responses import ResponseFits, SeparateFits
+from comoment._regression.responses import ResponseFits, SameRowFits, SeparateFits
 from comoment._regression.several import MultiRegression
 from comoment._regression.stacked import analyse_stack
 
@@ -31,5 +31,5 @@ def regress_several(
 
     found = opened.study_of_several(terms, names, roles)
     if isinstance(found, Study):
-        return MultiRegression.of(ResponseFits(fit_of(found, responses)))
+        return MultiRegression.of(SameRowFits(fit_of(found, responses)))
     return MultiRegression.of(analyse_stack(found, terms, intercept, method))

@@ -1,6 +1,6 @@
 """The first pass for several responses, each of which keeps its own complete rows.
 
-A few responses are summarized together, with the whole of YᵀY, for as long as none lacks a value. Any others
+A few responses are summarized together, with the whole of YᵀY, for as long as they have the same rows. Any others
 end as a `Stack`, in memory that grows with their number and not with its square.
 """
 
@@ -186,7 +186,7 @@ def _summarize(
         total = summarize_rows(
             plan.together, responses.predictors.groups if plan.absorbs else plan.by, label, rows
         )
-        if total.missing.keys().isdisjoint(responses.names):
+        if _have_the_same_rows(responses, total, rows):
             return levelled(plan.together, label, rows, total) if plan.absorbs else total
     if matrix is None:
         values = responses.values_in(rows.batch)
@@ -194,6 +194,14 @@ def _summarize(
         places = np.arange(rows.size) if rows.places is None else rows.places
         values = ResponseValues.in_matrix(matrix, rows.start + places)
     return _Batch(plan, label, rows, values).apart()
+
+
+def _have_the_same_rows(responses: Responses, total: Moments, rows: Selection) -> bool:
+    lacking = {total.missing.get(name, 0) for name in responses.names}
+    if len(lacking) > 1 or lacking == {0}:
+        return lacking == {0}
+    is_missing = np.isnan(responses.values_in(rows.batch).matrix)
+    return bool((is_missing == is_missing[:, :1]).all())
 
 
 class _Batch:
@@ -294,7 +302,12 @@ def _taken_apart(plan: _Plan, together: Moments | Absorption) -> _Apart:
     frame, x = total.arranged(layout), layout.places_in(total.layout)[:-1].tolist()
     y = [total.layout.spans[name,][0] for name in responses.names]
     variables = {place: total.layout.variables[name] for place, name in enumerate(responses.names)}
-    facts = ResponseFacts(np.zeros(len(y), np.int64), total.precision[y], variables)
+    missing = dict(total.missing)
+    lacking = np.array([missing.pop(name, 0) for name in responses.names])
+    frame, facts = (
+        dataclasses.replace(frame, missing=missing),
+        ResponseFacts(lacking, total.precision[y], variables),
+    )
     if isinstance(together, Moments):
         return _Apart(
             frame, facts, ResponseSums(RESPONSE, frame, Borders.of(total.sums, x, y), np.zeros(len(y), bool))

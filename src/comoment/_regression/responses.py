@@ -83,6 +83,17 @@ class ResponseFits:
         return diagnose(self.fit)
 
 
+class SameRowFits(ResponseFits):
+    """Of responses that were free to have their own rows, and turned out to have the same."""
+
+    def of_response(self, place: int) -> Fit:
+        fit, others = super().of_response(place), set(self.names) - {self.names[place]}
+        study = fit.model.study
+        missing = {name: count for name, count in study.summary.missing.items() if name not in others}
+        study = dataclasses.replace(study, summary=dataclasses.replace(study.summary, missing=missing))
+        return dataclasses.replace(fit, model=dataclasses.replace(fit.model, study=study))
+
+
 class OwnRowFits(ResponseFits):
     """Of responses that each have their own complete rows."""
 
