@@ -1,6 +1,6 @@
 import pytest
 
-from comoment._numerics import large_factor, preconditioned, sparse
+from comoment._numerics import category_factor, large_factor, preconditioned, sparse
 
 
 @pytest.fixture
@@ -13,7 +13,8 @@ def ways(monkeypatch):
 
         def watched(*arguments):
             found = function(*arguments)
-            used.append(way if found else f"not {way}")
+            if found or way != "category":  # every large factor looks for one
+                used.append(way if found else f"not {way}")
             return found
 
         monkeypatch.setattr(module, name, watched)
@@ -21,4 +22,5 @@ def ways(monkeypatch):
     watch(preconditioned, "preconditioned_sums", "plain")
     watch(sparse, "sparse_sums", "sparse")
     watch(large_factor, "fill_if_safe", "large")
+    watch(category_factor, "fill_around_category", "category")
     return used

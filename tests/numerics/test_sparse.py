@@ -6,10 +6,11 @@ from exact import digits
 from exact_wide import ExactProducts
 
 import comoment as cm
+from comoment._numerics import factor as factoring
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Column, Gated, Table
 from comoment._numerics.sparse import sparse_sums
-from comoment._numerics.sums import Sums, accumulate
+from comoment._numerics.sums import Sums, accumulate, exact_sums
 
 ROWS = 1300
 
@@ -74,3 +75,40 @@ def test_a_regression_on_a_category_keeps_the_promise(ways, rows, levels, way):
     expected, promise = ExactProducts(written_out).least_squares(range(levels + 7), levels + 7)
     assert way in ways
     assert digits(fit, expected) >= promise
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("levels", [104, 111])
+@pytest.mark.parametrize("before", [0, 1, 5])
+def test_a_categorys_own_factor_is_the_double_double_kernels(ways, monkeypatch, before, levels, weighted):
+    rng = np.random.default_rng(3)
+    group = np.r_[
+        0, rng.integers(1, levels, 2000)
+    ]  # a baseline of one row leaves the other levels nearly aliased
+    x = 1e3 + rng.standard_normal((len(group), 8))
+    x[:, 1] = x[:, 0] + 1e-7 * x[:, 1]
+    x[:, 2] = x[:, 0] - x[:, 1]
+    x[:, 3] = (group == 20) + 2.0 * (group == 33)
+    x[:, 7] = np.sin(group)
+    indicators = group[:, None] == np.arange(1, levels + 1)  # the last has no rows
+    columns = np.column_stack(
+        [x[:, :before], indicators, x[:, before:], x.sum(axis=1) + 1e-4 * rng.random(len(x))]
+    )
+    weights = Column(rng.random(len(x))) if weighted else None
+    table, m = Table(list(map(Column, columns.T)), weights), columns.shape[1]
+    sums, _ = exact_sums(table, f.ANALYTIC if weighted else f.UNWEIGHTED, len(x))
+
+    factors = []
+    for plain_from in (0, m + 1):
+        monkeypatch.setattr(factoring, "PLAIN_FROM", plain_from)
+        factors.append(factoring.factor(sums, np.arange(m), m - 1, np.full(m, 2.0**-52)))
+    found, expected = factors
+    assert ways == ["category"]
+    np.testing.assert_array_equal(found.kept, expected.kept)
+    assert (~found.kept).sum() == 4
+    np.testing.assert_allclose(
+        found.residual_squares[found.kept], expected.residual_squares[found.kept], rtol=1e-12
+    )
+    np.testing.assert_allclose(found.spreads, expected.spreads, rtol=1e-9)
+    for ours, theirs in [(found.lower, expected.lower), (found.inverse, expected.inverse)]:
+        assert (abs(ours - theirs)[0, :, 0] <= 1e-12 * abs(theirs[0, :, 0]).max(axis=0, initial=1)).all()

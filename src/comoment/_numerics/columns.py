@@ -1,6 +1,7 @@
 """Columns as they lie in memory, described so that a kernel can read them in place."""
 
 import copy
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -60,20 +61,25 @@ class Table:
     def __init__(self, columns: Sequence[Column | Gated], weights: Column | None = None) -> None:
         self._arrays: list[np.ndarray] = []
         self.width = sum([len(column.levels) if type(column) is Gated else 1 for column in columns])
-        rows: list[tuple[int, ...]] = []
-        gates: list[tuple[int, ...]] = []
-        eps: list[float] = []
+        self.eps: list[float] = []
+        """Each column's `precision`."""
+        # One flat list becomes an array in half the time of a list of rows.
+        fields: list[int] = []
+        gates: list[Column] = []
         for column in columns:
             if isinstance(column, Gated):
-                row = self._describe(column.column)[: f.GATE]
-                rows += [(*row, self.width + 1 + len(gates), level) for level in column.levels]
-                eps += [column.column.precision() if column.column else 0.0] * len(column.levels)
-                gates.append(self._describe(Column(column.codes)))
+                values, gate = self._describe(column.column)[: f.GATE], self.width + 1 + len(gates)
+                for level in column.levels:
+                    fields += (*values, gate, level)
+                self.eps += [column.column.precision() if column.column else 0.0] * len(column.levels)
+                gates.append(Column(column.codes))
             else:
-                rows.append(self._describe(column))
-                eps.append(column.precision())
-        self.eps, self.is_gated = eps, bool(gates)
-        self.description = np.array([*rows, self._describe(weights), *gates], np.int64)
+                fields += self._describe(column)
+                self.eps.append(column.precision())
+        for other in [weights, *gates]:
+            fields += self._describe(other)
+        self.is_gated = bool(gates)
+        self.description = np.fromiter(fields, np.int64, len(fields)).reshape(-1, f.LEVEL + 1)
 
     def with_columns(self, described: np.ndarray) -> "Table":
         """A table of other columns, described as this one's are, with the same weights and gates."""
@@ -117,28 +123,23 @@ class Table:
 
     def by_group(self, codes: np.ndarray, groups: int) -> tuple["Table", np.ndarray]:
         """A copy whose rows are sorted by code, and the edges of each group. Code −1 comes before them all."""
-        wanted = [
-            (at, f.ADDRESS, row[f.ADDRESS], row[f.STRIDE], _SIZES[row[f.KIND]])
-            for at, row in enumerate(self.description.tolist())
-        ]
-        wanted += [
-            (at, f.MASK, row[f.MASK], row[f.MASK_STRIDE], 1)
-            for at, row in enumerate(self.description.tolist())
-        ]
-        offsets: dict[tuple[int, ...], int] = {}
-        width = 0
-        for array in dict.fromkeys(use[2:] for use in wanted if use[2]):
-            offsets[array], width = width, width + array[2]
+        # Each array that a column uses, as its address, stride and item size, and where the description names it.
+        uses: dict[tuple[int, int, int], list[tuple[int, int]]] = {}
+        for at, row in enumerate(self.description.tolist()):
+            for field, size in [(f.ADDRESS, _SIZES[row[f.KIND]]), (f.MASK, 1)]:
+                if row[field]:
+                    uses.setdefault((row[field], row[field + 1], size), []).append((at, field))
+        *offsets, width = itertools.accumulate([size for _, _, size in uses], initial=0)
         packed, edges = np.empty((len(codes), width), np.uint8), np.zeros(groups + 3, np.int64)
-        arrays = np.array([(*array, offset) for array, offset in offsets.items()], np.int64).reshape(-1, 4)
+        arrays = np.array([(*array, offset) for array, offset in zip(uses, offsets)], np.int64).reshape(-1, 4)
         codes = np.ascontiguousarray(codes, np.int32)
         _arrange(codes, arrays, edges, packed, np.empty(f.BLOCK, np.int64))
 
         table, start = copy.copy(self), address(packed)
         table._arrays, table.description = [packed], self.description.copy()
-        for at, field, *place in wanted:
-            if (key := tuple(place)) in offsets:
-                table.description[at, field : field + 2] = start + offsets[key], width
+        for places, offset in zip(uses.values(), offsets):
+            for at, field in places:
+                table.description[at, field : field + 2] = start + offset, width
         return table, edges[1:-1]
 
     def _describe(self, column: Column | None) -> tuple[int, ...]:

@@ -131,12 +131,20 @@ def factor(
     padded = (-(-m // f.ALIGN) | 1) * f.ALIGN  # an odd number of cache lines, so that rows do not share sets
     arrays = np.zeros((groups, m, 2, padded)), np.zeros((groups, m + 1, 2, padded)), np.empty((groups, m, 7))
     result = Factor(*arrays, pivots)
-    if m >= PLAIN_FROM and groups == 1 and slack is None:
+    is_large = m >= PLAIN_FROM and groups == 1 and slack is None
+
+    def factor_rows(start: int, stop: int) -> None:
+        errors, work = (precision, _NO_SLACK if slack is None else slack), np.empty((m, 13))
+        scratch = _NO_SCRATCH if centred else np.zeros_like(result.lower)
+        _factor(*sums, chosen, *errors, pivots, start, stop, *arrays, scratch, work)
+
+    if is_large:
+        from comoment._numerics.category_factor import fill_around_category
         from comoment._numerics.large_factor import fill_if_safe
 
-        if fill_if_safe(result, sums, chosen, pivots, precision, centred):
+        if centred and fill_around_category(result, sums, chosen, precision, factor_rows):
             return result
-    scratch = _NO_SCRATCH if centred else np.zeros_like(result.lower)
-    slack = _NO_SLACK if slack is None else slack
-    _factor(*sums, chosen, precision, slack, pivots, *arrays, scratch, np.empty((m, 13)))
+        if fill_if_safe(result, sums, chosen, precision, centred):
+            return result
+    factor_rows(0, m)
     return result

@@ -22,41 +22,47 @@ _ROUNDS = 10
 _LARGEST_OFFSET = 100  # in SDs; without an intercept, sums about zero would lose too many digits past this
 
 
+def column_sizes(sums: Sums, chosen: np.ndarray, precision: np.ndarray) -> np.ndarray:
+    """Three rows: each column's norm about its mean, its norm about zero, and the norm of its input's rounding."""
+    norms, uncentred = np.sqrt([sums.squares()[0, chosen], sums.uncentred_squares()[0, chosen]])
+    return np.stack([norms, uncentred, uncentred * np.maximum(precision[chosen], f.FLOOR)])
+
+
+def report_columns(result: "Factor", sizes: np.ndarray, means: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """Give the first columns of a factor their constant terms and their report, and return which are kept."""
+    count, (inverse,) = len(squares), result.inverse
+    weighed = np.zeros((2, inverse.shape[2]))
+    inverse[-1] = 0
+    _weigh_inverse(inverse, sizes[[0, 2]], means, weighed)
+    spread, rounding = weighed[:, :count] / inverse[:count, 0].diagonal()
+    kept: np.ndarray = squares > np.maximum(rounding, f.NOISE * spread) ** 2
+    report = result.report[0, :count].T
+    report[f.KEPT], report[f.NORM], report[f.UNCENTRED] = kept, sizes[0], sizes[1]
+    report[f.SQUARE], report[f.SPREAD], report[f.ROUNDING], report[f.SLACK] = squares, spread, rounding, 0
+    return kept
+
+
 def fill_if_safe(
-    result: "Factor", sums: Sums, chosen: np.ndarray, pivots: int, precision: np.ndarray, centred: bool
+    result: "Factor", sums: Sums, chosen: np.ndarray, precision: np.ndarray, centred: bool
 ) -> bool:
     """Fill one group's `result` as the double-double kernel would, or leave its factors zero and return False."""
-    m, lower, inverse = len(chosen), result.lower[0], result.inverse[0]
-    centre, weight = sums.centre[0, chosen], sums.tally[0, f.WEIGHT]
-    norms = np.sqrt(np.maximum(sums.cross[0, chosen, chosen, 0], 0))
-    uncentred = np.hypot(norms, (centre[:, f.ORIGIN] + centre[:, f.MEAN]) * np.sqrt(weight))
+    m, pivots, (lower,), (inverse,) = len(chosen), result.pivots, result.lower, result.inverse
+    norms, uncentred, roundings = sizes = column_sizes(sums, chosen, precision)
     if not centred and ((uncentred > _LARGEST_OFFSET * norms) & (norms > 0)).any():
         return False
-    sizes = np.stack([norms, uncentred * np.maximum(precision[chosen], f.FLOOR)])
 
     matrix, means = square_matrix(m, 2), np.empty((m, 2))
     _choose_columns(sums.tally[0], sums.centre[0], sums.cross[0], chosen, int(centred), matrix, means)
     test = Conditioning(matrix, lower)
     # Whatever its coefficients, a column is aliased if its residual is within its own share of the tolerance.
-    taken = _take_steps(test, matrix, pivots, np.maximum(f.NOISE * sizes[0], sizes[1]) ** 2)
+    taken = _take_steps(test, matrix, pivots, np.maximum(f.NOISE * norms, roundings) ** 2)
     if taken is not None:
-        eliminated, squares = test.cholesky.reciprocals > 0, test.cholesky.squares
         test.cholesky.invert(inverse)
         for steps in reversed(taken):
             steps.undo_in_factor(lower, inverse)
-        weighed = np.zeros((2, inverse.shape[2]))
-        _weigh_inverse(inverse, sizes, means, weighed)
-        spread, rounding = weighed[:, :m] / inverse[:m, 0].diagonal()
-        kept = squares > np.maximum(rounding, f.NOISE * spread) ** 2
+        eliminated = test.cholesky.reciprocals > 0
+        kept = report_columns(result, sizes, means, test.cholesky.squares)
         if (kept == eliminated)[:pivots].all() and all(eliminated[steps.sources].all() for steps in taken):
-            report = result.report[0].T
-            report[f.KEPT], report[f.NORM], report[f.UNCENTRED] = kept, norms, uncentred
-            report[f.SQUARE], report[f.SPREAD], report[f.ROUNDING], report[f.SLACK] = (
-                squares,
-                spread,
-                rounding,
-                0,
-            )
             return True
     lower[:] = inverse[:] = 0
     return False

@@ -178,19 +178,20 @@ def accumulate(table: Table, weighting: int, edges: np.ndarray, into: Sums) -> n
 
 def exact_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarray]:
     """The same for all the rows as one group, on several threads if the table is wide."""
-
-    def of_range(bounds: tuple[int, int]) -> tuple[Sums, np.ndarray]:
-        sums = Sums.empty(1, table.width)
-        return sums, accumulate(table, weighting, np.array(bounds), sums)
-
     if table.width < SHARED_FROM:
-        return of_range((0, rows))
-    parts = in_order(functools.partial(of_range, bounds) for bounds in row_shares(rows, table.width))
+        return _exact_sums_of_range(table, weighting, 0, rows)
+    of_range = functools.partial(_exact_sums_of_range, table, weighting)
+    parts = in_order(functools.partial(of_range, *bounds) for bounds in row_shares(rows, table.width))
     total, findings = next(parts)
     for sums, more in parts:
         total.add(sums, np.zeros(1))
         add_findings(findings, more)
     return total, findings
+
+
+def _exact_sums_of_range(table: Table, weighting: int, start: int, stop: int) -> tuple[Sums, np.ndarray]:
+    sums = Sums.empty(1, table.width)
+    return sums, accumulate(table, weighting, np.array((start, stop)), sums)
 
 
 def add_findings(findings: np.ndarray, later: np.ndarray) -> None:

@@ -49,21 +49,19 @@ def heteroskedastic(fit: Fit, name: str) -> Sandwich:
         lengths = columns.lengths() if power else None
         work = functools.partial(_unrotated_meat, fit, columns, lengths, power)
         meat = reduced(model.study, only_residuals(fit), work, combine, purpose)
-        roots = [columns.root(sums)[None] for sums in meat.scores]
-        for root, unit in zip(roots, _units(fit)):
-            root *= unit
+        roots, units = [columns.root(sums)[None] for sums in meat.scores], _units(fit)
     else:
         meat = reduced(
             model.study, residual_projection(fit), functools.partial(_meat, fit, power), combine, purpose
         )
-        roots = [uncentred_root(sums) for sums in meat.scores]
+        roots, units = [uncentred_root(sums) for sums in meat.scores], np.ones(len(model.y))
 
     df = np.reshape(fit.df_resid, groups)
     # As in fixest, a level with a single row counts in no correction for sample size.
     rows = model.summary.counts - (effect.singletons if effect else 0)
     scale = ratio(rows if name == "HC1" else df, df)
-    root = np.stack(roots, axis=1)
-    root *= np.sqrt(scale)[:, None, None, None]
+    root = np.stack(roots, axis=1) if len(roots) > 1 else roots[0][:, None]
+    root *= np.outer(np.sqrt(scale), units)[:, :, None, None]
 
     ranks = positions_within(meat.exact_groups)
     blind = np.zeros((groups, root.shape[-1], ranks.max(initial=-1) + 1))

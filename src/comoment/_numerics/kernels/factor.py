@@ -28,16 +28,8 @@ from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, D
 from comoment._numerics.kernels.stage import MARGIN
 
 # What is kept for each column while working. Those from _MEAN on take two doubles.
-_LOWER_SQUARES, _CENTRED_SQUARES, _INVERSE_SQUARES, _MEAN, _OFFSET, _RECIPROCAL, _COS, _SIN = (
-    0,
-    1,
-    2,
-    3,
-    5,
-    7,
-    9,
-    11,
-)
+_LOWER_SQUARES, _CENTRED_SQUARES, _INVERSE_SQUARES = range(3)
+_MEAN, _OFFSET, _RECIPROCAL, _COS, _SIN = range(3, 13, 2)
 
 
 @inlined
@@ -71,6 +63,8 @@ def factor(
     precision: Doubles1,
     slack: Doubles2,
     pivots: int,
+    start: int,
+    stop: int,
     lower: Doubles4,
     inverse: Doubles4,
     report: Doubles3,
@@ -82,6 +76,8 @@ def factor(
     Rows of the outputs are (word, column). Column j of `inverse` is (−b, 1), where b regresses column j on
     those eliminated before it; it is divided by the residual norm if j is eliminated too. Its last row holds
     the constant term. `centred` is empty, or scratch for a model without an intercept.
+
+    Only columns `start` to `stop` are done. Any before them must be done already, centred, and in whole vectors.
     """
     m, uncentred = len(chosen), len(centred) > 0
     for g in range(len(tally)):
@@ -99,8 +95,9 @@ def factor(
             elif weight[0] > 0:
                 put(state, _OFFSET, multiply(mean, square_root(weight)))
         job = (cross[g], chosen, rows, lower[g], work, uncentred)
-        for top in range(0, m, f.PANEL):
-            end = min(top + f.PANEL, m)
+        _resume(lower[g], inverse[g], report[g], start, work)
+        for top in range(start, stop, f.PANEL):
+            end = min(top + f.PANEL, stop)
             for j in range(min(top, pivots)):
                 _eliminate(*job, j, top, end)
             for a in range(top):
@@ -110,6 +107,22 @@ def factor(
             for j in range(top, end):
                 _settle(*job, inverse[g], report[g], precision, slack, j, top, j < pivots)
                 _eliminate(*job, j, j + 1, end)
+
+
+@inlined
+def _resume(lower: Array, inverse: Array, report: Array, done: int, work: Array) -> None:
+    """Note what later columns need to know of those that are done."""
+    for j in range(done):
+        state = work[j]
+        state[_CENTRED_SQUARES] = report[j, f.NORM] ** 2
+        if lower[j, 0, j] != 0:
+            state[_COS] = 1.0
+            put(state, _RECIPROCAL, divide((1.0, 0.0), get(lower[j], j)))
+    for a in range(done):
+        squares = 0.0
+        for j in range(a, done):
+            squares += work[j, _COS] * inverse[a, 0, j] ** 2
+        work[a, _INVERSE_SQUARES] = squares
 
 
 @jit
@@ -177,8 +190,10 @@ def _settle(
         constant = subtract(constant, multiply(entry, pair(work[a], _MEAN)))
         spread += abs(entry[0]) * report[a, f.NORM]
         rounding += abs(entry[0]) * report[a, f.UNCENTRED] * max(precision[chosen[a]], f.FLOOR)
-        for b in range(a + 1 if len(slack) else 0):
-            allowance += (1 + (b < a)) * abs(entry[0] * inverse[b, 0, j]) * slack[chosen[a], chosen[b]]
+        if len(slack):
+            for b in range(a + 1):
+                cells = 1 if b == a else 2  # the matrix is symmetric
+                allowance += cells * abs(entry[0] * inverse[b, 0, j]) * slack[chosen[a], chosen[b]]
     place(inverse[len(chosen)], j, constant)
 
     kept = square[0] > max(max(rounding, f.NOISE * spread) ** 2, allowance)

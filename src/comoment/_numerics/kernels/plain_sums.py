@@ -95,9 +95,9 @@ def choose_columns(
 
 @kernel
 def weigh_inverse(inverse: Doubles3, sizes: Doubles2, means: Doubles2, weighed: Doubles2) -> None:
-    """Write Σ size[a] × |inverse[a, j]| for two kinds of size, and fill in the constant terms."""
+    """Write Σ size[a] × |inverse[a, j]| for two kinds of size, and the constant terms, for the first columns."""
     m = len(means)
-    constants = inverse[m]
+    constants = inverse[-1]
     for a in range(m):
         mean = splat(means[a, 0]), splat(means[a, 1])
         for j in range(a - a % LANES, m, LANES):
