@@ -12,7 +12,7 @@ from structures import STRUCTURES, table_with
 import comoment as cm
 from comoment._numerics import fields as f
 from comoment._numerics import summing
-from comoment._numerics.columns import Column, Gated, Table
+from comoment._numerics.columns import Column, ColumnTable, Gated
 from comoment._numerics.preconditioned import preconditioned_sums
 from comoment._numerics.sums import Sums, accumulate
 from comoment._numerics.threads import SHARED_FROM
@@ -191,7 +191,7 @@ def test_the_rows_are_counted_as_the_exact_kernel_counts_them(rows, more_columns
     columns = [*awkward_columns(rng, rows, by_rows), *map(Column, rng.standard_normal((more_columns, rows)))]
     weights = rng.integers(0, 5, rows) * (1.0 if weighting == f.COUNTS else 0.37)
     weights[rng.random(rows) < 0.01] = np.nan
-    table = Table(columns, None if weighting == f.UNWEIGHTED else Column(weights))
+    table = ColumnTable(columns, None if weighting == f.UNWEIGHTED else Column(weights))
     (plain, plain_findings), (exact, findings) = both_ways(table, weighting, rows)
     np.testing.assert_array_equal(plain_findings, findings)
     np.testing.assert_array_equal(plain.tally[0, [f.ROWS, f.DROPPED]], exact.tally[0, [f.ROWS, f.DROPPED]])
@@ -208,14 +208,14 @@ def test_the_rows_are_counted_as_the_exact_kernel_counts_them(rows, more_columns
 def test_one_odd_row_sends_the_batch_to_the_exact_kernel(value, weight):
     values, counts = np.random.default_rng(7).standard_normal((3, 3000)), np.ones(3000)
     values[1, 100], counts[100] = value, weight
-    assert preconditioned_sums(Table(list(map(Column, values)), Column(counts)), f.COUNTS, 3000) is None
+    assert preconditioned_sums(ColumnTable(list(map(Column, values)), Column(counts)), f.COUNTS, 3000) is None
 
 
 def test_values_too_small_to_square_are_not_taken_for_zeros():
     values = np.random.default_rng(8).standard_normal((3, 3000))
     values[1] = 0
     values[1, [100, 104]] = 1e-200, -1e-200
-    assert preconditioned_sums(Table(list(map(Column, values))), f.UNWEIGHTED, 3000) is None
+    assert preconditioned_sums(ColumnTable(list(map(Column, values))), f.UNWEIGHTED, 3000) is None
 
 
 @pytest.mark.parametrize("columns", [12, 20, SHARED_FROM - 1, SHARED_FROM])
@@ -243,7 +243,7 @@ def test_a_simple_regression_keeps_the_promise_when_one_block_is_unlike_the_last
 
 def test_a_caller_can_ask_for_exact_products(ways):
     values = table_with("independent", 20_000, 30)
-    table, exact = Table(list(map(Column, values.T))), ExactProducts(values).products
+    table, exact = ColumnTable(list(map(Column, values.T))), ExactProducts(values).products
     sums, _ = summing.sum_rows(table, f.UNWEIGHTED, len(values), exact=True)
     high, low = map(type(exact[0, 0]), sums.cross[0, 0, 0])
     assert not ways

@@ -8,7 +8,7 @@ from exact_wide import ExactProducts
 import comoment as cm
 from comoment._numerics import factor as factoring
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Column, Gated, Table
+from comoment._numerics.columns import Column, ColumnTable, Gated
 from comoment._numerics.sparse import sparse_sums
 from comoment._numerics.sums import Sums, accumulate, exact_sums
 
@@ -16,7 +16,7 @@ ROWS = 1300
 
 
 def assert_same_as_dense(columns, weights=None):
-    table = Table(columns, None if weights is None else Column(weights))
+    table = ColumnTable(columns, None if weights is None else Column(weights))
     weighting, dense = f.UNWEIGHTED if weights is None else f.ANALYTIC, Sums.empty(1, table.width)
     dense_findings = accumulate(table, weighting, np.array([0, ROWS]), dense)
     sums, findings = sparse_sums(table, weighting, ROWS)
@@ -59,7 +59,7 @@ def test_a_level_with_nearly_all_the_weight_loses_no_digits():
 def test_an_extreme_value_sends_the_batch_to_the_exact_kernel(value):
     values, levels = np.ones(ROWS), np.arange(ROWS, dtype=np.int32) % 20
     values[700] = value
-    assert sparse_sums(Table([Gated(Column(values), levels, range(20))]), f.UNWEIGHTED, ROWS) is None
+    assert sparse_sums(ColumnTable([Gated(Column(values), levels, range(20))]), f.UNWEIGHTED, ROWS) is None
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_a_categorys_own_factor_is_the_double_double_kernels(ways, monkeypatch, 
         [x[:, :before], indicators, x[:, before:], x.sum(axis=1) + 1e-4 * rng.random(len(x))]
     )
     weights = Column(rng.random(len(x))) if weighted else None
-    table, m = Table(list(map(Column, columns.T)), weights), columns.shape[1]
+    table, m = ColumnTable(list(map(Column, columns.T)), weights), columns.shape[1]
     sums, _ = exact_sums(table, f.ANALYTIC if weighted else f.UNWEIGHTED, len(x))
 
     factors = []

@@ -10,7 +10,7 @@ from comoment._design.spec import Spec, Values
 from comoment._errors import ComomentError, listed
 from comoment._moments.accumulate import Encoded, Groups
 from comoment._moments.layout import MOST_LEVELS, NUMBER, Layout, Term, Variable, ordered, too_many_levels
-from comoment._numerics.columns import Column, Gated, Table
+from comoment._numerics.columns import Column, ColumnTable, Gated
 from comoment._sources import series
 from comoment._sources.base import Kind
 from comoment._sources.batches import length
@@ -22,7 +22,7 @@ def encode(spec: Spec, batch: Batch, fixed: Layout | None = None, strict: bool =
     """With `fixed`, categories get that layout's levels. Another level is refused, or missing if not `strict`."""
     layout, columns = term_columns(spec, batch, fixed, strict)
     weights = numeric(batch, spec.weights.column)[1] if spec.weights.column else None
-    return Encoded(layout, Table(columns, weights), length(batch), spec.weights)
+    return Encoded(layout, ColumnTable(columns, weights), length(batch), spec.weights)
 
 
 def term_columns(

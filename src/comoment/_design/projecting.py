@@ -13,7 +13,7 @@ from comoment._design.study import Study
 from comoment._moments.layout import Layout
 from comoment._moments.levels import Levels
 from comoment._moments.summary import Moments
-from comoment._numerics.columns import Column, Table
+from comoment._numerics.columns import Column, ColumnTable
 from comoment._numerics.project import about_zero, project
 from comoment._numerics.twofold import Twofold
 from comoment._sources.batches import length
@@ -75,11 +75,11 @@ class Runs(NamedTuple):
 class SummaryColumns(NamedTuple):
     """A selection's rows, as some of a summary's columns."""
 
-    table: Table
+    table: ColumnTable
     places: np.ndarray
     """Where each of the table's columns is in the summary."""
 
-    def table_of(self, columns: np.ndarray) -> Table:
+    def table_of(self, columns: np.ndarray) -> ColumnTable:
         in_table = np.empty(self.places.max() + 1, np.int64)
         in_table[self.places] = np.arange(len(self.places))
         return self.table.with_columns(self.table.description[in_table[columns]])

@@ -10,7 +10,7 @@ from comoment._moments.limits import check_groups
 from comoment._moments.summary import Moments
 from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Table
+from comoment._numerics.columns import ColumnTable
 from comoment._numerics.summing import sum_rows
 from comoment._numerics.sums import Sums, accumulate
 
@@ -25,7 +25,7 @@ class Encoded(NamedTuple):
     """A batch, ready for the kernels."""
 
     layout: Layout
-    table: Table
+    table: ColumnTable
     rows: int
     weights: Weights = UNWEIGHTED
     groups: Groups | None = None

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.in_place import chosen, runs
 from comoment._numerics.native import Kernel, address
 from comoment._numerics.sums import Sums
@@ -78,7 +78,12 @@ class Borders(NamedTuple):
 
 
 def borders_of(
-    values: np.ndarray, table: Table, is_weighted: bool, order: np.ndarray, edges: np.ndarray, frame: Sums
+    values: np.ndarray,
+    table: ColumnTable,
+    is_weighted: bool,
+    order: np.ndarray,
+    edges: np.ndarray,
+    frame: Sums,
 ) -> tuple[Borders, np.ndarray]:
     """Of `values`, which is rows × responses in float32 or float64. Also return the table's rows that were kept.
 

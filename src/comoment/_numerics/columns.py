@@ -52,7 +52,7 @@ class Gated(NamedTuple):
     levels: Sequence[int]
 
 
-class Table:
+class ColumnTable:
     """The kernels' description of some columns, which also keeps their memory alive.
 
     It has a row for each column, then one for the weights, then one for each gate's codes.
@@ -81,7 +81,7 @@ class Table:
         self.is_gated = bool(gates)
         self.description = np.fromiter(fields, np.int64, len(fields)).reshape(-1, f.LEVEL + 1)
 
-    def with_columns(self, described: np.ndarray) -> "Table":
+    def with_columns(self, described: np.ndarray) -> "ColumnTable":
         """A table of other columns, described as this one's are, with the same weights and gates."""
         table = copy.copy(self)
         table.width = len(described)
@@ -91,13 +91,13 @@ class Table:
         table.is_gated = bool((gates >= 0).any())
         return table
 
-    def with_weights(self, weights: np.ndarray) -> "Table":
+    def with_weights(self, weights: np.ndarray) -> "ColumnTable":
         table = copy.copy(self)
         table._arrays, table.description = list(self._arrays), self.description.copy()
         table.description[self.width] = table._describe(Column(weights))
         return table
 
-    def of_rows(self, rows: np.ndarray) -> "Table":
+    def of_rows(self, rows: np.ndarray) -> "ColumnTable":
         """A copy of the rows at some positions."""
         table = copy.copy(self)
         table._arrays, table.description = [array[rows] for array in self._arrays], self.description.copy()
@@ -121,7 +121,7 @@ class Table:
         places[family_of, levels[gated]] = gated
         return gated[firsts], places
 
-    def by_group(self, codes: np.ndarray, groups: int) -> tuple["Table", np.ndarray]:
+    def by_group(self, codes: np.ndarray, groups: int) -> tuple["ColumnTable", np.ndarray]:
         """A copy whose rows are sorted by code, and the edges of each group. Code −1 comes before them all."""
         # Each array that a column uses, as its address, stride and item size, and where the description names it.
         uses: dict[tuple[int, int, int], list[tuple[int, int]]] = {}

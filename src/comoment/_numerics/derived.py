@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Column, Table
+from comoment._numerics.columns import Column, ColumnTable
 from comoment._numerics.factor import factor
 from comoment._numerics.project import about_zero
 from comoment._numerics.summing import sum_rows
@@ -44,7 +44,7 @@ def products_about(sums: Sums, about: Sums | None, units: Sums) -> np.ndarray:
 
 def sums_of_rows(columns: Iterable[np.ndarray], edges: np.ndarray, counts: np.ndarray | None = None) -> Sums:
     """Of some computed columns. Group g has rows edges[g] to edges[g + 1]."""
-    table = Table(list(map(Column, columns)), None if counts is None else Column(counts))
+    table = ColumnTable(list(map(Column, columns)), None if counts is None else Column(counts))
     weighting = f.UNWEIGHTED if counts is None else f.COUNTS
     if len(edges) == 2 and edges[0] == 0:
         return sum_rows(table, weighting, int(edges[1]))[0]

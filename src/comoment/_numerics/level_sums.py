@@ -6,7 +6,7 @@ import numpy as np
 
 from comoment._numerics import fields as f
 from comoment._numerics import in_place
-from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.native import Kernel
 from comoment._numerics.sums import Sums
 
@@ -91,7 +91,7 @@ class LevelSums:
         in_place.reorder(self._records, levels)
 
     def add_rows(
-        self, table: Table, is_weighted: bool, targets: np.ndarray, edges: np.ndarray, into: Sums
+        self, table: ColumnTable, is_weighted: bool, targets: np.ndarray, edges: np.ndarray, into: Sums
     ) -> None:
         """Add each complete row to its level, and what it adds within that level to its group of `into`.
 

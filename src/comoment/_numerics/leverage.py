@@ -6,7 +6,7 @@ The basis is Wᵀ (x − mean), for an upper triangular W. The error of a length
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.matrices import product_of_sparse_blocks
 from comoment._numerics.native import Kernel
 from comoment._numerics.project import about_zero, project
@@ -25,7 +25,7 @@ class DenseLengths:
         self._centres, self._condition = centres, condition
         self._packed = np.pad(whitening, [(0, 0), (0, -k % 4)]).reshape(k, -1, 4).transpose(1, 0, 2).copy()
 
-    def __call__(self, table: Table, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, table: ColumnTable, rows: int) -> tuple[np.ndarray, np.ndarray]:
         lengths, scratch = np.empty(rows), block_scratch(table.width, max(_BLOCK_CELLS // table.width, 48))
         _squared_lengths(table.description, self._centres, self._packed, scratch, lengths)
         return lengths, self._condition * lengths
@@ -48,7 +48,7 @@ class SparseLengths:
         # Two columns of one family are never both filled, so a single family needs no more than its squares.
         self._among_sparse = product_of_sparse_blocks(whitening, whitening.T) if families.max() > 0 else None
 
-    def __call__(self, table: Table, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(self, table: ColumnTable, rows: int) -> tuple[np.ndarray, np.ndarray]:
         edges, count = np.array([0, rows]), len(self._dense)
         dense = np.ones((count + 1, rows))
         if count:
@@ -70,7 +70,7 @@ class SparseLengths:
             earlier.append((places, values))
         return lengths, sizes**2
 
-    def _filled(self, table: Table, edges: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _filled(self, table: ColumnTable, edges: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each family, the column that each row fills and its value there, which is 0 if it fills none."""
         members, places = table.families()
         gates, filled = table.description[: table.width, f.GATE], []

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Column, Table
+from comoment._numerics.columns import Column, ColumnTable
 from comoment._numerics.project import project
 from comoment._numerics.sums import Sums
 from comoment._numerics.twofold import Twofold
@@ -62,7 +62,7 @@ def low_words(column: Column) -> np.ndarray | None:
     rows = len(rounded)
     centres = np.zeros((rows, 1, 4))
     centres[:, 0, f.ORIGIN] = rounded
-    (low,) = project(Table([column]), np.arange(rows + 1), centres, Twofold.of(np.ones((rows, 1, 1))))
+    (low,) = project(ColumnTable([column]), np.arange(rows + 1), centres, Twofold.of(np.ones((rows, 1, 1))))
     return np.nan_to_num(low)  # type: ignore[no-any-return]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from comoment._numerics import fields as f
 from comoment._numerics.cholesky import square_matrix
-from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.native import Kernel
 from comoment._numerics.steps import Conditioning, Steps
 from comoment._numerics.sums import Sums, add_findings
@@ -84,7 +84,7 @@ class _Products(NamedTuple):
 
 
 class _CentredRows(NamedTuple):
-    table: Table
+    table: ColumnTable
     weighting: int
     origins: np.ndarray
 
@@ -133,7 +133,7 @@ def _add_tally(total: np.ndarray, part: np.ndarray) -> None:
     ours.add(theirs, np.zeros(1))
 
 
-def preconditioned_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarray] | None:
+def preconditioned_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[Sums, np.ndarray] | None:
     """What `accumulate` finds of all the rows; None if a few steps cannot make plain products safe for them."""
     k = table.width
     tested, sample = _sample(k + 1, rows)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Column, Table, block_scratch
+from comoment._numerics.columns import Column, ColumnTable, block_scratch
 from comoment._numerics.native import Kernel
 from comoment._numerics.twofold import Twofold
 
@@ -11,7 +11,7 @@ _project, _sum_by_code = Kernel("project"), Kernel("project.sum_by_code")
 
 
 def project(
-    table: Table, edges: np.ndarray, centres: np.ndarray, weights: Twofold, rough: int = 0
+    table: ColumnTable, edges: np.ndarray, centres: np.ndarray, weights: Twofold, rough: int = 0
 ) -> np.ndarray:
     """Combinations × rows. Group g has rows edges[g] to edges[g + 1], and its own centres and weights.
 
@@ -26,7 +26,7 @@ def project(
 
 
 def sums_by_code(
-    table: Table, centres: np.ndarray, factors: np.ndarray, codes: np.ndarray, count: int
+    table: ColumnTable, centres: np.ndarray, factors: np.ndarray, codes: np.ndarray, count: int
 ) -> np.ndarray:
     """Σ factor × (column − its mean) over the rows of each code, in plain doubles, and then a row of Σ factor.
 
@@ -45,7 +45,7 @@ def sums_by_code(
 def project_twofold(values: Twofold, edges: np.ndarray, weights: Twofold) -> np.ndarray:
     """The same for rows that are held in two words: one matrix of columns × rows, which needs no centring."""
     (words,) = values.words
-    table = Table([Column(word) for column in words for word in column])
+    table = ColumnTable([Column(word) for column in words for word in column])
     centres = np.zeros((len(edges) - 1, table.width, 4))
     return project(table, edges, centres, Twofold(np.repeat(weights.words, 2, axis=1)))
 

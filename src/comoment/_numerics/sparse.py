@@ -3,7 +3,7 @@
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.native import Kernel
 from comoment._numerics.sums import Sums, exact_sums
 
@@ -12,7 +12,7 @@ _NO_LEVEL = -2  # a gated column with this level is zero, but is missing or infi
 _MOST_CANCELLED = 2.0**10
 
 
-def sparse_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarray] | None:
+def sparse_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[Sums, np.ndarray] | None:
     """What `accumulate` finds of all the rows; None if a category's values need the exact kernel's scaling."""
     is_sparse = table.description[: table.width, f.GATE] >= 0
     while (found := _sums(table, weighting, rows, is_sparse)) is not None:
@@ -28,7 +28,9 @@ def sparse_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarr
     return None
 
 
-def _sums(table: Table, weighting: int, rows: int, is_sparse: np.ndarray) -> tuple[Sums, np.ndarray] | None:
+def _sums(
+    table: ColumnTable, weighting: int, rows: int, is_sparse: np.ndarray
+) -> tuple[Sums, np.ndarray] | None:
     k, described = table.width, table.description
     dense, sparse = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
     gates, firsts, family_of = np.unique(described[sparse, f.GATE], return_index=True, return_inverse=True)

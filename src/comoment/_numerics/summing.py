@@ -3,7 +3,7 @@
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Table
+from comoment._numerics.columns import ColumnTable
 from comoment._numerics.sums import Sums, exact_sums
 
 # Costs are rough counts of processor cycles.
@@ -11,7 +11,7 @@ _COST_OF_TRYING = 300_000  # Python's share of the sparse and plain ways
 _FEWEST_PLAIN_ROWS = 2048
 
 
-def sum_rows(table: Table, weighting: int, rows: int, exact: bool = False) -> tuple[Sums, np.ndarray]:
+def sum_rows(table: ColumnTable, weighting: int, rows: int, exact: bool = False) -> tuple[Sums, np.ndarray]:
     """The sums of all the rows, and what was found of each column, as `accumulate` gives it.
 
     The error of plain products is small beside the variance of any combination of the columns, but not beside
@@ -43,7 +43,7 @@ def _exact_cost(columns: int, weighting: int) -> float:
     return columns * (columns + 16) / 4
 
 
-def _sparse_cost(table: Table, weighting: int) -> float:
+def _sparse_cost(table: ColumnTable, weighting: int) -> float:
     gates = table.description[: table.width, f.GATE]
     dense, families = int((gates < 0).sum()), len(set(gates.tolist()) - {-1})
     return _exact_cost(dense + families, weighting) + (3 + 4 * families) * (dense + families)

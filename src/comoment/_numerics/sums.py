@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._numerics import fields as f
-from comoment._numerics.columns import Table, block_scratch
+from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.native import Kernel
 from comoment._numerics.threads import SHARED_FROM, in_order, row_shares
 from comoment._numerics.twofold import Twofold
@@ -163,7 +163,7 @@ class Sums(NamedTuple):
         return matrix.clip(-1, 1, out=matrix)
 
 
-def accumulate(table: Table, weighting: int, edges: np.ndarray, into: Sums) -> np.ndarray:
+def accumulate(table: ColumnTable, weighting: int, edges: np.ndarray, into: Sums) -> np.ndarray:
     """Add rows edges[g] to edges[g + 1] to each group g, with exact products.
 
     Return what was found of each column, weights last.
@@ -176,7 +176,7 @@ def accumulate(table: Table, weighting: int, edges: np.ndarray, into: Sums) -> n
     return findings
 
 
-def exact_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarray]:
+def exact_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[Sums, np.ndarray]:
     """The same for all the rows as one group, on several threads if the table is wide."""
     if table.width < SHARED_FROM:
         return _exact_sums_of_range(table, weighting, 0, rows)
@@ -189,7 +189,9 @@ def exact_sums(table: Table, weighting: int, rows: int) -> tuple[Sums, np.ndarra
     return total, findings
 
 
-def _exact_sums_of_range(table: Table, weighting: int, start: int, stop: int) -> tuple[Sums, np.ndarray]:
+def _exact_sums_of_range(
+    table: ColumnTable, weighting: int, start: int, stop: int
+) -> tuple[Sums, np.ndarray]:
     sums = Sums.empty(1, table.width)
     return sums, accumulate(table, weighting, np.array((start, stop)), sums)
 

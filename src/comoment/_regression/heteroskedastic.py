@@ -13,7 +13,7 @@ import numpy as np
 from comoment._design.folds import positions_within
 from comoment._design.later import reduced
 from comoment._design.projecting import Projected
-from comoment._numerics.columns import Table
+from comoment._numerics.columns import ColumnTable
 from comoment._numerics.derived import sums_of_rows, uncentred_root
 from comoment._numerics.sums import Sums
 from comoment._regression.fit import Fit
@@ -128,7 +128,7 @@ def _unrotated_meat(
 
 
 def _leverage_again(
-    columns: Unrotated, table: Table, rows: np.ndarray, precision: np.ndarray
+    columns: Unrotated, table: ColumnTable, rows: np.ndarray, precision: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Some rows' leverage to full precision, and the directions of those that have a coefficient to themselves."""
     leverage, directions = [], []

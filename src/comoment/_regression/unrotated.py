@@ -7,7 +7,7 @@ themselves are safe in any columns, but turning them loses digits to collinearit
 import numpy as np
 
 from comoment._design.projecting import Projected
-from comoment._numerics.columns import Table
+from comoment._numerics.columns import ColumnTable
 from comoment._numerics.factor import factor
 from comoment._numerics.fields import ANALYTIC
 from comoment._numerics.leverage import DenseLengths, SparseLengths
@@ -54,7 +54,7 @@ class Unrotated:
         most = _PLAIN_CANCELLATION if in_plain_doubles else _MOST_CANCELLATION
         return found if len(found.columns) and found._cancellation <= most else None
 
-    def table(self, rows: Projected) -> Table:
+    def table(self, rows: Projected) -> ColumnTable:
         """The kept predictors, in all the rows of the batch's selection."""
         return rows.encoded.table_of(self.columns)
 
@@ -80,7 +80,7 @@ class Unrotated:
         """The first dimension of the basis, if the model has a constant term."""
         return float(self._model.summary.total_weights[0] ** -0.5) if self._model.intercept else 0.0
 
-    def basis(self, table: Table, rows: np.ndarray) -> np.ndarray:
+    def basis(self, table: ColumnTable, rows: np.ndarray) -> np.ndarray:
         """Dimensions × some of a table's rows, in double-double and rounded once."""
         self._whitening = self._whitening.contiguous()  # once, and only if some row needs it
         values = project(table.of_rows(rows), np.array([0, len(rows)]), self.centres, self._whitening)
