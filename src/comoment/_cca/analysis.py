@@ -14,7 +14,8 @@ from comoment._cca.options import CcaMethod, splits_counts
 from comoment._cca.penalized import check_room, check_rows, fit_penalized, pairs_kept
 from comoment._cca.sets import TwoSets
 from comoment._design.folds import folds_at
-from comoment._design.held import HeldRows
+from comoment._design.held import TWO_SETS, HeldRows, check_held
+from comoment._design.wide import PURPOSE
 from comoment._inference.axes import summary_root
 from comoment._inference.folds import FoldRoots, fold_sums
 
@@ -27,6 +28,9 @@ class Analyses:
         self._splits_counts = method.needs_folds and splits_counts(study.spec.weights, study.spec.clusters)
         self._fold_sums = fold_sums(study) if study.spec.folding and not study.is_wide else None
         self._rows: Sequence[HeldRows] | None = study.held
+        if study.is_wide:
+            rows = study.summary.complete_rows
+            check_held(rows.sum(), rows.max(), len(sets.columns), PURPOSE, TWO_SETS)
         if method.resampling or self._splits_counts:
             from comoment._inference.resampling import rows_in_memory
 

@@ -52,7 +52,9 @@ def _classical_steps(
     if rest is None:
         raise exchange.refusal()
     x, y = rest.x, rest.y
-    if rest.dimensions < len(found.confounds.scores) - 1 - len(found.confounds.spreads):
+    if rest.removal is Removal.ACROSS_STRATA or rest.dimensions < len(found.confounds.scores) - 1 - len(
+        found.confounds.spreads
+    ):
         # Orthonormal again, from the last variate back, so that each step keeps its span.
         x, y = (np.linalg.qr(own[:, ::-1]).Q[:, ::-1] for own in (x, y))
     rest = rest._replace(x=x, y=y) if x.shape[1] >= y.shape[1] else rest._replace(x=y, y=x)

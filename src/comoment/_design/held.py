@@ -11,8 +11,8 @@ from comoment._errors import ComomentError
 from comoment._moments.keys import spelled
 from comoment._sources.memory import Batch
 
-MOST_HELD_VALUES = 1 << 27
-_BOOKKEEPING = 4  # each row's weight, fold, cluster and stratum
+MOST_BYTES = 8 << 30
+_BOOKKEEPING = 6  # columns' worth for each row: its weight, fold, cluster and stratum, and orders of them
 
 TextCodes = tuple[
     np.ndarray, list[tuple[str, ...]]
@@ -67,11 +67,25 @@ def as_slice(columns: Sequence[int] | np.ndarray) -> slice | np.ndarray:
     return slice(places[0], places[-1] + 1) if len(places) and (np.diff(places) == 1).all() else places
 
 
-def check_held(rows: float, width: int, purpose: str) -> None:
-    if rows * max(width, _BOOKKEEPING) > MOST_HELD_VALUES:
+class Workspace(NamedTuple):
+    """What a method holds at its peak, as measured."""
+
+    copies: int
+    """Of the rows."""
+    squares: int
+    """Matrices whose side is the lesser of the rows and the columns."""
+
+
+ONE_SET, TWO_SETS = Workspace(6, 8), Workspace(9, 16)
+
+
+def check_held(rows: float, most_in_group: float, width: int, purpose: str, needs: Workspace) -> None:
+    peak = 8 * (needs.copies * rows * (width + _BOOKKEEPING) + needs.squares * min(most_in_group, width) ** 2)
+    if peak > MOST_BYTES:
         raise ComomentError(
-            f"{purpose} holds the rows in memory, and {rows:,.0f} rows of {width:,} columns are past the limit of "
-            f"{MOST_HELD_VALUES:,} values. Use fewer columns, or a sample of the rows."
+            f"{purpose} holds the rows in memory, and {rows:,.0f} rows of {width:,} columns would take "
+            f"{peak / 2**30:,.1f} GB, past the limit of {MOST_BYTES >> 30} GB. "
+            "Use fewer columns, or a sample of the rows."
         )
 
 

@@ -7,7 +7,7 @@ first two are settled here, by `select`. The kernels find the last two as they r
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -20,12 +20,14 @@ from comoment._moments.accumulate import BadValue, summarize
 from comoment._moments.labels import with_spelling_notes
 from comoment._moments.merging import Keyed, merged
 from comoment._moments.summary import Moments
+from comoment._numerics.threads import in_order
 from comoment._sources import series
 from comoment._sources.base import Distributed, Source
 from comoment._sources.batches import length
 from comoment._sources.memory import Batch
 
 Part = TypeVar("Part")
+_MOST_FOLD_PRODUCTS = 1 << 22  # in a batch's summaries, which is 64 MB
 _LEAST_WEIGHT, _MOST_WEIGHT, _MOST_COUNT = 1e-150, 1e150, 2.0**62
 
 
@@ -102,9 +104,21 @@ def concluded(summary: Moments, source: Source, spec: Spec, keyed: Keyed) -> Mom
 
 def _summarize_source(spec: Spec, by: tuple[str, ...], source: Source) -> Moments:
     work = functools.partial(summarize_rows, spec, by, source.label)
-    parts = scan(source, spec, work, batch_size(source, spec, grouped=bool(by)))
-    with contextlib.closing(parts):
-        return merged(parts)
+    size = batch_size(source, spec, grouped=bool(by))
+    if not (spec.folding and spec.folding.folds * len(spec.terms) ** 2 > _MOST_FOLD_PRODUCTS):
+        with contextlib.closing(scan(source, spec, work, size)) as parts:
+            return merged(parts)
+    # Every batch has rows of every fold, so each one under way would take as much memory as the total.
+    with contextlib.closing(scan(source, spec, lambda rows: rows, size)) as batches:
+        jobs = (functools.partial(work, own) for rows in batches for own in _each_fold(spec, rows))
+        return merged(in_order(jobs))
+
+
+def _each_fold(spec: Spec, rows: Selection) -> Iterator[Selection]:
+    folds = rows.batch[spec.fold_key]
+    for fold in np.unique(folds).tolist() or [0]:
+        yield rows.taking(np.flatnonzero(folds == fold))
+        rows = rows._replace(lacking={}, keyless=0)  # which are counted once
 
 
 def summarize_rows(

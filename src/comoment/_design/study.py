@@ -17,6 +17,7 @@ from comoment._design.wide import PURPOSE, WIDE_FROM, wide_pass
 from comoment._errors import ComomentError
 from comoment._moments.keys import spelled
 from comoment._moments.layout import MOST_COLUMNS
+from comoment._moments.limits import check_folds
 from comoment._moments.merging import regrouped
 from comoment._moments.summary import Moments
 from comoment._numerics.factor import Factor, factor
@@ -177,6 +178,8 @@ def study_rows(source: Source, spec: Spec, notes: tuple[str, ...] = ()) -> Study
 
         within, effect = absorb_rows(source, spec)
         return Study(within, spec, source, effect=effect, notes=notes)
+    if spec.folding:
+        check_folds(spec.folding.folds, len(spec.terms))
     by = summary_keys(source, spec)
     kept = first_pass(source, spec.without_folds() if spec.folding and spec.fold_key not in by else spec, by)
     return study_of_rows(kept, spec, source, notes)

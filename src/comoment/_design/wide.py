@@ -11,6 +11,7 @@ import numpy as np
 from comoment._design.batching import batch_size
 from comoment._design.encoding import group_codes, numeric, term_columns
 from comoment._design.held import (
+    ONE_SET,
     HeldRows,
     TextCodes,
     as_slice,
@@ -55,13 +56,14 @@ def wide_pass(source: Source, spec: Spec) -> tuple[Moments, list[HeldRows]] | No
     block = _block_names(source, spec)
     coded = _coded_terms(source, spec, set(block))
     narrow = first_pass(source, spec.with_terms(*(coded or spec.terms[:1])).without_folds(), spec.groups)
-    if len(spec.terms) <= min(narrow.complete_rows.max(initial=0), MOST_COLUMNS) or not len(narrow.counts):
+    largest, width = narrow.complete_rows.max(initial=0), len(spec.terms)
+    if width <= min(largest, MOST_COLUMNS) or not len(narrow.counts):
         return None
     known = narrow.layout.variables
     layout = Layout(
         dict.fromkeys(itertools.chain.from_iterable(spec.terms), NUMBER) | dict(known), spec.terms
     )
-    check_held(narrow.rows_read, len(layout.names), PURPOSE)
+    check_held(narrow.rows_read, largest, len(layout.names), PURPOSE, ONE_SET)
 
     reader = _WideReader(source, spec, layout, narrow, block)
     whole_tables = batch_size(source, reader.spec)._replace(least=1 << 40, most=1 << 40)

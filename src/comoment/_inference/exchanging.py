@@ -16,6 +16,7 @@ from comoment._design.groups import CannotAnalyse, Status
 
 _BATCH_CELLS = 1 << 17
 _FEWEST_ORDERS = 100
+_LEAST_VARIANCE = 1e-4  # of the average: a stratum with less is not magnified further
 
 
 class Removal(Enum):
@@ -111,9 +112,9 @@ class Exchange:
             # Each stratum pays for every confound, which small strata cannot afford.
             if removed.shape[1] and not serves(found, len(x) / 2):
                 pooled = _together(apart, removed, x, y)
-                if not serves(found, pooled.movable_rows / 2):
+                if not serves(found, pooled.movable_rows / 4):
                     found = pooled
-            if serves(found, 0 if self._required else (len(x) - 1 - removed.shape[1]) / 4):
+            if serves(found, 0 if self._required else (len(x) - 1 - removed.shape[1]) / 8):
                 return found
             if self._required:
                 return None
@@ -162,7 +163,10 @@ def _each_apart(
 
 
 def _together(parts: Sequence[_Units], removed: np.ndarray, x: np.ndarray, y: np.ndarray) -> Exchangeable:
-    """Each part has its own means, and all share their slopes. A little of each one's noise reaches the others."""
+    """Each part has its own means, and all share their slopes.
+
+    Some of each part's noise then reaches the others, so all are first brought to the same size.
+    """
     centred = _reduced(parts, np.ones((len(x), 1)), np.hstack([removed, x]), y, Removal.ACROSS_STRATA)
     if not centred.blocks:
         return centred._replace(x=x[:0])
@@ -171,7 +175,11 @@ def _together(parts: Sequence[_Units], removed: np.ndarray, x: np.ndarray, y: np
         blocks = [block for block in centred.blocks if block.shape[1] == size]
         by_size.append(_Units(np.vstack(blocks), np.repeat(np.arange(len(blocks)), list(map(len, blocks)))))
     removed, x = np.hsplit(centred.x, [removed.shape[1]])
-    return _reduced(by_size, removed, x, centred.y, Removal.ACROSS_STRATA)
+    squares = sum((own**2).sum(axis=1) / max((own**2).sum(), 1e-300) for own in (x, centred.y))
+    scales = np.ones((len(x), 1))
+    for block in centred.blocks:
+        scales[block] = max(np.mean(np.take(squares, block)) * len(x) / 2, _LEAST_VARIANCE) ** -0.5
+    return _reduced(by_size, removed * scales, x * scales, centred.y * scales, Removal.ACROSS_STRATA)
 
 
 def _reduced(

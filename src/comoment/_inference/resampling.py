@@ -8,6 +8,7 @@ import numpy as np
 
 from comoment._design.groups import CannotAnalyse, Status
 from comoment._design.held import (
+    TWO_SETS,
     HeldRows,
     TextCodes,
     check_held,
@@ -30,7 +31,8 @@ def rows_in_memory(study: Study, purpose: str) -> Sequence[HeldRows]:
     summary = study.summary
     width, count = len(summary.layout.names), len(summary.counts)
     # Counts are written out one group at a time.
-    check_held(max(summary.complete_rows.sum(), summary.counts.max(initial=0)), width, purpose)
+    largest = summary.counts.max(initial=0)
+    check_held(max(summary.complete_rows.sum(), largest), largest, width, purpose, TWO_SETS)
     if study.held is not None:
         return study.held
 

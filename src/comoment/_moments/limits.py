@@ -11,6 +11,16 @@ def check_groups(groups: int, width: int, by: Sequence[str]) -> None:
     _check(groups, 16 * width * width + 32 * width + 40, "groups", width, by)
 
 
+def check_folds(folds: int, width: int) -> None:
+    """Each fold has a summary, and a root of half its size. The fit works on about twelve summaries more."""
+    most = max(int((MOST_GROUPED_BYTES / (16 * width * width) - 12) / 1.5), 0)
+    if folds > most:
+        raise ComomentError(
+            f"Each of the {folds:,} folds keeps a summary of {width:,} columns, and only {most:,} fit in the limit of "
+            f"{MOST_GROUPED_BYTES >> 30} GB. Ask for fewer with folds= (--folds), or use fewer columns."
+        )
+
+
 def check_levels(levels: int, width: int, by: Sequence[str]) -> None:
     _check(levels, 24 * width + 24, "levels", width, by)
 
