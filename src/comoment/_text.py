@@ -8,6 +8,7 @@ from comoment._errors import ComomentError
 
 NEXT_STEP = "Name the file's encoding with encoding= (--encoding), such as utf-8, cp1252 or cp932."
 _NEARLY_AS_LIKELY = 0.6  # a share of chardet's confidence in its first choice
+_LIKE_CP932 = ["shift_jis_2004"]  # It always ties with cp932, and differs only in the shape of a few signs.
 
 
 class Encoding(NamedTuple):
@@ -42,15 +43,17 @@ def likely_encoding(data: bytes) -> Encoding | None:
     # With so few words, the encodings of old machines are not candidates.
     era = chardet.EncodingEra.MODERN_WEB
     best, *others = chardet.detect_all(
-        data, ignore_threshold=True, encoding_era=era, prefer_superset=True, compat_names=False
+        data,
+        ignore_threshold=True,
+        encoding_era=era,
+        exclude_encodings=_LIKE_CP932,
+        prefer_superset=True,
+        compat_names=False,
     )
     if best["encoding"] is None:
         return None
-    close = [
-        other["encoding"] for other in others if other["confidence"] > _NEARLY_AS_LIKELY * best["confidence"]
-    ]
-    # The variants of Shift JIS always tie with cp932, and differ from it only in the shape of a few signs.
-    rivals = tuple(name for name in close if name and not name.startswith("shift_jis"))
+    least = _NEARLY_AS_LIKELY * best["confidence"]
+    rivals = tuple(other["encoding"] for other in others if other["encoding"] and other["confidence"] > least)
     return Encoding(codecs.lookup(best["encoding"]).name, rivals)
 
 

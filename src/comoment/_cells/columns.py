@@ -57,7 +57,7 @@ def present_cells(cells: pl.Series, stated: Conventions = UNSTATED) -> pl.Series
 
 def telling_cells(cells: pl.Series, stated: Conventions) -> tuple[list[str], list[str]]:
     """A few of the cells that may prove a decimal mark, and a few of those that fit either mark."""
-    cells = narrowed_cells(present_cells(cells, stated).drop_nulls()).str.replace(f"(?:{numbers.FLAG})$", "")
+    cells = narrowed_cells(present_cells(cells, stated).drop_nulls()).str.replace(numbers.FINAL_FLAG, "")
     marked, either = cells.str.contains("[.,]"), cells.str.contains(EITHER)
     samples = (cells.filter(rows).unique(maintain_order=True).head(100) for rows in (either, ~marked))
     return cells.filter(marked & ~either).head(100).to_list(), [cell for part in samples for cell in part]
@@ -127,7 +127,7 @@ def _tidied(cells: pl.Series, style: Style, stated: Conventions) -> pl.Series:
     if style.unit and not re.fullmatch(numbers.UNIT, style.unit):
         figures = cells.str.strip_suffix(style.unit).str.strip_chars(PADDING)
     else:
-        figures = cells.str.replace(f"(?:{numbers.FLAG})$", "")
+        figures = cells.str.replace(numbers.FINAL_FLAG, "")
     spelled = spelled_cells(figures, style.form or ".", stated.thousands)
     units = narrowed_cells(figures).str.extract(f"({numbers.UNIT})")
     foreign = units != style.unit if style.unit else units == "%"
@@ -150,7 +150,7 @@ def _labels(cells: pl.Series, style: Style, stated: Conventions) -> pl.Series:
     if style.of_values and (values := _as_numbers(cells, pl.Int64())) is not None:
         return without_codes(values, stated)
     distinct = cells.unique().drop_nulls()
-    tidied = distinct.str.strip_chars(PADDING)
+    tidied = distinct.str.strip_chars(PADDING).str.replace_all("\r\n", "\n", literal=True)
     if (tidied.str.len_bytes() != tidied.str.len_chars()).any():
         tidied = tidied.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     if style.only_label and 2 * tidied.cast(pl.Float64, strict=False).count() > len(tidied):

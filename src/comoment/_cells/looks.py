@@ -99,6 +99,12 @@ def is_time(cell: str) -> bool:
     return bool(re.fullmatch(DATE, cell) or re.fullmatch(CLOCK, cell))
 
 
+def may_be_season(cell: str) -> bool:
+    """Whether a cell is like 2010-11, which is a month, but also a season or a fiscal year."""
+    years = re.fullmatch("([0-9]{4})[-/]([0-9]{2})", cell)
+    return bool(years and (int(years[1]) + 1) % 100 == int(years[2]))
+
+
 def iso_date(cell: str) -> str | None:
     """The day meant by 20230113 or R5.1.13, or the first of a period such as 2020-01 or 2020Q3."""
     cell = numbers.narrowed(cell)

@@ -2,24 +2,24 @@
 
 import re
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from comoment._cells.numbers import spelled
 
 EITHER = r"^[^0-9]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9]*$"
+_VOTES = 39
+
+
+def mark_of(cell: str, thousands: str | None = None) -> str | None:
+    """The decimal mark with which a cell is a number, if it is none with the other."""
+    fitting = [] if cell.isdecimal() else [mark for mark in ".," if spelled(cell, mark, thousands)]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def proved_mark(cells: Iterable[str], thousands: str | None = None) -> str | None:
-    """The decimal mark that most of the telling cells have: those that are a number with only one."""
-    votes = {".": 0, ",": 0}
-    for cell in cells:
-        if cell.isdecimal():
-            continue
-        point, comma = spelled(cell, ".", thousands), spelled(cell, ",", thousands)
-        if bool(point) != bool(comma):
-            votes["." if point else ","] += 1
-            if max(votes.values()) == 20:
-                break
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    """The decimal mark that most of the first telling cells have."""
+    votes = list(islice(filter(None, (mark_of(cell, thousands) for cell in cells)), _VOTES))
+    return max(".,", key=votes.count) if votes else None
 
 
 def groups_thousands(cells: Collection[str]) -> bool:

@@ -16,6 +16,7 @@ _NARROWING = str.maketrans(NARROW)
 UNIT = r"%|(?:US|AU|CA|NZ|HK|[ACRS])?\$|[€£¥₹₩₽₺₪฿円元]|USD|EUR|GBP|JPY|CHF|CNY|INR|zł|Kč|kr\.?"
 FLAG = r" ?(?:[*#†‡]+|[(\[][a-zPRE]{1,3}[)\]])| [bdepru]{1,3}"
 """How agencies mark a figure as provisional, estimated or a break in its series."""
+FINAL_FLAG = f"(?:{FLAG})$"
 
 PLAIN = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 """A number as a program writes it."""

@@ -9,7 +9,16 @@ from enum import Enum
 from typing import TYPE_CHECKING
 
 from comoment._cells import numbers
-from comoment._cells.looks import MISSING_LABELS, PADDING, Look, is_missing, is_time, iso_date, look_of
+from comoment._cells.looks import (
+    MISSING_LABELS,
+    PADDING,
+    Look,
+    is_missing,
+    is_time,
+    iso_date,
+    look_of,
+    may_be_season,
+)
 from comoment._cells.marks import proved_mark
 from comoment._reading import Kind
 
@@ -65,7 +74,7 @@ class Style:
     whole: bool = False
     """Whether the numbers seen so far are integers, which may have more digits than a double keeps."""
     may_be_dates: bool = False
-    """Whether each of them could be a date such as 20230113, although nothing proves it."""
+    """Whether each of them could be a date such as 20230113 or 2011-12, although nothing proves it."""
     time_type: "pl.DataType | None" = None
     respelled: bool = False
     """Whether the dates are such as 20230113, R5.1.13 or 2020-01, which `iso_date` reads."""
@@ -73,6 +82,11 @@ class Style:
     """For numbers or periods that are used as labels, their style as values."""
     only_label: str | None = None
     """The one label seen so far, which may prove to be a marker among numbers."""
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether further cells may yet show what kind of column it is."""
+        return self.kind is None or self.may_be_dates
 
     @property
     def is_clock(self) -> bool:
@@ -118,12 +132,13 @@ def infer(
     if kind in (None, Kind.TIME) and _are_respelled_dates(
         values, name, surely=kind is Kind.TIME or stated.date_order == "ymd"
     ):
-        return Style(Kind.TIME, respelled=True, whole=style is not None)
+        return Style(Kind.TIME, respelled=True, whole=all(map(str.isdecimal, filter(None, values))))
+    may_be_dates = starts_like_dates(values) and all(map(iso_date, set(values) - {""}))
     if style:
-        return replace(style, may_be_dates=starts_like_dates(cells) and all(map(iso_date, set(cells) - {""})))
+        return replace(style, may_be_dates=may_be_dates)
     found = kind or _kind(values)
     if found is Kind.NUMBER:
-        return _number_style(cells, values, stated)
+        return replace(_number_style(cells, values, stated), may_be_dates=may_be_dates)
     if found is Kind.TIME:
         from comoment._cells import times
 
@@ -136,7 +151,8 @@ def infer(
     distinct = set(values)
     codes = all(re.fullmatch("[A-Z]{2,5}", value) for value in distinct) and "YES" not in distinct
     missing = MISSING_LABELS[1:] if codes else MISSING_LABELS
-    return Style(Kind.TEXT, missing=missing, only_label=values[0] if len(distinct) == 1 else None)
+    only_label = values[0] if len(distinct) == 1 else None
+    return Style(Kind.TEXT, missing=missing, only_label=only_label, may_be_dates=may_be_dates)
 
 
 def present(cells: Iterable[str], stated: Conventions) -> list[str]:
@@ -166,7 +182,7 @@ def _number_style(cells: Sequence[str], values: Sequence[str], stated: Conventio
     padded = any(cell != cell.rstrip(PADDING) for cell in cells)
     if style := _bare_style(values, stated):
         return replace(style, missing=markers, bare=not padded)
-    figures = [re.sub(f"(?:{numbers.FLAG})$", "", value) for value in values]
+    figures = [re.sub(numbers.FINAL_FLAG, "", value) for value in values]
     form = stated.decimal_mark or proved_mark(figures, stated.thousands)
     units = Counter(filter(None, map(numbers.unit_of, figures)))
     if "%" in units and 2 * units["%"] < len(values):
@@ -224,13 +240,8 @@ def _are_respelled_dates(values: Sequence[str], name: str, *, surely: bool) -> b
         # One eight-digit number in thirty is a date by chance, and serial numbers share a month.
         varied = len(dates) >= 10 and len({day[4:7] for day in dates}) > 2
         return len(dates) == len(written) and (varied or bool(re.search(_DATE_NAME, name)))
-    if all(re.fullmatch(r"[0-9]{4}[-/][0-9]{2}", cell) and _spans_two_years(cell) for cell in written):
+    if all(map(may_be_season, written)):
         return False
     if re.match("(?i:[a-z]) ?[0-9]+[./]", first) and max(day[8:] for day in dates) <= "12":
         return bool(re.search(_DATE_NAME, name))  # S1.2.3 may be a section
     return len(dates) >= 0.9 * len(written)
-
-
-def _spans_two_years(cell: str) -> bool:
-    """Whether a cell is like 2010-11, which is then a season or a fiscal year."""
-    return (int(cell[:4]) + 1) % 100 == int(cell[5:])

@@ -38,11 +38,12 @@ def time_style(values: Sequence[str], stated: Conventions) -> Style:
 def count_readable(values: Sequence[str], style: Style) -> int:
     """How many of these cells are real dates or times, in some order."""
     cells = pl.Series(values, dtype=pl.String)
-    return max(times(cells, style.time_type or pl.Date(), order).count() for order in orders(cells))
+    tried = {*orders(cells), style.form or "dmy"}
+    return max(times(cells, style.time_type or pl.Date(), order).count() for order in tried)
 
 
 def orders(cells: pl.Series) -> tuple[str, ...]:
-    """The orders of day, month and year that are worth trying."""
+    """The orders that are worth trying. Unless the user says otherwise, 01.02.24 and 1-Feb-24 have the day first."""
     return DATE_ORDERS if cells.str.contains(r"^\D*\d\d?[-/／] ?\d").any() else DATE_ORDERS[:1]
 
 
@@ -118,7 +119,7 @@ def uniform_times(cells: pl.Series, dtype: pl.DataType, order: str | None) -> pl
     first, mark, last, between, seconds, fraction, zone = match.groups()
     if len(first) == 4:
         order = "ymd"
-    elif mark == ".":
+    elif mark == "." and order != "mdy":
         order = "dmy"
     if order is None or len(first if order == "ymd" else last) < 4:
         return None
@@ -136,17 +137,19 @@ def _parts(cells: pl.Series, pattern: str) -> pl.DataFrame:
 
 def _date(parts: pl.DataFrame, order: str, first_year: int) -> pl.Series:
     a, b, c, found, year = map(pl.col, ["a", "b", "c", "order", "year"])
-    # Points, and a month's name in the middle, are written only with the day first. 1.2.10 is a version.
+    # 1.2.10 is a version, and 1 2 10 three numbers.
     dotted, named = pl.col("mark").str.starts_with("."), b.str.len_bytes() > 2
-    padded = (a.str.len_bytes() == 2) & (b.str.len_bytes() == 2)
+    padded, year_last = (a.str.len_bytes() == 2) & (b.str.len_bytes() == 2), c.str.len_bytes() == 4
+    is_date = named | pl.when(dotted).then(padded | year_last).otherwise(pl.col("mark") != " ")
+    rules_out = {"mdy": named, "ymd": year_last & (named | dotted)}.get(order, pl.lit(False))
     parts = parts.with_columns(
         order=pl.when(a.str.contains("^[0-9]{4}"))
         .then(pl.lit("ymd"))
         .when(a.str.contains("^[a-z]"))
         .then(pl.lit("mdy"))
-        .when(named | (dotted & (padded | (c.str.len_bytes() == 4))))
+        .when(rules_out)
         .then(pl.lit("dmy"))
-        .when(~dotted & (pl.col("mark") != " "))
+        .when(is_date)
         .then(pl.lit(order))
     ).select(
         year=pl.when(found == "ymd").then(a).when(found.is_not_null()).then(c),

@@ -10,18 +10,23 @@ import numpy as np
 from comoment._errors import ComomentError
 from comoment._reading import Kind
 from comoment._sources import forks
-from comoment._sources.series import Dual, absent, cut, is_polars, python_values, rows_where
+from comoment._sources.series import Dual, absent, cut, is_polars, labels, python_values, rows_where
 
 FIRST_CELLS = 32  # of a text column, which show whether it holds dates
 _ISO = r"\s*[0-9]{4}-(?:0[1-9]|1[0-2])(?:-[0-9]{2}(?:[ T][0-9]{2}:[0-9]{2}.*)?)?\s*"
-_TWO_YEARS = {f"{year}-{(year + 1) % 100:02}" for year in range(2000, 2012)}  # a school year such as 2011-12
 
 
 def are_dates(cells: Collection[Any]) -> bool:
     """Whether at least half of the distinct cells are ISO dates, months or times."""
     texts = {cell for cell in cells if type(cell) is str and cell}
     dates = {text for text in texts if "-" in text and re.fullmatch(_ISO, text)}
-    return 2 * len(dates) >= len(texts) and not dates <= _TWO_YEARS
+    return bool(dates) and 2 * len(dates) >= len(texts) and not _may_be_seasons(dates)
+
+
+def _may_be_seasons(cells: Collection[Any]) -> bool:
+    from comoment._cells.looks import may_be_season
+
+    return all(type(cell) is str and may_be_season(cell) for cell in cells)
 
 
 def is_full_date(text: str) -> bool:
@@ -32,9 +37,12 @@ def first_cells(text: Any) -> list[Any]:
     """The first few values of a text series, from wherever they begin."""
     head = cut(text, 0, FIRST_CELLS)
     cells = head.tolist() if type(head) is np.ndarray else python_values(head)
-    if any(cell for cell in cells if type(cell) is str):
-        return cells
-    return python_values(cut(rows_where(text, ~absent(text)), 0, FIRST_CELLS))
+    if not any(cell for cell in cells if type(cell) is str):
+        cells = python_values(cut(rows_where(text, ~absent(text)), 0, FIRST_CELLS))
+    first = next((cell for cell in cells if type(cell) is str), "")
+    if first[4:5] == "-" and _may_be_seasons([first]):  # In order of time, all of the first may be 2000-01.
+        return list(labels(text).levels)
+    return cells
 
 
 def as_dates(text: Any, name: str) -> Dual:

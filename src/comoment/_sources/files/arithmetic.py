@@ -7,7 +7,7 @@ import polars as pl
 
 from comoment._cells.columns import present_cells, spelled_cells, without_codes
 from comoment._cells.looks import Look
-from comoment._cells.numbers import FLAG
+from comoment._cells.numbers import FINAL_FLAG
 from comoment._reading import Kind
 from comoment._sources.files import totals
 from comoment._sources.files.options import option
@@ -165,7 +165,7 @@ def _running_sums(
 
 def _figures(table: "GridTable", cells: Cells, name: str) -> np.ndarray:
     """A column's numbers, with NaN for whatever else it holds. Refusing that is for the reading itself."""
-    text = present_cells(cells.series(name), table.options).str.replace(f"(?:{FLAG})$", "")
+    text = present_cells(cells.series(name), table.options).str.replace(FINAL_FLAG, "")
     mark = table.style(name).form or table.form_beside(Kind.NUMBER) or "."
     values = spelled_cells(text, mark if mark in ".," else ".", table.options.thousands).cast(pl.Float64)
     return without_codes(values, table.options).clip(-1e290, 1e290).to_numpy()

@@ -1,13 +1,12 @@
 """Cut a text file into blocks of whole lines in UTF-8, and parse blocks on several threads."""
 
 import codecs
-import io
 import os
 import re
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 from comoment._errors import ComomentError
@@ -25,7 +24,6 @@ LONGEST_LINE = 2**26
 SMALL_BLOCK = 2**14  # Python splits one of this size in the time that Polars takes to start
 WORTH_AN_IMPORT = 2**20  # and one of this size in the time that Polars takes to load
 _LONGEST_QUOTE = 2**20
-_JUDGED_LINES = 500
 
 Parsed = TypeVar("Parsed")
 
@@ -137,13 +135,6 @@ class TextFile:
             raise ComomentError(f"{self.file.label} is not {name} text. {NEXT_STEP}") from None
 
     def _judged(self, chunk: bytes) -> Encoding:
-        if b"\0" not in self.file.start:
-            # The head may hold a single accent, so the lines after it are heard too.
-            ahead = islice(self.file.chunks(BLOCK_BYTES // 4, BLOCK_BYTES, peek=True), 1 + self.file.pipe)
-            lines = (
-                line for part in chain(ahead, [chunk]) if not part.isascii() for line in io.BytesIO(part)
-            )
-            chunk = b"".join(islice((line for line in lines if not line.isascii()), _JUDGED_LINES)) or chunk
         encoding = likely_encoding(chunk)
         if encoding is None:
             raise ComomentError(

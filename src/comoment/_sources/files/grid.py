@@ -17,6 +17,10 @@ from comoment._sources.files.totals import without_totals
 
 _SAYS_MISSING = r"(?i)missing|no[ _]?data|fill[ _]?value|fehlwert|欠測|欠損"
 _FIGURE = r"(?<![\w.:/-])-?[0-9]+(?:\.[0-9]+)?(?![\w%/-]|\.[0-9])"
+_NOT_A_CODE = (
+    r"(?i)-?[0-9.]+ to -?[0-9.]+"  # a range
+    r"|(?<![-0-9.])[0-9]+ (?!(?:is|are|means?|indicates?|denotes?|marks?|represents?|stands?|for|and|or)\b)[a-z]"
+)  # or a count, as in "999 rows"
 
 
 class GridTable(TextTable):
@@ -138,8 +142,9 @@ class GridTable(TextTable):
 
     def _heed_missing_codes(self, preamble: Sequence[Row]) -> None:
         """Apply a line such as "Missing: -999". Other figures there, such as "Missing: 12", are counts."""
-        lines = [line for row in preamble if re.search(_SAYS_MISSING, line := " ".join(row))]
-        figures = re.findall(_FIGURE, "\n".join(lines)) if lines else []
+        sentences = [sentence for row in preamble for sentence in re.split("[.;] +(?=[A-Z])", " ".join(row))]
+        telling = [re.sub(_NOT_A_CODE, "", text) for text in sentences if re.search(_SAYS_MISSING, text)]
+        figures = [figure for text in telling for figure in re.findall(_FIGURE, text)]
         self.declared_missing = tuple(
             dict.fromkeys(text for text in figures if is_code(float(text)) and text != "99")
         )

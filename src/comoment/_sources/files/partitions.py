@@ -10,12 +10,12 @@ from urllib.parse import unquote
 import numpy as np
 
 from comoment._cells.numbers import is_plain
+from comoment._cells.styles import BOOLEANS
 from comoment._reading import Kind
 from comoment._sources import dates
 from comoment._sources.series import Coded, Dual
 
 _NO_VALUE = ("", "__HIVE_DEFAULT_PARTITION__")
-_BOOLEANS = {"true": True, "false": False}
 
 
 class Partition:
@@ -46,7 +46,7 @@ class Partition:
             return int(cell) if re.fullmatch("-?[0-9]{1,18}", cell) else float(cell)
         if self.kind is Kind.TIME:
             return dates.parsed(np.array([cell], object))[0].to_numpy()[0]
-        return _BOOLEANS[cell.lower()] if self.kind is Kind.BOOLEAN else cell
+        return BOOLEANS[cell.lower()] if self.kind is Kind.BOOLEAN else cell
 
 
 def _repeated(value: Any, labels: Coded) -> np.ndarray:
@@ -57,7 +57,7 @@ def _repeated(value: Any, labels: Coded) -> np.ndarray:
 def _kind_of(cells: Collection[str]) -> Kind:
     if all(map(is_plain, cells)):
         return Kind.NUMBER
-    if all(cell.lower() in _BOOLEANS for cell in cells):
+    if all(cell.lower() in BOOLEANS for cell in cells):
         return Kind.BOOLEAN
     is_time = dates.are_dates(cells) and dates.parsed(np.array(list(cells), object))[1] is None
     return Kind.TIME if is_time else Kind.TEXT

@@ -34,6 +34,8 @@ _SIGNATURES = {
 # A file without the signature of its extension goes to that reader, which says that it is damaged.
 # Spreadsheets are not listed, since many programs export plain text under the name .xls.
 _EXTENSIONS = {"parquet": "parquet", "feather": "arrow", "sav": "sav", "dta": "dta", "sas7bdat": "sas7bdat"}
+_TABLE_LOGS = {"_delta_log": "Delta Lake", "metadata/*.metadata.json": "Iceberg", ".hoodie": "Hudi"}
+_WRITERS_OWN = r"(?:^|[/\\])_[^=/\\]*[/\\]"  # a folder such as _temporary, but not the partition _id=7
 
 
 def expand_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
@@ -60,10 +62,7 @@ def _matches(given: str) -> list[str]:
     if path == STANDARD_INPUT or (os.path.exists(path) and not os.path.isdir(path)):
         return [path]
     if os.path.isdir(path):
-        # Arrow and Spark write one table as a folder of parts.
-        if parts := glob.glob(os.path.join(glob.escape(path), "**", "*.parquet"), recursive=True):
-            return sorted(part for part in parts if os.path.isfile(part) and "_temporary" not in part)
-        raise ComomentError(f'{given} is a folder. Name its files, as in "{os.path.join(given, "*.csv")}".')
+        return _parquet_parts(path)
     if "://" in path:
         raise ComomentError("comoment reads local files, not addresses. Download the file first.")
     # Brackets are tried as a pattern first, then as part of a name such as "data [old]/*.csv".
@@ -83,6 +82,21 @@ def _matches(given: str) -> list[str]:
     nearest = difflib.get_close_matches(name, glob.glob("*", root_dir=folder or None))
     hint = f"The nearest: {listed(nearest)}." if nearest else "Check the path and the working folder."
     raise ComomentError(f'There is no file "{given}". {hint}')
+
+
+def _parquet_parts(folder: str) -> list[str]:
+    """Arrow and Spark write one table as a folder of parts, and start the names of their own folders with _."""
+    for log, format in _TABLE_LOGS.items():
+        if glob.glob(log, root_dir=folder):
+            raise ComomentError(
+                f"{folder} is a table in the {format} format, whose files may hold rows that were since deleted "
+                "or replaced. Pass a query that reads it, such as a Polars scan or cm.sql with DuckDB."
+            )
+    names = glob.glob(os.path.join("**", "*.parquet"), root_dir=folder, recursive=True)
+    parts = [os.path.join(folder, name) for name in names if not re.search(_WRITERS_OWN, name)]
+    if parts := sorted(filter(os.path.isfile, parts)):
+        return parts
+    raise ComomentError(f'{folder} is a folder. Name its files, as in "{os.path.join(folder, "*.csv")}".')
 
 
 def is_pipe(path: str) -> bool:

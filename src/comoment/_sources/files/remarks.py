@@ -47,7 +47,7 @@ def about_styles(styles: Mapping[str, Style]) -> Iterator[str]:
             yield f'"{name}" is read as numbers in {shown(style.unit)}. If it holds labels, use {option("text", name)}.'
         if style.respelled:
             yield f'"{name}" is read as dates. If it holds labels, use {option("text", name)}.'
-        if style.may_be_dates:
+        if style.may_be_dates and style.kind is Kind.NUMBER:
             yield f'"{name}" is read as numbers. If it holds dates, use {option("date_order", "ymd")}.'
         if style.form == "ms":
             yield f'Times such as 48:30 in "{name}" are read as minutes and seconds.'

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
-from comoment._cells.styles import VERBATIM, Style, as_labels
+from comoment._cells.styles import VERBATIM, Style, as_labels, infer
 from comoment._errors import ComomentError, counted, listed
 from comoment._names import expand, folded
 from comoment._reading import ColumnReading, Kind, Reading
@@ -218,7 +217,7 @@ class FileSource(Source):
             if earlier and earlier.kind is style.kind is Kind.NUMBER and (earlier.unit or style.unit == "%"):
                 style = replace(style, unit=earlier.unit, bare=False)
             elif earlier and earlier.kind is Kind.TIME and style.may_be_dates:
-                style = Style(Kind.TIME, respelled=True, whole=True)
+                style = Style(Kind.TIME, respelled=True, whole=style.whole)
             self._styles[name] = style
         return self._styles[name]
 
@@ -233,12 +232,24 @@ class FileSource(Source):
                 else:
                     style = Style(None if table.is_empty(name) else table.schema[name])
                 if style.kind:
-                    return style
+                    return self._dates_across_files(name, style) if style.may_be_dates else style
                 has_rows = has_rows or table.expected_rows() != 0
         # As text, a column with nothing in it stays out of "every numeric column", whose rows it would empty.
         # The end of a long pipe is yet to be seen, and numbers there must not become labels.
         all_seen = all(pipe.can_peek_to_end() for pipe in self._pipes.values())
         return VERBATIM if has_rows and all_seen else Style(Kind.NUMBER)
+
+    def _dates_across_files(self, name: str, first: Style) -> Style:
+        """The file of one day cannot show that 20230113 is a date, but those of several months can."""
+        tables = self._text_tables(name, self.paths[:: len(self.paths) // _WITNESSES + 1])
+        pooled = infer(
+            [cell for table in tables for cell in set(table.evidence(name))], self.options, name=name
+        )
+        return pooled if pooled.respelled else first
+
+    def _text_tables(self, name: str, paths: Sequence[str]) -> Iterator[TextTable]:
+        tables = map(self._opened, paths)
+        return (table for table in tables if isinstance(table, TextTable) and name in table.names)
 
     def _style_in(self, table: TextTable, name: str, own: str, is_label: bool) -> Style:
         """A file's own way of writing a column, where the result has the same meaning as in the other files."""
@@ -248,11 +259,8 @@ class FileSource(Source):
         style = table.style(own, model.kind)
         # A currency may be left out, but 16% cannot join 10 and 12.
         unit = model.unit or (None if style.unit == "%" else style.unit)
-        style = (
-            style
-            if (style.kind, style.unit) == (model.kind, unit)
-            else replace(style, kind=model.kind, unit=unit)
-        )
+        if (style.kind, style.unit) != (model.kind, unit):
+            style = replace(style, kind=model.kind, unit=unit)
         return as_labels(style) if is_label else style
 
     def _witness(self, names: Mapping[str, str], own: str) -> str | None:
@@ -260,12 +268,7 @@ class FileSource(Source):
         name = names[own]
         if name not in self._witnessed:
             kind, earlier = self._style(name).kind, self._earlier.get(name, ColumnReading(Kind.OTHER))
-            tables = (
-                table
-                for table in map(self._opened, islice(self.paths, _WITNESSES))
-                if isinstance(table, TextTable)
-            )
-            styles = (table.style(name) for table in tables if name in table.names)
+            styles = (table.style(name) for table in self._text_tables(name, self.paths[:_WITNESSES]))
             proved = next((style.form for style in styles if style.kind is kind and style.form), None)
             self._witnessed[name] = proved or earlier.decimal or earlier.date_order
         return self._style(name).form or self._witnessed[name]

@@ -2,9 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ Styles = Mapping[str, Style | None]
 Witness = Callable[[str], str | None]
 """The form that a column has in the other files, or had in an earlier run."""
 
-_DATES_JUDGED = 100
+_FURTHER_CELLS = 1000  # distinct ones, of each block
 _WITNESSES = 50  # how many other columns are asked about an ambiguous one
 
 
@@ -73,7 +73,6 @@ class TextTable(ABC):
         self.presumed: set[str] = set()
         """The columns whose decimal point nothing proved."""
         self._styles: dict[str, Style] = {}
-        self._later: dict[str, list[str]] | None = None
 
     @abstractmethod
     def sample(self, name: str) -> list[str]:
@@ -110,22 +109,16 @@ class TextTable(ABC):
             self._styles[name] = self.inferred(name)
         if kind is None or kind is self._styles[name].kind:
             return self._styles[name]
-        return infer(self.sample(name), self.options, kind)
+        return infer(self.evidence(name), self.options, kind)
 
     def inferred(self, name: str) -> Style:
         """The style of a column's first values."""
         style = infer(self.sample(name), self.options, name=name)
-        if style.kind is None and not self.complete:
-            return infer(self._first_values().get(name, []), self.options, name=name)
-        if style.may_be_dates and not self.complete:  # A large file's first rows may all be of one day.
-            distinct: set[str] = set()
-            for cells in self.cells({name: None}, peek=True):
-                distinct.update(cells.series(name).drop_nulls().unique().head(_DATES_JUDGED))
-                if len(distinct) >= _DATES_JUDGED:
-                    break
-            whole = infer(sorted(distinct), self.options, name=name)
-            return whole if whole.respelled else replace(style, may_be_dates=whole.may_be_dates)
-        return style
+        return infer(self.evidence(name), self.options, name=name) if style.is_provisional else style
+
+    def evidence(self, name: str) -> list[str]:
+        """A column's first cells and, where those are empty or all of one day, as many more as it takes."""
+        return self._further_cells[name] if self._needs_more(name, self.sample(name)) else self.sample(name)
 
     def read(self, styles: dict[str, Style], witness: Witness) -> Iterator[dict[str, Any]]:
         """The values of these columns. What their cells prove on the way is added to `styles`."""
@@ -206,21 +199,20 @@ class TextTable(ABC):
         return order or witness(name)
 
     def _decimal_mark(self, name: str, cells: Cells, witness: Witness) -> str | None:
-        from comoment._cells.columns import telling_cells
-
         has_commas = cells.series(name).str.contains("[,，]").any()
         beside = self.form_beside(Kind.NUMBER)
+        # Points all round are so common that they are not worth a pass. A cell that disagrees will be refused.
+        is_usual = beside == "." and not has_commas
         either: set[str] = set()
-        for part in self._whole_column(name, cells):
-            telling, more = telling_cells(part, self.options)
-            if mark := marks.proved_mark(telling, self.options.thousands):
-                return mark
-            if beside == "." and not has_commas:
-                return "."  # so common that it is not worth a pass; a cell that disagrees will be refused
-            either.update(more if len(either) < 10_000 else ())
+        own = self._proved_mark([cells.series(name)] if is_usual else self._whole_column(name, cells), either)
+        if own or is_usual:
+            return own or "."
+        # Between commas, "1,2" is as likely a list as a sign that 1.234 is a thousand.
+        accepted = (".", ",") if has_commas or self.delimiter != "," else (".",)
+        if beside is None and "," in accepted:
+            beside = self._mark_further_down
         for mark in (beside, witness(name)):
-            # Between commas, "1,2" is as likely a list as a sign that 1.234 is a thousand.
-            if mark and (mark == "." or has_commas or self.delimiter != ","):
+            if mark in accepted:
                 return mark
         if has_commas:
             if not marks.groups_thousands(either) or any("." in cell for cell in either):
@@ -235,6 +227,25 @@ class TextTable(ABC):
         self.presumed.add(name)
         return "."
 
+    def _proved_mark(self, parts: Iterable["pl.Series"], either: set[str]) -> str | None:
+        """The decimal mark of the first part that proves one. `either` collects cells that prove none."""
+        from comoment._cells.columns import telling_cells
+
+        for part in parts:
+            telling, more = telling_cells(part, self.options)
+            if mark := marks.proved_mark(telling, self.options.thousands):
+                return mark
+            either.update(more if len(either) < 10_000 else ())
+        return None
+
+    @cached_property
+    def _mark_further_down(self) -> str | None:
+        """The decimal mark of a column whose first rows show none."""
+        styles = {name: self.style(name) for name in self.names[:_WITNESSES]}
+        names = [name for name, style in styles.items() if style.kind is Kind.NUMBER and not style.form]
+        batches = self.cells(dict.fromkeys(names), peek=True) if names and not self.complete else ()
+        return self._proved_mark((cells.series(name) for cells in batches for name in names), set())
+
     def _whole_column(self, name: str, at_hand: Cells) -> Iterator["pl.Series"]:
         yield at_hand.series(name)
         yield from (cells.series(name) for cells in self.cells({name: None}, peek=True))
@@ -245,25 +256,22 @@ class TextTable(ABC):
         forms = {style.form for style in styles if style.kind is kind and style.form}
         return forms.pop() if len(forms) == 1 else None
 
-    def _first_values(self) -> dict[str, list[str]]:
-        """The first cells that hold something, for all the columns whose samples hold nothing."""
-        from comoment._cells.columns import present_cells
+    def _needs_more(self, name: str, cells: list[str]) -> bool:
+        return not self.complete and infer(cells, self.options, name=name).is_provisional
 
-        if self._later is None:
-            self._later = {}
-            empty = {name for name in self.names if infer(self.sample(name), self.options).kind is None}
-            for cells in self.cells(dict.fromkeys(empty), peek=True):
-                for name in empty - self._later.keys():
-                    if (
-                        values := present_cells(cells.series(name), self.options)
-                        .drop_nulls()
-                        .head(1000)
-                        .to_list()
-                    ):
-                        self._later[name] = values
-                if len(self._later) == len(empty):
-                    break
-        return self._later
+    @cached_property
+    def _further_cells(self) -> dict[str, list[str]]:
+        """One pass serves all the columns that need more, and ends as soon as it has settled them."""
+        found = {name: self.sample(name) for name in self.names}
+        names = [name for name in found if self._needs_more(name, found[name])]
+        for cells in self.cells(dict.fromkeys(names), peek=True):
+            for name in names:
+                more = cells.series(name).drop_nulls().unique(maintain_order=True).head(_FURTHER_CELLS)
+                found[name] = list(dict.fromkeys([*found[name], *more]))
+            names = [name for name in names if self._needs_more(name, found[name])]
+            if not names:
+                break
+        return found
 
 
 def _plain_numbers(cells: list[str], style: Style, options: ReadOptions) -> np.ndarray | None:

@@ -122,7 +122,7 @@ def _duckdb(path: str, read_only: bool) -> Any:
 def _postgresql(address: str, password: str | None) -> Database:
     psycopg = import_extra("psycopg", "sql", "Reading from PostgreSQL")
     settings = None
-    with contextlib.suppress(psycopg.Error, ValueError):  # The parser's message quotes what it was database.
+    with contextlib.suppress(psycopg.Error, ValueError):  # The parser's message quotes what it was given.
         settings = psycopg.conninfo.conninfo_to_dict(address, password=password)
     if settings is None:
         raise _unreadable_url()

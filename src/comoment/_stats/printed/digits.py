@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
+from comoment._cells.marks import mark_of
 from comoment._errors import ComomentError
 from comoment._stats.figures import parse
 from comoment._stats.printed.tokens import Token
@@ -13,7 +14,6 @@ from comoment._stats.printed.tokens import Token
 Printed = tuple[Fraction, Fraction]
 """A value and half of its last digit."""
 
-_THOUSANDS = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ".,"}
 _SWAP = str.maketrans(".,", ",.")
 
 
@@ -51,13 +51,10 @@ def notation(cells: Iterable[Token], decimal: str | None) -> Notation:
     """Find the decimal mark from figures that can be read in one way only."""
     figures = [cell.figure for cell in cells if cell.kind == "figure"]
     keeps_zeros = any(re.search(r"[.,·](?:\d+0|0)$", f) and not re.search(r"\d\.0$", f) for f in figures)
-    marks: dict[str, str] = {}
-    doubtful: dict[str, str] = {}
-    for figure in figures:
-        if last := re.search(r"([.,])\d[^.,]*$", figure):
-            (doubtful if _THOUSANDS[last[1]].fullmatch(figure) else marks).setdefault(last[1], figure)
-    if decimal is None and (len(marks) > 1 or (not marks and "," in doubtful)):
-        shown = " and ".join((marks or doubtful).values())
+    marks = {mark: figure for figure in reversed(figures) if (mark := mark_of(figure))}
+    with_commas = [figure for figure in figures if "," in figure]
+    if decimal is None and (len(marks) > 1 or (with_commas and not marks)):
+        shown = " and ".join(sorted(marks.values(), key=figures.index) or with_commas[:1])
         raise ComomentError(
             f"The decimal mark is unclear from {shown}. Use one mark throughout, "
             'and name it with decimal="." or decimal="," (--decimal).'
