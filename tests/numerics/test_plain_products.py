@@ -241,6 +241,16 @@ def test_a_simple_regression_keeps_the_promise_when_one_block_is_unlike_the_last
     assert always_plain == ["plain"]
 
 
+@pytest.mark.parametrize("columns", [1, 2, 3, 6])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_long_narrow_tables_take_plain_products(ways, columns, weighted):
+    values = np.random.default_rng(10).random((columns + 1, 600_000))
+    weights = values[-1] if weighted else None
+    summary = cm.moments(values[:-1].T, weights=weights)
+    assert set(ways) == {"plain"}
+    np.testing.assert_allclose(summary.mean, np.average(values[:-1], axis=1, weights=weights), rtol=1e-14)
+
+
 def test_a_caller_can_ask_for_exact_products(ways):
     values = table_with("independent", 20_000, 30)
     table, exact = ColumnTable(list(map(Column, values.T))), ExactProducts(values).products

@@ -142,7 +142,9 @@ class Projector:
         summary = study.summary
         self._study, self._spec, self._new = study, spec, new
         self._layout = _layout_of_present_levels(summary, spec)
-        places = self._table_places = self._layout.places_in(summary.layout)
+        is_whole = self._layout is summary.layout
+        places = np.arange(summary.sums.width) if is_whole else self._layout.places_in(summary.layout)
+        self._table_places = places
         self._rough = projection.rough
         centres = summary.sums.centres(places)
         self._centres = centres if projection.centred else about_zero(centres)
@@ -192,6 +194,8 @@ class Projector:
 
 
 def _layout_of_present_levels(summary: Moments, spec: Spec) -> Layout:
+    if summary.layout.is_plain and spec.terms == summary.layout.terms:
+        return summary.layout
     present = {} if summary.layout.is_plain else levels_present(summary)
     variables = {name: summary.layout.variables[name] for name in spec.variables}
     for name in present.keys() & variables:

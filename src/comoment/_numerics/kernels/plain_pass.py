@@ -98,7 +98,7 @@ def add_products(
                 continue
             for r in range(0, length, LANES):
                 store(multipliers, r, multiplier)
-            if not _mark_known_gaps(columns, weighting, rows, block, multipliers, notes, findings):
+            if not _mark_known_gaps(columns, weighting, rows, block, multipliers, notes, plan, findings):
                 findings[k, f.FAULT] = 1
                 return
             has_nans = _stage(columns, rows, origins, keep_raw, block, staged, notes, plan, findings)
@@ -164,10 +164,11 @@ def _mark_known_gaps(
     block: Array,
     multipliers: Array,
     notes: Array,
+    plan: Array,
     findings: Array,
 ) -> bool:
     """Apply the weights, and mute the rows that they, the padding or a mask rule out. False at a bad weight."""
-    (_, count, length), k = rows, len(findings) - 1
+    (start, count, length), k = rows, len(findings) - 1
     gaps, weightless = notes[_GAPS], notes[_WEIGHTLESS]
     for word in range(length // WORD):
         gaps[word] = weightless[word] = 0
@@ -178,7 +179,8 @@ def _mark_known_gaps(
         in_place = _is_read_in_place(columns[k], rows) and not columns[k, f.MASK]
         _find_values(columns, k, rows, in_place, block, notes)
         weights, are_counts = values_at(notes[_RAW, k + 1]), weighting == f.COUNTS
-        missing = plain_rows.apply_weights(weights, are_counts, length, multipliers, gaps, weightless)
+        ahead = stream(plan, k, start + f.AHEAD, 0, 64)
+        missing = plain_rows.apply_weights(weights, are_counts, length, multipliers, gaps, weightless, ahead)
         if missing < 0:
             return False
         findings[k, f.MISSING] += missing
@@ -233,7 +235,8 @@ def _stage(
             _find_values(columns, c, rows, _is_read_in_place(columns[c], rows), block, notes)
 
         values, mask = values_at(raw[t]), _mask_of(columns[c], rows)
-        ahead = stream(plan, c, start + f.AHEAD, 0, _EARLY)
+        # A single tile has time to fetch only two columns.
+        ahead = stream(plan, c, start + f.AHEAD, 0, _EARLY if c < 2 or size > WIDTH else 64)
         has_nans = plain_stage.centre_column(values, origins[t], staged[0], length, staged[t], ahead)
         if has_nans or mask:
             marks = notes[_WEIGHTLESS], notes[_GAPS]

@@ -25,6 +25,7 @@ from comoment._numerics.kernels.lanes import (
     nan_lanes,
     nonzero_bytes,
     not_below,
+    prefetch,
     root,
     splat,
     store,
@@ -49,7 +50,13 @@ def count_rows(rows: Array, length: int) -> int:
 
 @jit
 def apply_weights(
-    weights: Array, are_counts: bool, length: int, multipliers: Array, gaps: Array, weightless: Array
+    weights: Array,
+    are_counts: bool,
+    length: int,
+    multipliers: Array,
+    gaps: Array,
+    weightless: Array,
+    ahead: tuple[int, int],
 ) -> int:
     """Multiply by the weights' roots, and mark the rows that have no weight.
 
@@ -60,6 +67,7 @@ def apply_weights(
         odd = 0
         for bit in range(0, WORD, LANES):
             r = word * WORD + bit
+            prefetch(ahead[0] + r // LANES * ahead[1])
             weight = load(weights, r)
             store(multipliers, r, load(multipliers, r) * root(weight))
             lanes = not_below(splat(2.0**-100), weight) | not_below(weight, splat(2.0**100))

@@ -105,7 +105,7 @@ def _offsets_of_families(columns: Array, centre: Array, weights: Array, offsets:
 
 @jit
 def _centre(column: Array, centre: Array, start: int, rows: int, high: Array, low: Array) -> None:
-    """Write a column less its mean, in two words and in scaled units."""
+    """Write a column less its mean, in scaled units. The low word holds what one double of the mean cannot."""
     (scale, shift), mean = shifter(centre), splat(centre[f.MEAN])
     address, has_low = column[f.ADDRESS] + 8 * start, False
     if column[f.KIND] != f.FLOAT64 or column[f.STRIDE] != 8 or column[f.MASK] or rows % LANES:
@@ -115,9 +115,8 @@ def _centre(column: Array, centre: Array, start: int, rows: int, high: Array, lo
         prefetch(address + 8 * (r + f.BLOCK))
         value, lost = two_sum(load(values, r) * scale, shift)
         rest = fma(load(low, r), scale, -mean) if has_low else -mean
-        value, rest = two_sum(value, lost + rest)
         store(high, r, value)
-        store(low, r, rest)
+        store(low, r, lost + rest)
 
 
 @jit
@@ -126,7 +125,7 @@ def _add_column(weights: Array, rough: int, rows: int, high: Array, low: Array, 
         weight, highs, lows = (splat(weights[0, j]), splat(weights[1, j])), block[0, j], block[1, j]
         if j < rough:
             for r in range(0, rows, LANES):
-                store(highs, r, fma(load(high, r), weight[0], load(highs, r)))
+                store(highs, r, fma(load(high, r) + load(low, r), weight[0], load(highs, r)))
         elif weights[0, j] != 0 or j == 0:  # the first sum is NaN if any value is
             for r in range(0, rows, LANES):
                 term = multiply((load(high, r), load(low, r)), weight)
@@ -241,7 +240,7 @@ def sum_by_code(
         for i in range(len(centre) + 1):
             if i == len(centre):
                 for r in range(rows):
-                    high[r] = 1.0
+                    high[r], low[r] = 1.0, 0.0
             elif columns[i, f.GATE] < 0:
                 _centre(columns[i], centre[i], start, rows, high, low)
             else:
@@ -249,7 +248,7 @@ def sum_by_code(
             totals = out[i]
             for r in range(rows):
                 if own_factors[r] != 0:
-                    totals[np.uint64(own_codes[r])] += own_factors[r] * high[r]
+                    totals[np.uint64(own_codes[r])] += own_factors[r] * (high[r] + low[r])
         for family in range(len(members)):
             _read_family(columns, members[family], places[family], centre, start, rows, high, low, targets)
             for r in range(rows):
