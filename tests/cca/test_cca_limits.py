@@ -77,7 +77,7 @@ def test_folds_that_are_summarized_one_at_a_time_give_the_same_analysis(monkeypa
     data = dict(zip("abcd", values.T)) | {"site": [None, None, *["p", "q"] * 44]}
     how = {"x": "a,b", "y": "c,d", "by": "site", "folds": 4, "where": "a < 2 | is.na(a)"}
     expected = cm.cca(data, **how)
-    monkeypatch.setattr("comoment._design.scan._MOST_FOLD_PRODUCTS", 0)
+    monkeypatch.setattr("comoment._moments.accumulate._PART_BYTES", 0)
     fits = cm.cca(data, **how)
     assert fits.held_out_correlations == pytest.approx(expected.held_out_correlations, abs=1e-13)
     assert fits.n_dropped == expected.n_dropped == 3

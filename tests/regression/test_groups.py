@@ -96,5 +96,5 @@ def test_many_groups_across_threads():
 
 def test_too_many_groups_for_their_width_are_refused_before_the_memory_is_taken():
     wide = np.broadcast_to(np.arange(5000.0)[:, None], (5000, 1000))
-    with pytest.raises(cm.ComomentError, match="limit is 535"):
+    with pytest.raises(cm.ComomentError, match=r"5,000 groups or more, of 1,000 columns.*limit of 8 GB"):
         cm.moments(wide, by=np.arange(5000))

@@ -77,7 +77,7 @@ class Absorption:
     def _make_room(self, total: Moments, keys: Sequence[Hashable]) -> tuple[Moments, np.ndarray]:
         """For a part's levels and columns. Return its total in the running layout, and the number of each level."""
         numbers, layout = self.index.numbered(keys), self.total.layout
-        check_levels(len(self.index), len(layout.cells), self.by)
+        check_levels(len(self.index), len(layout.cells), self.by, held=len(self.sums))
         self.arranged(layout).sums.grow(len(self.index))
         return total.arranged(layout), numbers
 
@@ -139,7 +139,7 @@ def _absorb_source(spec: Spec, source: Source) -> Absorption:
 
 def absorption_batches(spec: Spec) -> BatchSize:
     most = max(_BATCH_CELLS // (len(spec.terms) + 2 * len(spec.categories) + 1), 1 << 14)
-    return BatchSize(most // 16, most)
+    return BatchSize(most // 16, most, bytes_each=32 * _MOST_CONDENSED)
 
 
 def absorbed(spec: Spec, parts: Iterable[LevelledRows | Absorption]) -> Absorption:

@@ -30,13 +30,15 @@ class BatchSize(NamedTuple):
     """Little enough for Ctrl-C and for memory."""
     categories: tuple[str, ...] = ()
     """The columns whose levels widen a batch's summary."""
+    bytes_each: int = 0
+    """What the work on a batch takes, if that could be much."""
 
 
 def batch_size(source: Source, spec: Spec, grouped: bool = False) -> BatchSize:
     width = max(len(spec.terms), 1) + 8 * len(spec.categories)
     if grouped:
         most = max(_GROUPED_CELLS // width, 1 << 16)
-        return BatchSize(most // 4, most)
+        return BatchSize(most // 4, most, bytes_each=4 * _GROUPED_CELLS)
     is_copied = bool(spec.categories or spec.recipes or spec.where)
     if width >= SHARED_FROM and not is_copied:
         # A batch ends with work of the order of width³, so it should have many times as many rows as columns.
@@ -79,7 +81,7 @@ def over_batches(
             return
 
     def jobs(start: int, table: Batch) -> Iterator[Callable[[], Part]]:
-        least, most, _ = _lengthened(size, table)
+        least, most, *_ = _lengthened(size, table)
         for at, batch in pieces(with_folds(table), start, least, most):
             yield functools.partial(work, batch, at)
 
@@ -89,7 +91,7 @@ def over_batches(
         by_table = itertools.starmap(jobs, read)
         # A table whose memory may be reused must be finished with before the next is asked for.
         for run in by_table if source.reuses_memory else [itertools.chain.from_iterable(by_table)]:
-            for part in in_order(run):
+            for part in in_order(run, size.bytes_each):
                 is_empty = False
                 yield part
     if is_empty:

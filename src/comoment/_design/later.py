@@ -12,6 +12,7 @@ from comoment._design.projecting import Projected, Projection, Projector
 from comoment._design.scan import Selection, scan
 from comoment._design.study import Study
 from comoment._errors import ComomentError, counted
+from comoment._moments.limits import summary_bytes
 from comoment._numerics.twofold import Twofold
 from comoment._sources.base import Distributed, Source
 
@@ -77,6 +78,7 @@ class _Revisit:
             study, Projection(range(width), weights, projection.centred, rough=1), self._spec
         )
         self._most = most or max(_CELLS // weights.shape[2], 4096, 4 * len(study.summary.counts))
+        self._group_bytes, self._groups = 2 * summary_bytes(width), len(study.summary.counts)
         self._is_slim = weights.shape[2] <= _FEW_COMBINATIONS
 
     def over(self, source: Source, work: Callable[[Projected], Part]) -> Iterator[tuple[np.ndarray, Part]]:
@@ -95,7 +97,8 @@ class _Revisit:
             first.least, self._most, max((1 << 19) // len(self._spec.columns), 8 * len(self._spec.terms))
         )
         size = BatchSize(least, min(first.most, self._most), first.categories if self._is_slim else ())
-        return scan(source, self._spec, job, size)
+        bytes_each = self._group_bytes * min(self._groups, size.most) if self._spec.groups else 0
+        return scan(source, self._spec, job, size._replace(bytes_each=bytes_each))
 
 
 def later_pass(

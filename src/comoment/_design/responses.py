@@ -32,7 +32,7 @@ from comoment._design.study import Study, absorbs_as_it_reads, study_of_rows, su
 from comoment._errors import ComomentError
 from comoment._moments.keys import stacked_keys
 from comoment._moments.layout import NUMBER, Layout
-from comoment._moments.limits import check_responses
+from comoment._moments.limits import check_groups, check_responses
 from comoment._moments.merging import RunningTotal
 from comoment._moments.response_sums import ResponseSums
 from comoment._moments.summary import Moments
@@ -139,6 +139,8 @@ class _Found:
             else:
                 kept = found.arranged(self.layout).result()
             kept = dataclasses.replace(kept, by=summary_keys(source, spec))
+            if self._apart and kept.by != spec.groups:  # Clusters and folds need whole summaries.
+                check_groups(2 * len(kept.keys), kept.sums.width, kept.by)
             keyed = self._frames.result() if self._apart else kept
             study = study_of_rows(concluded(kept, source, spec, keyed), spec, source, notes)
         return Stack.of(study, plan.responses, self._frames.result(), self._facts) if self._apart else study

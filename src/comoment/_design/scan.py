@@ -7,7 +7,7 @@ first two are settled here, by `select`. The kernels find the last two as they r
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -16,18 +16,18 @@ from comoment._design.batching import BatchSize, batch_size, over_batches
 from comoment._design.encoding import encode, group_codes, numeric
 from comoment._design.spec import Spec
 from comoment._errors import ComomentError
-from comoment._moments.accumulate import BadValue, summarize
+from comoment._moments.accumulate import BadValue, Encoded, in_parts, summarize
 from comoment._moments.labels import with_spelling_notes
+from comoment._moments.limits import check_groups, group_bytes, may_be_refused
 from comoment._moments.merging import Keyed, merged
 from comoment._moments.summary import Moments
 from comoment._numerics.threads import in_order
 from comoment._sources import series
 from comoment._sources.base import Distributed, Source
 from comoment._sources.batches import length
-from comoment._sources.memory import Batch
+from comoment._sources.memory import Batch, TableSource
 
 Part = TypeVar("Part")
-_MOST_FOLD_PRODUCTS = 1 << 22  # in a batch's summaries, which is 64 MB
 _LEAST_WEIGHT, _MOST_WEIGHT, _MOST_COUNT = 1e-150, 1e150, 2.0**62
 
 
@@ -88,8 +88,17 @@ def first_pass(source: Source, spec: Spec, by: tuple[str, ...] = ()) -> Moments:
     if isinstance(source, Distributed):
         summary = source.reduce(spec.columns, functools.partial(_summarize_source, spec, by), merged)
     else:
+        if by and isinstance(source, TableSource) and not spec.where:
+            _check_groups_early(source, spec, by)
         summary = _summarize_source(spec, by, source)
     return concluded(summary, source, spec, summary)
+
+
+def _check_groups_early(source: TableSource, spec: Spec, by: tuple[str, ...]) -> None:
+    """A table's keys are all at hand, so a refusal need not wait for the groups to turn up."""
+    keys, width = tuple(name for name in by if name in spec.keys), len(spec.terms)
+    if keys and may_be_refused(length(table := source.batch(keys)) * group_bytes(width)):
+        check_groups(len(group_codes(table, keys).keys), width, keys)
 
 
 def concluded(summary: Moments, source: Source, spec: Spec, keyed: Keyed) -> Moments:
@@ -103,30 +112,40 @@ def concluded(summary: Moments, source: Source, spec: Spec, keyed: Keyed) -> Mom
 
 
 def _summarize_source(spec: Spec, by: tuple[str, ...], source: Source) -> Moments:
-    work = functools.partial(summarize_rows, spec, by, source.label)
-    size = batch_size(source, spec, grouped=bool(by))
-    if not (spec.folding and spec.folding.folds * len(spec.terms) ** 2 > _MOST_FOLD_PRODUCTS):
-        with contextlib.closing(scan(source, spec, work, size)) as parts:
-            return merged(parts)
-    # Every batch has rows of every fold, so each one under way would take as much memory as the total.
-    with contextlib.closing(scan(source, spec, lambda rows: rows, size)) as batches:
-        jobs = (functools.partial(work, own) for rows in batches for own in _each_fold(spec, rows))
-        return merged(in_order(jobs))
+    work = functools.partial(_jobs, spec, by, source.label)
+    batches = scan(source, spec, work, batch_size(source, spec, grouped=bool(by)))
+    with contextlib.closing(batches):
+        return merged(
+            part for jobs in batches for part in ([jobs] if isinstance(jobs, Moments) else in_order(jobs))
+        )
 
 
-def _each_fold(spec: Spec, rows: Selection) -> Iterator[Selection]:
-    folds = rows.batch[spec.fold_key]
-    for fold in np.unique(folds).tolist() or [0]:
-        yield rows.taking(np.flatnonzero(folds == fold))
-        rows = rows._replace(lacking={}, keyless=0)  # which are counted once
+def _jobs(
+    spec: Spec, by: tuple[str, ...], label: str, rows: Selection
+) -> Moments | list[Callable[[], Moments]]:
+    """A batch's summary or, if that would be large, the work that gives it in parts."""
+    first, *others = in_parts(_encoded(spec, by, rows))
+    if not others:
+        return _summarized(spec, label, rows, first)
+    counted = rows._replace(lacking={}, keyless=0)
+    jobs = [(rows, first), *((counted, part) for part in others)]
+    return [functools.partial(_summarized, spec, label, *job) for job in jobs]
 
 
 def summarize_rows(
     spec: Spec, by: tuple[str, ...], label: str, rows: Selection, exact: bool = False
 ) -> Moments:
+    return _summarized(spec, label, rows, _encoded(spec, by, rows), exact)
+
+
+def _encoded(spec: Spec, by: tuple[str, ...], rows: Selection) -> Encoded:
     encoded = encode(spec, rows.batch)
+    return encoded._replace(groups=group_codes(rows.batch, by)) if by else encoded
+
+
+def _summarized(spec: Spec, label: str, rows: Selection, encoded: Encoded, exact: bool = False) -> Moments:
     try:
-        summary = summarize(encoded._replace(groups=group_codes(rows.batch, by)) if by else encoded, exact)
+        summary = summarize(encoded, exact)
     except BadValue as bad:
         place = rows.place_of(bad.row, label)
         for term, span in encoded.layout.spans.items():

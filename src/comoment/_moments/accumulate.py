@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._moments.layout import Layout
-from comoment._moments.limits import check_groups
+from comoment._moments.limits import check_groups, summary_bytes
 from comoment._moments.summary import Moments
 from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics import fields as f
 from comoment._numerics.columns import ColumnTable
 from comoment._numerics.summing import sum_rows
 from comoment._numerics.sums import Sums, accumulate
+
+_PART_BYTES = 16 << 20
 
 
 class Groups(NamedTuple):
@@ -29,6 +31,7 @@ class Encoded(NamedTuple):
     rows: int
     weights: Weights = UNWEIGHTED
     groups: Groups | None = None
+    edges: np.ndarray | None = None  # of the groups' rows, if the table is sorted by code already
 
 
 class BadValue(Exception):
@@ -76,11 +79,31 @@ def _missing_by_name(batch: Encoded, lacking: list[int]) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
-def _by_group(batch: Encoded, groups: Groups) -> tuple[Sums, np.ndarray, int]:
-    check_groups(len(groups.keys), batch.table.width, groups.by)
+def in_parts(batch: Encoded) -> list[Encoded]:
+    """A batch whose rows all have keys, a few groups at a time, since all their summaries might dwarf it."""
+    groups, width = batch.groups, batch.table.width
+    size = max(_PART_BYTES // summary_bytes(width), 1)
+    if groups is None or len(groups.keys) <= size:
+        return [batch]
+    check_groups(len(groups.keys), width, groups.by)
     table, edges = batch.table.by_group(groups.codes, len(groups.keys))
+    return [
+        batch._replace(
+            table=table,
+            groups=groups._replace(keys=groups.keys[start : start + size]),
+            edges=edges[start : start + size + 1],
+        )
+        for start in range(0, len(groups.keys), size)
+    ]
+
+
+def _by_group(batch: Encoded, groups: Groups) -> tuple[Sums, np.ndarray, int]:
+    table, edges = batch.table, batch.edges
+    if edges is None:
+        check_groups(len(groups.keys), table.width, groups.by)
+        table, edges = table.by_group(groups.codes, len(groups.keys))
     sums = Sums.empty(len(groups.keys), table.width)
     findings = accumulate(table, batch.weights.kind, edges, sums)
     for column in np.flatnonzero(findings[:, f.FAULT]):  # back to the rows' own order
         findings[column, f.FAULT] = 1 + groups.codes.argsort(kind="stable")[findings[column, f.FAULT] - 1]
-    return sums, findings, int(edges[0])
+    return sums, findings, int(edges[0]) if batch.edges is None else 0

@@ -5,7 +5,6 @@ A response's matrix is the predictors' with one more row and column, its *border
 """
 
 import functools
-from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.in_place import chosen, runs
 from comoment._numerics.native import Kernel, address
 from comoment._numerics.sums import Sums
-from comoment._numerics.threads import in_order
+from comoment._numerics.threads import run_all
 
 _weigh_rows, _border = Kernel("border.weigh_rows"), Kernel("border.border")
 _TILE_CELLS, _WIDEST_TILE = 1 << 16, 64  # values that are copied at a time, and responses
@@ -110,7 +109,7 @@ def borders_of(
 
     size = max(_JOB_CELLS // max(count, 1) // _WIDEST_TILE, 1) * _WIDEST_TILE
     shares = [slice(start, start + size) for start in range(0, values.shape[1], size)]
-    deque(in_order(functools.partial(fill, share) for share in shares), maxlen=0)
+    run_all(functools.partial(fill, share) for share in shares)
     return found, kept[:count]
 
 
@@ -195,6 +194,12 @@ class BorderedSums(Sums):
     def squares(self) -> np.ndarray:
         frame, borders, own, _ = self.bordering
         return self.bordering.each_fit(frame.squares(), borders.cross[:, :, -1, 0].clip(0), own.squares())
+
+    def squares_along(self, weights: np.ndarray) -> np.ndarray:
+        parts = [
+            self.of_groups(run).squares_along(weights[run]) for run in runs(len(weights), 2 * self.width**2)
+        ]
+        return np.concatenate([np.empty(0), *parts])
 
     def scaled_means(self) -> np.ndarray:
         frame, borders, own, _ = self.bordering

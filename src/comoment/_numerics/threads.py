@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 THREADED_BLAS_FROM = 1500  # columns; with fewer its threads gain little, and on a busy machine cost tenfold
 SHARED_FROM = 48  # columns; from here threads share one long batch, since a batch costs much besides its rows
 _CORES = os.cpu_count() or 1
+_BYTES_AHEAD = 384 << 20
 
 
 def thread_count() -> int:
@@ -82,14 +83,15 @@ def one_blas_thread(wanted: bool = True) -> contextlib.AbstractContextManager[No
     return _one_blas_thread if wanted else contextlib.nullcontext()
 
 
-def in_order(jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-    """Yield each job's result in turn, with a bounded number running ahead.
+def in_order(jobs: Iterable[Callable[[], Result]], bytes_each: int = 0) -> Iterator[Result]:
+    """Yield each job's result in turn, with a bounded number running ahead: fewer, if each takes much memory.
 
     The caller is one of the threads: instead of waiting, it takes a job that no helper has started.
     """
     jobs = iter(jobs)
     first = list(itertools.islice(jobs, 2))
-    if len(first) < 2 or (threads := thread_count()) == 1:
+    room = _BYTES_AHEAD // max(bytes_each, 1)
+    if len(first) < 2 or room < 2 or (threads := thread_count()) == 1:
         yield from (job() for job in itertools.chain(first, jobs))
         return
     pool, jobs = _pool(threads - 1), itertools.chain(iter(first), jobs)
@@ -98,7 +100,7 @@ def in_order(jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
     try:
         for job in jobs:
             queue.append((pool.submit(job), job))
-            while queue and (len(queue) > 2 * threads or queue[0][0].done()):
+            while queue and (len(queue) > min(2 * threads, room - 1) or queue[0][0].done()):
                 yield from _advance(queue)
         while queue:
             yield from _advance(queue)

@@ -83,6 +83,9 @@ class Twofold:
         words[:, rows] = self.words
         return Twofold(words)
 
+    def put_groups(self, groups: slice, part: "Twofold") -> None:
+        self.words[groups] = part.words
+
     def put_columns_as_groups(self, groups: np.ndarray, part: "Twofold") -> None:
         """Make column c of the part's group g the one column of group groups[g, c]."""
         self.words[groups, :, :, 0] = part.words.transpose(0, 3, 1, 2)

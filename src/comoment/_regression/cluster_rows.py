@@ -9,6 +9,7 @@ from comoment._design.encoding import group_codes
 from comoment._design.groups import group_slices
 from comoment._design.later import later_pass
 from comoment._design.projecting import Projected, Projection, Runs
+from comoment._moments.limits import check_clusters_fit
 from comoment._moments.merging import coarser_keys
 from comoment._moments.summary import Moments
 from comoment._numerics.derived import stand_in_rows
@@ -61,13 +62,14 @@ def over_coded_rows(
 ) -> Iterator[Part]:
     """`work` on each batch of the data's own rows, with each row's place among the batch's clusters, and their keys."""
     spec = model.study.spec
-    keys = tuple(dict.fromkeys(spec.groups + spec.clusters))
+    keys, scores = tuple(dict.fromkeys(spec.groups + spec.clusters)), len(model.y) * len(model.labels)
 
     def job(rows: Projected) -> Part:
         _, codes, clusters = group_codes(rows.selection.batch, keys)
+        check_clusters_fit(len(clusters), scores, held=0)
         return work(rows, codes[rows.kept].astype(np.int64, copy=False), clusters)
 
-    most = min(max(4 * _LONG_BATCH // (projection.weights.shape[2] + 1), 4096), _LONG_BATCH)
+    most = min(max(4 * _LONG_BATCH // max(projection.weights.shape[2] + 1, scores), 4096), _LONG_BATCH)
     return later_pass(model.study, projection, job, "cluster=", most)
 
 

@@ -13,6 +13,7 @@ from comoment._design.projecting import Projected, Projection
 from comoment._errors import ComomentError
 from comoment._moments.keys import KeyIndex
 from comoment._moments.labels import key_spelling_notes
+from comoment._moments.limits import check_clusters_fit
 from comoment._numerics.derived import products_about, sums_of_rows, uncentred_root
 from comoment._numerics.project import sums_by_code
 from comoment._numerics.sums import Sums
@@ -54,7 +55,8 @@ class _Totals:
     def add(self, part: _Scores) -> None:
         numbers = self.index.numbered(part.clusters)
         if (more := len(self.index) - len(self.groups)) > 0:
-            more = max(more, len(self.groups) // 2)
+            check_clusters_fit(len(self.index), len(self.totals), held=len(self.groups))
+            more = max(more, len(self.groups) // 8)
             self.groups, self.totals = (
                 np.pad(self.groups, (0, more)),
                 np.pad(self.totals, [(0, 0), (0, more)]),

@@ -12,7 +12,7 @@ import numpy as np
 
 from comoment._design.groups import group_slices
 from comoment._numerics.factor import Factor
-from comoment._numerics.threads import in_order
+from comoment._numerics.threads import run_all
 from comoment._numerics.twofold import Twofold
 from comoment._regression.model import Model
 
@@ -102,14 +102,17 @@ def estimate(model: Model) -> Estimates:
         from comoment._regression.shared_factor import estimate_stacked
 
         return estimate_stacked(model, bordering)
+    found = Estimates.empty(len(model.summary.counts), len(model.y), len(model.x))
+
+    def fill(groups: slice) -> None:
+        slopes, *others = least_squares(model.factor_of(groups))
+        found.slopes.put_groups(groups, slopes)
+        for whole, part in zip(found[1:], others):
+            whole[groups] = part
+
     runs = group_slices(len(model.summary.counts), len(model.x + model.y))
-    slopes, *others = zip(*in_order(functools.partial(_estimate_groups, model, groups) for groups in runs))
-    return Estimates(Twofold.of_all_groups(slopes), *map(np.concatenate, others))
-
-
-def _estimate_groups(model: Model, groups: slice) -> Estimates:
-    slopes, *others = least_squares(model.factor_of(groups))
-    return Estimates(slopes, *[figures.copy() for figures in others])  # views would keep the factor alive
+    run_all(functools.partial(fill, groups) for groups in runs)
+    return found
 
 
 def side_by_side(parts: Sequence[Estimates]) -> Estimates:

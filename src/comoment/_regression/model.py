@@ -12,6 +12,7 @@ from comoment._design.coding import Reductions, coded, model_columns, used_by_gr
 from comoment._design.study import Study
 from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Term
+from comoment._moments.limits import check_revisited
 from comoment._moments.summary import Moments
 from comoment._numerics.derived import ridged, zeroed
 from comoment._numerics.factor import Factor
@@ -92,6 +93,8 @@ class Model:
     @cached_property
     def factor(self) -> Factor:
         """The predictors are its pivots, and the responses follow."""
+        if self.summary.by:
+            check_revisited(len(self.summary.counts), len(self.x + self.y))
         return self.factor_of(slice(None))
 
     def factor_of(self, groups: slice | np.ndarray) -> Factor:

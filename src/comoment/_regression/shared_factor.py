@@ -10,7 +10,7 @@ import numpy as np
 from comoment._design.groups import group_slices
 from comoment._numerics.bordered import Bordering
 from comoment._numerics.factor import factor
-from comoment._numerics.threads import in_order
+from comoment._numerics.threads import run_all
 from comoment._regression.least_squares import BY_RESPONSE, Estimates, least_squares
 from comoment._regression.model import Model
 
@@ -53,8 +53,7 @@ def estimate_stacked(model: Model, bordering: Bordering) -> Estimates:
         ]
     if len(apart):
         jobs += [functools.partial(fill_apart, run) for run in group_slices(len(apart), width)]
-    for _ in in_order(jobs):
-        pass
+    run_all(jobs)
     return found
 
 
