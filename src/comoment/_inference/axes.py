@@ -4,6 +4,8 @@ The input is a *root*: a matrix whose columns have the variables' co-moments as 
 are one, and a summary's Cholesky factor is another, so the same algebra serves wide data and tall.
 """
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,8 +15,10 @@ from comoment._moments.summary import Moments
 from comoment._numerics.factor import factor
 from comoment._numerics.marginals import rounding_norms
 from comoment._numerics.sums import Sums
+from comoment._numerics.threads import in_order, one_blas_thread
 
-BLOCK_COLUMNS = 1024
+BLOCK_COLUMNS, _SHARES = 1024, 8
+MOST_SIDE_BY_SIDE = 1 << 20  # products of two rows, up to which each thread may have its own
 _GRAM_FROM_CELLS = 10_000
 _GRAM_SPREAD = 1e-4  # of the largest eigenvalue: a Gram matrix gives any above this to twelve digits
 _EPS = 2.0**-52
@@ -101,11 +105,22 @@ def real_eigenvectors(products: np.ndarray, least_share: float = 0) -> tuple[np.
 
 def _of_rows(root: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """The standardized rows' inner products, a block of columns at a time, so that the root is never copied."""
-    products = np.zeros((len(root), len(root)))
-    for start in range(0, len(scales), BLOCK_COLUMNS):
-        block = root[:, start : start + BLOCK_COLUMNS] * scales[start : start + BLOCK_COLUMNS]
-        products += block @ block.T
-    return products
+
+    def of_columns(columns: range) -> np.ndarray:
+        products = np.zeros((len(root), len(root)))
+        for start in columns[::BLOCK_COLUMNS]:
+            own = slice(start, min(start + BLOCK_COLUMNS, columns.stop))
+            block = root[:, own] * scales[own]
+            products += block @ block.T
+        return products
+
+    if len(scales) < _SHARES * BLOCK_COLUMNS or len(root) ** 2 > MOST_SIDE_BY_SIDE:
+        return of_columns(range(len(scales)))
+    # Our threads share the scaling as well as the products, which those of BLAS cannot.
+    edges = np.linspace(0, len(scales), _SHARES + 1).astype(int)
+    jobs = [functools.partial(of_columns, range(*ends)) for ends in itertools.pairwise(edges)]
+    with one_blas_thread():
+        return functools.reduce(np.add, in_order(jobs))
 
 
 def rounding_floor(summary: Moments, columns: Sequence[int] | slice) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from comoment._design.held import HeldRows, as_slice
 from comoment._inference.axes import (
     BLOCK_COLUMNS,
+    MOST_SIDE_BY_SIDE,
     Axes,
     principal_axes,
     real_eigenvectors,
@@ -28,7 +29,6 @@ from comoment._regression.records import PENALTIES_TRIED, Penalty
 from comoment._regression.ridge import least_errors
 
 _THREADED_BLAS_FROM = 1_000_000  # values
-_MOST_SIDE_BY_SIDE = 1 << 22  # products of two rows, up to which each thread may have its own
 
 
 class _WideGroup(NamedTuple):
@@ -163,7 +163,7 @@ def _held_out_errors(group: _WideGroup) -> np.ndarray:
     if len(folds := _folds(group.rows)) < 2:
         return np.full((len(group.means[group.y]), len(PENALTIES_TRIED)), np.nan)
     jobs = [functools.partial(_fold_errors, group, fold) for fold in folds]
-    side_by_side = len(group.rows.values) ** 2 <= _MOST_SIDE_BY_SIDE
+    side_by_side = len(group.rows.values) ** 2 <= MOST_SIDE_BY_SIDE
     with one_blas_thread(side_by_side):
         errors = list(in_order(jobs)) if side_by_side else [job() for job in jobs]
     return np.sum(errors, axis=0) / group.total_weight  # type: ignore[no-any-return]
