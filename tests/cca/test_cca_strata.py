@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import comoment as cm
@@ -46,6 +47,7 @@ def rejections(runs, design, **options):
         ({"rows": 80, "size": 5}, {"partial": ["age", "site"]}),
         ({"rows": 80, "size": 5}, {"partial": ["age", "code"], "strata": "code"}),
         ({"rows": 120, "size": 4, "family": 2}, {"partial": ["age", "site"], "groups": "family"}),
+        ({"rows": 120, "size": 5, "sites": 40}, {"partial": ["age", "site"]}),
         ({"rows": 30, "size": 20}, {"partial": ["age", "site"], "ridge": 1, "folds": 2}),
     ],
 )
@@ -98,6 +100,19 @@ def test_a_site_that_is_noisier_in_one_set_only_or_as_its_weights_say_needs_no_n
     one_set = noisy | {name: even[name] for name in even if name[0] == "y"}
     assert not cm.cca(one_set, **SETS, partial=["age", "site"]).notes
     assert not cm.cca(noisy, **SETS, partial=["age", "site"], weights=np.where(noisy["code"], 0.16, 1)).notes
+
+
+def test_a_table_that_changes_before_the_spreads_are_compared_is_still_analysed():
+    rng = np.random.default_rng(0)
+    first = pd.DataFrame(study(rng, 100, 2))
+    reads = itertools.count()
+    live = (
+        pl.from_pandas(first)
+        .lazy()
+        .map_batches(lambda table: table.with_columns(pl.col("x0") + next(reads)), projection_pushdown=False)
+    )
+    cc = cm.cca(live, **SETS, partial="site")
+    assert cc.correlations == pytest.approx(cm.cca(first, **SETS, partial="site").correlations)
 
 
 def test_related_rows_have_no_classical_tests():

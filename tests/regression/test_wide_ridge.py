@@ -167,6 +167,16 @@ def test_more_rows_than_columns_are_tuned_in_row_space_when_a_summary_would_be_t
     assert fit.ridge_cv["mse"] == pytest.approx(expected.ridge_cv["mse"])
 
 
+@pytest.mark.parametrize("predictors", [3, 250])
+def test_a_column_of_ones_serves_as_the_intercept_in_tuning_too(predictors):
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((40, predictors)), 50 + rng.standard_normal(40)
+    expected = cm.regress(x=x, y=y, ridge="cv")
+    fit = cm.regress(x=np.column_stack([np.ones(40), x]), y=y, ridge="cv", intercept=False)
+    assert fit.ridge_cv["mse"] == pytest.approx(expected.ridge_cv["mse"])
+    assert fit.coef == pytest.approx(expected.coef)
+
+
 def test_a_wide_fit_is_drawn_from_its_rows(untidy):
     fit = cm.regress(untidy, y="y", x="x*", ridge="cv")
     points = np.asarray(fit.plot("residuals").axes[0].collections[0].get_offsets())

@@ -13,6 +13,7 @@ from comoment._design.encoding import labels_of
 from comoment._design.groups import group_slices
 from comoment._design.later import later_pass
 from comoment._design.projecting import Projected, Projection
+from comoment._errors import ComomentError
 from comoment._moments.keys import KeyIndex
 from comoment._numerics.twofold import Twofold
 
@@ -51,7 +52,10 @@ def spread_inflations(sets: TwoSets) -> Sequence[tuple[str, float] | None]:
             )
         return found
 
-    by_batch = list(later_pass(study, projection, totals, "Comparing the spreads of a confound's levels"))
+    try:
+        by_batch = list(later_pass(study, projection, totals, "Comparing the spreads of a confound's levels"))
+    except ComomentError:  # a live table has moved on, and the fit stands without this check
+        return [None] * groups
     inflations = np.array([_inflation(parts, groups) for parts in zip(*by_batch)])
     return [(names[at], float(inflations[at, group])) for group, at in enumerate(inflations.argmax(axis=0))]
 

@@ -89,11 +89,8 @@ class Exchange:
     def __init__(
         self, rows: int, clusters: np.ndarray | None, strata: np.ndarray | None, required: bool
     ) -> None:
-        self._has_clusters, self._has_strata, self._required = (
-            clusters is not None,
-            strata is not None,
-            required,
-        )
+        self._has_clusters, self._has_strata = clusters is not None, strata is not None
+        self._required = required
         self._units = []
         for members in [np.arange(rows)[:, None]] if clusters is None else _clusters_by_size(clusters):
             patterns = np.zeros(len(members), np.int64) if strata is None else patterns_of(strata[members].T)

@@ -95,7 +95,12 @@ class Gathered(TableSource):
         return max((own.names for own in self._matrices if wanted.issuperset(own.names)), key=len, default=())
 
     def stated_kind(self, name: str) -> Kind:
-        return Kind.NUMBER if type(self._column(name)) is Matrix else super().stated_kind(name)
+        values = self._column(name)
+        if type(values) is Matrix or (
+            type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind == "f"
+        ):
+            return Kind.NUMBER
+        return super().stated_kind(name)
 
     def floats(self, names: Sequence[str]) -> np.ndarray | None:
         matrix = self._column(names[0])
