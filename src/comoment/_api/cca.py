@@ -11,13 +11,14 @@ from comoment._cca.by_group import fit_groups
 from comoment._cca.grouped import GroupedCCA
 from comoment._cca.options import CcaMethod, folding_of_pass, read_method
 from comoment._cca.result import CCA
-from comoment._cca.sets import check_distinct, specify
+from comoment._cca.sets import TwoSets, check_distinct, specify
 from comoment._design.study import Study
 from comoment._errors import ComomentError, counted
 from comoment._moments.layout import MOST_COLUMNS, Term
 from comoment._numerics.threads import THREADED_BLAS_FROM, one_blas_thread
 
 _TOO_SMALL_FOR_THREADS = range(40, THREADED_BLAS_FROM)  # columns; with fewer, BLAS starts none
+_THREADED_FROM_VALUES = 2_000_000
 
 
 class _CcaArguments(TypedDict, total=False):
@@ -105,8 +106,15 @@ def cca(
     study = opened.study(confounds + x + y, roles)
     _check_labelled(study, method)
     sets = specify(study, x, y, confounds)
-    with one_blas_thread(len(sets.columns) in _TOO_SMALL_FOR_THREADS and not method.resampling):
+    with one_blas_thread(_is_too_small_for_threads(sets, method)):
         return GroupedCCA(fit_groups(sets, method)) if roles.groups else CCA(Analyses(sets, method).fit())
+
+
+def _is_too_small_for_threads(sets: TwoSets, method: CcaMethod) -> bool:
+    """BLAS's threads gain little on small matrices, and on a busy machine they cost tenfold."""
+    if method.resampling or sets.study.is_wide:
+        return bool(sets.summary.counts.max(initial=0) * len(sets.columns) < _THREADED_FROM_VALUES)
+    return len(sets.columns) in _TOO_SMALL_FOR_THREADS
 
 
 def _with_resampling(
