@@ -46,9 +46,8 @@ class Sums(NamedTuple):
 
     def pooled(self, chosen: np.ndarray | None = None, between: bool = True) -> "Sums":
         """All the groups, or those where `chosen` is true, as one."""
-        return self.combined(
-            1, np.zeros(len(self.tally)) if chosen is None else np.where(chosen, 0, -1), between
-        )
+        targets = np.zeros(len(self.tally)) if chosen is None else np.where(chosen, 0, -1)
+        return self.combined(1, targets, between)
 
     def combined(self, groups: int, targets: np.ndarray, between: bool = True) -> "Sums":
         """Coarser groups, into which `targets` sends each of these."""
@@ -61,28 +60,22 @@ class Sums(NamedTuple):
         mean = centre[..., f.ORIGIN] + centre[..., f.MEAN] + centre[..., f.MEAN + 1]
         return np.ldexp(mean, self.exponents())  # type: ignore[no-any-return]
 
-    def gaps(self, columns: Sequence[int], about: np.ndarray, units: np.ndarray | None = None) -> np.ndarray:
-        """Each group's means less the centres `about`, as (1, column, word, group), in units of 2^`units`."""
-        ours, theirs = self.centre[:, columns], about[:, columns]
-        exponents = theirs[..., f.EXPONENT] if units is None else units[:, columns]
-        a, b = (
-            np.ldexp(side[..., f.ORIGIN :], (side[..., f.EXPONENT] - exponents).astype(np.int32)[..., None])
-            for side in (ours, theirs)
-        )
-        high = a[..., 0] - b[..., 0]
-        kept = high - a[..., 0]
-        low = (
-            (a[..., 0] - (high - kept))
-            - (b[..., 0] + kept)
-            + (a[..., 1] - b[..., 1])
-            + (a[..., 2] - b[..., 2])
-        )
-        total = high + low
-        return np.stack([total, (high - total) + low]).transpose(2, 0, 1)[None]
-
     def mean_gaps(self, columns: Sequence[int], about: "Sums", units: "Sums | None" = None) -> Twofold:
         """One matrix of columns × groups: the means less those of `about`, in its units or those of `units`."""
-        return Twofold(self.gaps(columns, about.centre, None if units is None else units.exponents()))
+        ours, theirs = self.centre[:, columns], about.centre[:, columns]
+        exponents = (about if units is None else units).exponents()[:, columns]
+
+        def words(centres: np.ndarray) -> np.ndarray:
+            shifts = (centres[..., f.EXPONENT] - exponents).astype(np.int32)
+            return np.ldexp(centres[..., f.ORIGIN :], shifts[..., None]).transpose(2, 0, 1)  # type: ignore[no-any-return]
+
+        (a, a_second, a_third), (b, b_second, b_third) = words(ours), words(theirs)
+        # Knuth's two-sum of the origins, and then the smaller words.
+        high = a - b
+        kept = high - a
+        low = (a - (high - kept)) - (b + kept) + (a_second - b_second) + (a_third - b_third)
+        total = high + low
+        return Twofold(np.stack([total, (high - total) + low]).transpose(2, 0, 1)[None])
 
     @property
     def kept_rows(self) -> np.ndarray:
@@ -171,7 +164,7 @@ def accumulate(table: ColumnTable, weighting: int, edges: np.ndarray, into: Sums
     k = table.width
     findings = np.zeros((k + 1, 3), np.int64)
     scratch = block_scratch(k, int(edges[-1] - edges[0]))
-    work = scratch, np.zeros((k + 1, k + 1, 2)), np.zeros((13, 4 * k + 8))
+    work = scratch, np.zeros((k + 1, k + 1, 2)), np.zeros((8, 4 * k + 8))
     _accumulate(table.description, weighting, edges, *into, findings, *work)
     return findings
 

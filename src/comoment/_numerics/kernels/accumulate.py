@@ -10,6 +10,7 @@ import numpy as np
 
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.double import add, divide, multiply, pair, power_of_two, put, subtract
+from comoment._numerics.kernels.fetch import plan_fetches
 from comoment._numerics.kernels.lanes import LANES, Array, address_of, head, inlined, jit, splat, store, view
 from comoment._numerics.kernels.merge import Group, merge_group, mirror
 from comoment._numerics.kernels.read import aligned, find_runs, read_block, read_column
@@ -25,7 +26,7 @@ from comoment._numerics.kernels.stage import (
     suits,
     take_roots,
 )
-from comoment._numerics.kernels.sweep import early_eighths, plan_prefetch, sweep
+from comoment._numerics.kernels.sweep import early_eighths, sweep
 
 
 @kernel
@@ -47,13 +48,13 @@ def accumulate(
     """
     k, weighted = centre.shape[1], weighting != f.UNWEIGHTED
     block = view(np.float64, *aligned(scratch))
+    # A column's frame is laid out as a centre is. Its extent is its least and greatest value, and sum of squares.
     frames = view(np.float64, address_of(small[0]), (k, 4))
     work = view(np.float64, address_of(small[1]), (k, 4))
     extents = view(np.float64, address_of(small[2]), (k, 4))
     bounds, family, pending, runs = small[3], small[4], small[5], small[6]
-    plan = view(np.int64, address_of(small[7]), (4 * k + 4, 6))
-    if edges[-1] - edges[0] > f.BLOCK:
-        plan_prefetch(columns, k, weighted, plan)
+    plan = view(np.int64, address_of(small[7]), (k + weighted, 3))
+    plan_fetches(columns, k + weighted, plan)
 
     find_runs(columns, k, runs)
     part = (pending, frames, sums)

@@ -68,8 +68,9 @@ def factor_category(
 ) -> None:
     """Fill rows `first` to `last` of the factor, and those columns of its inverse but for their constant terms.
 
-    The columns before them are done, and `last` ends a vector. `u` is (column, word, dimension), and `v` is
-    (dimension, word, column); the last dimension is the mean's. `work` has a row for each dimension, and one more.
+    The columns before them are done, and `last` ends a vector. The last dimension is the mean's.
+    `u` is (column, word, dimension), followed by D and 1 / √pivot. `v` is (dimension, word, column), for the kept
+    levels and then again for the aliased. `work` has M, and a spare row.
     """
     size, root_weight = first + 1, square_root(pair(tally, f.WEIGHT))
     m, spare = work, work[size]
@@ -98,9 +99,10 @@ def factor_category(
         for t in range(size):
             place(spare, t, multiply(get(spare, t), scale))
             place(v[t if is_kept else size + t], j, get(spare, t))
-        for t in range(size if is_kept else 0):
-            for s in range(size):
-                place(m[t], s, add(get(m[t], s), multiply(get(spare, t), get(spare, s))))
+        if is_kept:
+            for t in range(size):
+                for s in range(size):
+                    place(m[t], s, add(get(m[t], s), multiply(get(spare, t), get(spare, s))))
 
     for t in range(size):  # an aliased level still has a column of the inverse: (−b, 1)
         for j in range(first, last):
@@ -122,8 +124,9 @@ def _locate(products: Array, chosen: Array, count: int, lower: Array, inverse: A
     """A column's place in the basis of the first `count` columns, from its co-moments with them."""
     for t in range(count):
         total = _ZERO
-        for c in range(t + 1 if lower[t, 0, t] != 0 else 0):
-            total = add(total, multiply(get(inverse[c], t), pair(products[chosen[c]], 0)))
+        if lower[t, 0, t] != 0:
+            for c in range(t + 1):
+                total = add(total, multiply(get(inverse[c], t), pair(products[chosen[c]], 0)))
         place(out, t, total)
 
 

@@ -41,3 +41,21 @@ def stream(plan: Array, c: int, row: int, start: int, stop: int) -> tuple[int, i
     length = plan[c, LENGTH]
     address = plan[c, START] + row * plan[c, STRIDE] + (length * start >> 6)
     return address, length * (stop - start) // (64 * f.BLOCK // LANES)
+
+
+Turn = tuple[int, int]  # the first of the two columns that the tiles are fetching, and the 64ths of them done
+
+
+@inlined
+def advanced(turn: Turn, early: int, tiles_per_pair: int) -> Turn:
+    """The turn after one more tile. Staging fetches the first `early` 64ths of each column."""
+    first, done = turn[0], turn[1] + (63 - early) // tiles_per_pair + 1
+    return (first, done) if done < 64 else (first + 2, early)
+
+
+@inlined
+def two_streams(plan: Array, row: int, turn: Turn, following: Turn) -> tuple[int, int, int, int]:
+    """What the tile between two turns fetches."""
+    first, start = turn
+    stop = following[1] if following[0] == first else 64
+    return stream(plan, first, row, start, stop) + stream(plan, first + 1, row, start, stop)

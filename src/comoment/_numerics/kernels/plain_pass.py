@@ -7,7 +7,7 @@ import numpy as np
 
 from comoment._numerics import fields as f
 from comoment._numerics.kernels import plain_rows, plain_stage, plain_tiles
-from comoment._numerics.kernels.fetch import plan_fetches, stream
+from comoment._numerics.kernels.fetch import advanced, plan_fetches, stream, two_streams
 from comoment._numerics.kernels.lanes import (
     LANES,
     Array,
@@ -304,9 +304,7 @@ def _sweep(
     """Cover the lower triangle with tiles. The first of them share the fetching, two columns at a time."""
     size, out_stride = len(products), products.strides[0]
     tall = TALL if size > 48 else 3
-    tiles_per_pair = max((size + 2) // (WIDTH * tall), 1)
-    portion = (64 - _EARLY + tiles_per_pair - 1) // tiles_per_pair
-    fetching, fetched = 0, _EARLY
+    turn, tiles_per_pair = (0, _EARLY), max((size + 2) // (WIDTH * tall), 1)
     for top in range(0, size, _BAND):
         bottom = min(top + _BAND, size)
         for j in range(0, bottom, WIDTH):
@@ -318,13 +316,8 @@ def _sweep(
                 end = i + height
                 if not (group_is_wanted or i == j or wanted_before[end] > wanted_before[i]):
                     continue
-                share = fetched, min(fetched + portion, 64)
-                ahead = stream(plan, fetching, next_row, *share) + stream(
-                    plan, fetching + 1, next_row, *share
-                )
-                fetched += portion
-                if fetched >= 64:
-                    fetching, fetched = fetching + 2, _EARLY
+                following = advanced(turn, _EARLY, tiles_per_pair)
+                ahead, turn = two_streams(plan, next_row, turn, following), following
                 left = (address_of(staged) + 8 * _ROW * i, 8 * _ROW)
                 right = (address_of(staged) + 8 * _ROW * j, 8 * _ROW)
                 out = (address_of(products) + out_stride * i + 8 * j, out_stride)

@@ -154,8 +154,10 @@ def _read_family(
         has_low = copy_column(columns[member], start, head(high, rows), head(low, rows))
     for r in range(rows):
         code = int(codes[r])
-        place = places[min(code, len(places) - 1)] if code >= 0 else -1
-        scale = power_of_two(-centre[place, f.EXPONENT]) if place >= 0 else 0.0 if code >= 0 else math.nan
+        place, scale = -1, math.nan
+        if code >= 0:
+            place = places[min(code, len(places) - 1)]
+            scale = power_of_two(-centre[place, f.EXPONENT]) if place >= 0 else 0.0
         high[r] = scale if is_indicator else high[r] * scale
         low[r] = low[r] * scale if has_low else 0.0
         targets[r] = place if place >= 0 else member

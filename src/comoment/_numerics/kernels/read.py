@@ -88,17 +88,15 @@ def read_column(columns: Array, c: int, start: int, rows: int, block: Array) -> 
 
     A gated column is zero except where the gate's code is its level. The codes wait in the last row.
     """
-    high, low, codes = (
-        head(block[0, c], rows),
-        head(block[1, c], rows),
-        head(block[0, block.shape[1] - 1], rows),
-    )
+    high, low = head(block[0, c], rows), head(block[1, c], rows)
+    codes = head(block[0, block.shape[1] - 1], rows)
     gate, level = columns[c, f.GATE], float(columns[c, f.LEVEL])
     if gate >= 0 and (c == 0 or columns[c - 1, f.GATE] != gate):
         copy_column(columns[gate], start, codes, codes)
     if columns[c, f.KIND] == f.ONE:
         for r in range(rows):
-            high[r] = 1.0 if codes[r] == level else 0.0 if codes[r] >= 0 else math.nan
+            indicator = 1.0 if codes[r] == level else 0.0
+            high[r] = indicator if codes[r] >= 0 else math.nan
         return False
     split = copy_column(columns[c], start, high, low)
     if gate >= 0:
@@ -106,8 +104,9 @@ def read_column(columns: Array, c: int, start: int, rows: int, block: Array) -> 
             # NaN and infinity stay in every level's column, so that each tells the same story.
             value = high[r] if codes[r] == level or not math.isfinite(high[r]) else 0.0
             high[r] = value if codes[r] >= 0 else math.nan
-        for r in range(rows if split else 0):
-            low[r] = low[r] if codes[r] == level else 0.0
+        if split:
+            for r in range(rows):
+                low[r] = low[r] if codes[r] == level else 0.0
     return split
 
 
