@@ -39,7 +39,7 @@ def fit_classical(sets: TwoSets) -> CanonicalFit:
     y = _solved(factors, factors.own, slice(z, z + len(sets.y)), y_rotation, correlations)
     remarks = rank_notes(sets.study, factors.joint, sets.names(sets.z + sets.x), slice(None))
     remarks += rank_notes(sets.study, factors.own, sets.names(sets.z + sets.y), slice(z, None))
-    remarks += digit_notes(factors.condition)
+    remarks += digit_notes(np.array(factors.condition))
     return CanonicalFit(sets, frozen(correlations), complements, *sides(sets, x, y), confounds, remarks)
 
 

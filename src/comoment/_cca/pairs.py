@@ -21,8 +21,8 @@ class SetFactors(NamedTuple):
     z: int
     p: int
     """How many columns the confounds have, and how many x has."""
-    condition: np.ndarray
-    """The κ of the accuracy promise, for the columns of both."""
+    condition: float
+    """The κ of the accuracy promise: the largest, over the columns of both."""
 
     @staticmethod
     def of(sets: TwoSets, groups: slice = slice(None)) -> "SetFactors":
@@ -30,13 +30,12 @@ class SetFactors(NamedTuple):
         joint, own = (
             sets.study.factor(columns, len(columns), sums=sums) for columns in (sets.columns, sets.z + sets.y)
         )
-        return SetFactors(
-            joint, own, len(sets.z), len(sets.x), np.concatenate([joint.condition, own.condition], 1)
-        )
+        condition = max(joint.condition.max(initial=1), own.condition.max(initial=1))
+        return SetFactors(joint, own, len(sets.z), len(sets.x), condition)
 
     def product(self, a: Twofold, b: Twofold) -> Twofold:
         """Of a whitening matrix and another. Little cancels in it if the variables are far from collinear."""
-        if self.condition.max(initial=1) < _PLAIN_CONDITION:
+        if self.condition < _PLAIN_CONDITION:
             return Twofold.of(a.rounded @ b.rounded)
         return a @ b
 
