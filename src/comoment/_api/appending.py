@@ -39,7 +39,7 @@ def open_files(old: Moments | None, paths: Sequence[str], options: Mapping[str, 
     """Open files that may be readable only with the summary's options. `read_as_before` does the rest."""
     saved = old.reading.options if old and old.reading else {}
     # Today's file need not have every column that text= once named.
-    usable = {field.name for field in dataclasses.fields(ReadOptions)} - {"text"}
+    usable = {field.name for field in dataclasses.fields(ReadOptions)} - {"text", "numbers"}
     return file(paths, **{name: saved[name] for name in usable & saved.keys()} | dict(options))
 
 

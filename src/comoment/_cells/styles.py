@@ -32,7 +32,8 @@ _JUDGED_CELLS = 500
 _MOST_LABELLED_DOSES = 20
 _CODE = r"(?![0-9]+ ?[KM]$)(?=.*[0-9])(?=.*[A-Z])"
 _MEASURE = r"([<>≤≥~] ?)?[-+]?[0-9][0-9.,]*( ?[^\s0-9.,+-][^\s0-9]{0,7})?"
-_DATE_NAME = r"(?i)date|datum|day|fecha|ymd|yyyy|time|日"
+_DATE_NAME = r"(?i)(?<!candi)date|datum|day|fecha|ymd|yyyy|time|日"
+_ID_NAME = r"(?i:(?:^|[ _.])(?:id|no\.?|nr\.?|number|code))$|[a-z]I[Dd]$|号$"
 _WHOLE_LINES = re.compile(r"(?:[-+]?[0-9]*\n)*")
 _PROVES_POINT = re.compile(r"\.(?![0-9]{3}\n)|(?<![0-9])0?\.|[0-9]{4}\.")
 _PLAIN_LINES = re.compile(rf"(?:(?:{numbers.PLAIN})?\n)*+")
@@ -239,6 +240,7 @@ def _are_respelled_dates(values: Sequence[str], name: str, *, surely: bool) -> b
     if first.isdecimal():
         # One eight-digit number in thirty is a date by chance, and serial numbers share a month.
         varied = len(dates) >= 10 and len({day[4:7] for day in dates}) > 2
+        varied = varied and not re.search(_ID_NAME, name)  # a year, a class and a seat vary so too
         return len(dates) == len(written) and (varied or bool(re.search(_DATE_NAME, name)))
     if all(map(may_be_season, written)):
         return False

@@ -15,10 +15,9 @@ from comoment._reading import Reading
 _OPTIONS = {
     **dict.fromkeys(["format", "encoding", "delimiter", "decimal", "thousands", "date_order"], TEXT),
     **dict.fromkeys(["header", "sheet", "table", "first_year"], TEXT | WHOLE),
-    "fill": {bool},
-    "keep_totals": {bool},
-    "na": [TEXT],
-    "text": [TEXT],
+    **{name: {bool} for name in ["fill", "keep_totals", "keep_codes"]},
+    **{name: [TEXT] for name in ["na", "text", "numbers"]},
+    "comment": TEXT,
 }
 _COLUMN = {
     **dict.fromkeys(["kind", "storage", "unit", "decimal", "date_order"], TEXT),

@@ -129,9 +129,9 @@ def _check_rows(model: Model, penalized: bool) -> None:
         needed, rows = counted(coefficients, "coefficient"), counted(n, "complete row")
         problem = f"The model has {needed} and the data has only {rows}"
         condition = f" where {summary.where}" if summary.where else ""
-        raise ComomentError(
-            " ".join(filter(None, [f"{problem}{condition}.", summary.why_dropped(), _remedy(summary)]))
-        )
+        # The notes on the input tell of rows that were skipped, and how to keep them.
+        parts = [f"{problem}{condition}.", summary.why_dropped(), _remedy(summary), *summary.notes]
+        raise ComomentError(" ".join(filter(None, parts)))
 
 
 def _remedy(summary: Moments) -> str:

@@ -61,9 +61,11 @@ class FileOptions:
     table: Annotated[
         Text, Option(metavar="N", help="One of several stacked tables, counted from 1, or all.")
     ] = None
+    comment: Annotated[Text, Option(metavar="MARK", help="What starts a comment, or none.")] = None
     text: Annotated[Texts, Option(metavar="COLUMN", help="Read a column as labels, exactly as written.")] = (
         None
     )
+    numbers: Annotated[Texts, Option(metavar="COLUMN", help="Read a column as numbers, not dates.")] = None
     date_order: Annotated[Text, Option(help="dmy, mdy or ymd, for dates such as 01/02/2024.")] = None
     first_year: Annotated[
         Text, Option(metavar="YEAR", help="The earliest year that two digits stand for.")
@@ -74,6 +76,7 @@ class FileOptions:
     keep_totals: Annotated[bool, Option("--keep-totals", help="Count rows of totals and means as data.")] = (
         False
     )
+    keep_codes: Annotated[bool, Option("--keep-codes", help='Pass over a line like "Missing: -999".')] = False
 
 
 @dataclass(frozen=True)

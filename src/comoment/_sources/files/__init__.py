@@ -32,11 +32,14 @@ def file(
     na: str | float | Iterable[str | float] | None = None,
     sheet: str | int | None = None,
     table: int | str | None = None,
+    comment: str | None = None,
     text: str | Iterable[str] | None = None,
+    numbers: str | Iterable[str] | None = None,
     date_order: str | None = None,
     first_year: int | None = None,
     fill: bool = False,
     keep_totals: bool = False,
+    keep_codes: bool = False,
 ) -> FileSource:
     """Files to use as data, with options for reading them. Whatever is not given is inferred.
 
@@ -51,11 +54,14 @@ def file(
         na: More values that stand for missing, such as -200 or "n.d.".
         sheet: A sheet's name, or its number counted from 1.
         table: Which of several tables, one below the other, counted from 1. "all" joins them.
+        comment: The mark that starts a comment, or "none".
         text: Columns to read as labels, exactly as written.
+        numbers: Columns to read as numbers, although they look like dates (20230113) or labels (10 mg).
         date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024.
         first_year: The earliest year that two digits stand for, as in 03/15/50.
         fill: Whether a row that ends early has missing values, and is not refused.
         keep_totals: Whether rows of totals and means count as data.
+        keep_codes: Whether to pass over a line such as "Missing: -999" above the table.
     """
     options = ReadOptions(
         format=format and _FORMATS.get(format.lower(), format.lower()),
@@ -67,11 +73,14 @@ def file(
         na=missing_markers(_texts(na)),
         sheet=sheet,
         table=_number_or_word(table),
+        comment=comment,
         text=_texts(text),
+        numbers=_texts(numbers),
         date_order=date_order and date_order.lower(),
         first_year=_number_or_word(first_year),
         fill=fill,
         keep_totals=keep_totals,
+        keep_codes=keep_codes,
     )
     return FileSource(expand_paths(path), options)
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _CHECKED_COLUMNS = 6  # from each end of a wide table
 _NOISE = 1e-9  # what running sums in doubles may lose
+_TELLING_DIGITS = 2  # figures that agree to so many digits in all do so by chance once in a hundred
 _NEIGHBOURS = 12  # the longest block of statistics
 
 
@@ -30,18 +31,23 @@ def proved_totals(table: "GridTable") -> list[int]:
         return []
     rows = suspects["row"].to_numpy()
     labels = suspects["label"].rank("dense").to_numpy().astype(np.int64)
-    figures, sums, counts, lines = _running_sums(table, rows)
+    figures, sums, counts, lines, height = _running_sums(table, rows)
     labelled = (suspects["label"] != "").to_numpy()
     summed, averaged = np.zeros(len(rows), int), np.zeros(len(rows), bool)
+    striking = np.zeros(len(rows), bool)
     for first, last, surrounds in _spans(rows, labels):
         total, count = sums[last] - sums[first], counts[last] - counts[first]
-        summed = np.maximum(summed, _rows_summed(figures, total, count, labelled))
+        parts, is_striking = _rows_summed(figures, total, count, labelled)
+        summed, striking = np.maximum(summed, parts), striking | is_striking
         if not surrounds:  # the middle one of Poor, Average and Good is the mean of the others
-            averaged |= _are_means(figures, total, count)
+            is_mean, is_striking = _are_means(figures, total, count)
+            averaged, striking = averaged | is_mean, striking | is_striking
     found = suspects.with_columns(
         line=pl.Series(lines),
         summed=summed,
         averaged=averaged,
+        striking=striking,
+        at_an_end=pl.col("block").is_in([0, height - len(rows)]),
         all_zero=pl.Series(np.count_nonzero(abs(figures) > 0, axis=1) == 0),
     )
     return _decided(table, found)
@@ -49,34 +55,52 @@ def proved_totals(table: "GridTable") -> list[int]:
 
 def _rows_summed(
     figures: np.ndarray, total: np.ndarray, count: np.ndarray, labelled: np.ndarray
-) -> np.ndarray:
-    """How many rows each suspect is the sum of, or 0. The arrays are suspects by columns."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """How many rows each suspect is the sum of, or 0, and whether that is beyond chance.
+
+    The arrays are suspects by columns.
+    """
     size, error = abs(figures), abs(total - figures)
     rounding = np.minimum(_last_digits(figures) * (count + 1) / 2, 0.01 * size)  # half a digit for each part
     agrees = (error <= rounding + _NOISE * size) & (size > 0)
     rows, agreeing = (agrees * count).max(axis=1), agrees.sum(axis=1)
     # Years and rates do not add up, so a third of the columns will do. Without a label, all must be exact.
     mostly = 3 * agreeing >= (size > 0).sum(axis=1)
-    exactly = ~(error > _NOISE * size).any(axis=1) & (agreeing > 1) & (rows > 3)
-    return np.where(np.where(labelled, mostly, exactly), rows, 0)
+    exactly = ~(error > _NOISE * size).any(axis=1) & (agreeing > 1)
+    in_many_digits = _agree_in_many_digits(figures, agrees) & (rows > 1)
+    is_sum = np.where(labelled, mostly, exactly & ((rows > 3) | (in_many_digits & (rows > 2))))
+    return np.where(is_sum, rows, 0), is_sum & (exactly | in_many_digits)
 
 
-def _are_means(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> np.ndarray:
-    """Which suspects hold the mean, to their last digit, in most of their columns."""
+def _are_means(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which suspects hold the mean, to their last digit, in most of their columns, and which beyond chance."""
     error = abs(total / np.maximum(count, 1) - figures)
     agrees = (error <= _last_digits(figures) / 2 + _NOISE * abs(figures)) & (count > 1)
-    return np.asarray(2 * agrees.sum(axis=1) > np.isfinite(figures).sum(axis=1))
+    is_mean = 2 * agrees.sum(axis=1) > np.isfinite(figures).sum(axis=1)
+    return is_mean, is_mean & _agree_in_many_digits(figures, agrees)
+
+
+def _agree_in_many_digits(figures: np.ndarray, agrees: np.ndarray) -> np.ndarray:
+    units = abs(figures) / np.maximum(_last_digits(figures), _NOISE)
+    digits = np.log10(np.where(agrees & (units > 1), units, 1))
+    return np.asarray(digits.sum(axis=1) >= _TELLING_DIGITS)
 
 
 def _decided(table: "GridTable", found: pl.DataFrame) -> list[int]:
     role, label, summed = pl.col("role"), pl.col("label"), pl.col("summed")
-    # A group of one row, or of zeros, proves nothing by itself.
-    is_sum = (role == "sum") & ((summed > 0) | (pl.col("all_zero") & (label != ""))) & (summed > 1).any()
+    striking = pl.col("striking")
+    # A group of zeros proves nothing by itself, nor does one row that shares a year with the next.
+    is_sum = (role == "sum") & ((summed > 0) | (pl.col("all_zero") & (label != "")))
+    is_sum &= ((summed > 1) | (striking & (summed > 0))).any()
     is_mean = (
         role.is_in(["sum", "mean"]) & (label != "") & pl.col("averaged") & ((role == "mean") | (summed == 0))
     )
+    # Small figures often agree by chance: 1, 2 and 3 are also the numbers of three rows. So one such row
+    # in the middle of a table is not enough.
+    agrees = is_sum | is_mean
+    is_likely = striking | pl.col("at_an_end") | (agrees.sum() > 1) | (pl.len().over("block") > 1)
     found = (
-        found.with_columns(proved=is_sum | is_mean | pl.col("among_values"))
+        found.with_columns(proved=(agrees & is_likely) | pl.col("among_values"))
         .with_columns(
             proved=pl.col("proved") | ((role == "statistic") & pl.col("proved").any().over("block"))
         )
@@ -91,11 +115,11 @@ def _decided(table: "GridTable", found: pl.DataFrame) -> list[int]:
         )
     # "Earnings, total, in dollars" names a measure, and many rows called Average are a rating.
     is_telling = (label.str.count_matches(" ") < 2) & ((role == "sum") | label.is_unique())
-    doubtful = found.filter(~pl.col("proved") & (label != "") & is_telling)
+    doubtful = found.filter(~pl.col("proved") & (label != "") & is_telling).sort("short", "row")
     if doubtful.height:
         table.notes["called a total"] = (
             f'{table.label}: {table.where(doubtful["line"][0])} is called "{shown(doubtful["label"][0])}", but its '
-            "figures do not follow from the other rows, so it is used as data. "
+            "figures do not prove it a total, so it is read as data. "
             f"To leave it out, use {option('where')}."
         )
     return skipped["row"].to_list()
@@ -139,8 +163,11 @@ def _suspect_rows(rows: pl.Series, labels: pl.Series, among_values: bool) -> pl.
 
 def _running_sums(
     table: "GridTable", rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[int]]:
-    """The suspects' figures and lines, and the sums and counts of the other rows: at the start, at each, at the end."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[int], int]:
+    """The suspects' figures, the running sums and counts of the other rows, the suspects' lines, and the height.
+
+    The sums and counts are those at the start, at each suspect and at the end.
+    """
     typed = table.shape.body.typed
     names = [name for name, at in table.layout.columns.items() if typed.get(at) is Look.NUMBER]
     names = list(dict.fromkeys(names[:_CHECKED_COLUMNS] + names[-_CHECKED_COLUMNS:])) or [table.names[0]]
@@ -160,7 +187,7 @@ def _running_sums(
         marks.append(cumulative[here])
         running, start = cumulative[-1:], start + cells.height
     at_marks = np.concatenate([*marks, running])
-    return np.concatenate(figures), at_marks[:, 0], at_marks[:, 1].astype(int), lines
+    return np.concatenate(figures), at_marks[:, 0], at_marks[:, 1].astype(int), lines, start
 
 
 def _figures(table: "GridTable", cells: Cells, name: str) -> np.ndarray:

@@ -99,12 +99,21 @@ class Body:
         )
 
 
-def main_run(grid: Sequence[Row], comment_mark: str, start: int) -> list[int]:
+def comment_marks(grid: Sequence[Row], stated: str | None) -> tuple[str, ...]:
+    """What starts a comment: the stated mark, or else # and any other with which the file starts."""
+    if stated:
+        return () if stated == "none" else (stated,)
+    first = next((row[0] for row in grid if not is_blank(row)), "")
+    marked = re.match(rf"({COMMENT_MARKS})\1*(?:\s|$)", first)
+    return ("#", marked[1]) if marked and marked[1] != "#" else ("#",)
+
+
+def main_run(grid: Sequence[Row], marks: tuple[str, ...], start: int) -> list[int]:
     """The rows of the first table from row `start` on, where the grid has some cell filled.
 
     They are the longest run, unless one above it is a table too. Without any values, they are those of the usual width.
     """
-    comments = tuple(f"{mark}{after}" for mark in {"#", comment_mark} for after in (" ", "\t", mark))
+    comments = tuple(f"{mark}{after}" for mark in marks for after in (" ", "\t", mark))
     visible = [at for at in range(start, len(grid)) if not is_blank(grid[at])]
     visible = [at for at in visible if not grid[at][0].lstrip().startswith(comments)] or visible
     runs = list(_runs(grid, visible))

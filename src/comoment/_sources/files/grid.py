@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from comoment._cells.looks import is_value
 from comoment._errors import ComomentError, counted, listed
-from comoment._sources.files.body import COMMENT_MARKS, SURE_RUN, Body, Row, filled, is_blank, main_run
+from comoment._sources.files.body import SURE_RUN, Body, Row, comment_marks, filled, is_blank, main_run
 from comoment._sources.files.layout import TableLayout, plain_layout, recognize
 from comoment._sources.files.options import option
 from comoment._sources.files.refusals import shown
@@ -48,19 +49,22 @@ class GridTable(TextTable):
         `first_rows` gives so many rows and their lines, or all that are worth searching.
         """
         grid, lines = first_rows(SURE_RUN + 1)
-        found, mark = None if self.options.header else plain_layout(grid), "#"
+        found = None if self.options.header else plain_layout(grid)
         if found is None:
             grid, lines = first_rows(None)
             if all(map(is_blank, grid)):
                 return grid
-            mark = _comment_mark(grid)
-            found = self._searched(grid, lines, header, mark, row_labels)
+            found = self._searched(grid, lines, header, row_labels)
         body, self.layout = found
         top = grid[: self.layout.start]
-        self.shape = Shape(lambda: first_rows(None)[0], top, body, self.layout, self.delimiter, mark)
+        self.shape = Shape(
+            lambda: first_rows(None)[0], top, body, self.layout, self.delimiter, self.options.comment
+        )
         if lines[0] > 1:  # Below the first table, a title that comes again starts another.
             self.shape.above -= {row_key(row) for row in top[: self.layout.header] if not body.is_wide(row)}
         self._describe_table(grid, lines)
+        if self.names and (body.first > self.layout.start or body.last < len(grid) - 1):
+            self._look_for_another_table(grid[self.layout.start :], lines[self.layout.start :])
         return grid
 
     def observations(self, styles: Styles) -> Iterator[Cells]:
@@ -80,14 +84,10 @@ class GridTable(TextTable):
         if peek:
             return
         for reason, (first, count) in sorter.skipped.items():
-            self.note_skipped(reason, first, count)
-        if self.next_table and not isinstance(self.options.table, int):
-            text = shown(", ".join(filled(self.next_table.row)), 40)
-            joining = f" To join tables that have the same columns, use {option('table', 'all')}."
-            raise ComomentError(
-                f'{self.label}, {self.where(self.next_table.line)}: another table seems to start at "{text}". '
-                f"Choose one with {option('table', 1)}, 2 and so on.{'' if self.options.table else joining}"
-            )
+            could_be_data = self.shape.is_comment(first.row) and self.shape.labels_may_have_marks
+            remedy = f" If such rows are data, use {option('comment', 'none')}." if could_be_data else ""
+            self.note_skipped(reason, first, count, remedy)
+        self._refuse_unchosen(self.next_table)
 
     def note_skipped(self, reason: str, first: Numbered, count: int, remedy: str = "") -> None:
         """Tell the reader of a result about rows that are not data."""
@@ -97,11 +97,28 @@ class GridTable(TextTable):
             f'{self.file.label}: skipped {self.where(first.line)} ("{text}"){more} {reason}.{remedy}'
         )
 
+    def _look_for_another_table(self, rows: Sequence[Row], lines: Sequence[int]) -> None:
+        """Say at once that there is a choice, before a column of the second table is reported as absent."""
+        sorter = self.sorter()
+        with suppress(ComomentError):  # A faulty row is refused when it is read.
+            sorter.data(rows, lines)
+        self._refuse_unchosen(sorter.next_table)
+
+    def _refuse_unchosen(self, next_table: Numbered | None) -> None:
+        if next_table and not isinstance(self.options.table, int):
+            text = shown(", ".join(filled(next_table.row)), 40)
+            joining = f" To join tables that have the same columns, use {option('table', 'all')}."
+            raise ComomentError(
+                f'{self.label}, {self.where(next_table.line)}: another table seems to start at "{text}". '
+                f"Choose one with {option('table', 1)}, 2 and so on.{'' if self.options.table else joining}"
+            )
+
     def _searched(
-        self, grid: Sequence[Row], lines: Sequence[int], header: int | None, mark: str, row_labels: bool
+        self, grid: Sequence[Row], lines: Sequence[int], header: int | None, row_labels: bool
     ) -> tuple[Body, TableLayout]:
+        marks = comment_marks(grid, self.options.comment)
         if header is None:
-            body = Body(grid, main_run(grid, mark, 0))
+            body = Body(grid, main_run(grid, marks, 0))
             return body, recognize(grid, body, self.options.header, row_labels=row_labels)
         if header not in lines or is_blank(grid[lines.index(header)]):
             raise ComomentError(
@@ -110,7 +127,7 @@ class GridTable(TextTable):
             )
         place = lines.index(header)
         has_rows = not all(map(is_blank, grid[place + 1 :]))
-        body = Body(grid, main_run(grid, mark, place + 1 if has_rows else 0))
+        body = Body(grid, main_run(grid, marks, place + 1 if has_rows else 0))
         return body, recognize(grid, body, place, row_labels=row_labels)
 
     def _describe_table(self, grid: Sequence[Row], lines: Sequence[int]) -> None:
@@ -120,7 +137,8 @@ class GridTable(TextTable):
         if not self.names:
             return
         top = layout.start if layout.header is None else layout.header
-        self._heed_missing_codes(grid[:top])
+        if not self.options.keep_codes:
+            self._heed_missing_codes(grid[:top])
         above = [at for at in range(top) if _could_matter(grid[at], len(self.names))]
         below = [at for at in range(top + 1, layout.start) if not is_blank(grid[at])]
         if rows := [at for at in above if not self.shape.is_comment(grid[at])] + below:
@@ -151,15 +169,9 @@ class GridTable(TextTable):
         if self.declared_missing:
             self.options = replace(self.options, na=(*self.options.na, *self.declared_missing))
             self.notes["missing"] = (
-                f"{listed(self.declared_missing)} is read as missing, as the lines above the table say."
+                f"{listed(self.declared_missing)} is read as missing, as the lines above the table say. "
+                f"To keep it as data, use {option('keep_codes', True)}."
             )
-
-
-def _comment_mark(grid: Sequence[Row]) -> str:
-    """Besides #, the mark with which a file starts, if it starts with a comment."""
-    first = next(row for row in grid if not is_blank(row))
-    marked = re.match(rf"({COMMENT_MARKS})\1*(?:\s|$)", first[0])
-    return marked[1] if marked else "#"
 
 
 def _could_matter(row: Row, width: int) -> bool:

@@ -181,7 +181,7 @@ def _header_above(grid: Sequence[Row], body: Body, first: int, row_labels: bool)
                 break
         elif _fits(row, body, row_labels, adjacent=not (distance or fitting)):
             fitting.insert(0, at)
-        elif _MARK.match(row[0]) or len(row) != body.width:
+        elif _MARK.match(row[0]) or (len(row) != body.width and not _is_sparse_data(row, body)):
             distance += 2 if _MARK.match(row[0]) else 1
             if distance >= _MOST_PROSE:
                 break
@@ -193,13 +193,19 @@ def _header_above(grid: Sequence[Row], body: Body, first: int, row_labels: bool)
     for at in fitting[1:]:
         if not _is_complete(grid[candidates[-1]], body) or is_heading(grid[at], body):
             candidates.append(at)
-    sizes = {at: len(filled(grid[at])) * len(set(filled(grid[at]))) for at in candidates}
+    sizes = {at: _naming_power(grid[at], body) for at in candidates}
     # Of rows that name the columns about equally well, the one nearest the data is the most specific.
     best = [at for at in candidates if sizes[at] >= 0.8 * max(sizes.values())]
     names = [at for at in best if not _is_units(grid[at])] or best[:1]
     # But units stand below the names.
     units = next((at for at in candidates if at > names[0] and _is_units(grid[at])), first)
     return max(names, key=lambda at: (_reads_as_names(grid[at]), at < units, at))
+
+
+def _naming_power(row: Row, body: Body) -> int:
+    """How well a row tells the columns apart. Names beyond the columns that hold data add nothing."""
+    cells = filled(row)[: len(body.used)]
+    return len(cells) * len(set(cells))
 
 
 def _fits(row: Row, body: Body, row_labels: bool, *, adjacent: bool) -> bool:

@@ -48,9 +48,12 @@ class ReadOptions(Conventions):
     header: int | Literal["none"] | None = None
     sheet: str | int | None = None
     table: int | Literal["all"] | None = None
+    comment: str | None = None
     text: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
     fill: bool = False
     keep_totals: bool = False
+    keep_codes: bool = False
 
     def __post_init__(self) -> None:
         choices = {
@@ -72,6 +75,8 @@ class ReadOptions(Conventions):
             type(self.first_year) is int and 1000 <= self.first_year <= 2100
         ):
             raise self._refusal("first_year", "a year in full, such as 1930")
+        if self.comment is not None and not re.fullmatch(r"none|[^\w\s\"+.-]+", self.comment):
+            raise self._refusal("comment", 'a mark such as "#" or "//", or "none"')
         mark = self.delimiter
         if mark not in (None, WHITESPACE) and (not mark or len(mark) > 1 or mark in '"\r\n'):
             raise self._refusal("delimiter", f'one character, "tab" or "{WHITESPACE}"')

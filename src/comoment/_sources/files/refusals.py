@@ -1,5 +1,6 @@
 """Say why a cell cannot be read, and which option reads it rightly."""
 
+from comoment._cells.numbers import is_number
 from comoment._cells.styles import Style, Trouble
 from comoment._reading import Kind
 from comoment._sources.files.options import option
@@ -50,6 +51,13 @@ def _misfit(name: str, cell: str, style: Style) -> str:
         )
     if style.kind is Kind.NUMBER and "%" in cell and style.unit != "%":
         return f'holds "{shown(cell)}", where other numbers have no percent sign. Write them all in one way.'
+    if style.kind is Kind.NUMBER and style.unit and is_number(cell):
+        return f'holds "{shown(cell)}", where other numbers are in {style.unit}. Write them all in one way.'
+    if style.respelled and cell.strip().isdecimal():
+        return (
+            f'holds "{shown(cell)}", which is not a date like the others. Correct the cell, or treat it as missing '
+            f"with {option('na', shown(cell))}. If none are dates, use {option('numbers', name)}."
+        )
     if style.kind is Kind.BOOLEAN:
         wanted = "true or false"
     elif style.kind is Kind.TIME:

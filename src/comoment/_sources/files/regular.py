@@ -50,7 +50,7 @@ def regular_columns(
 def _has_comment(data: bytes, shape: Shape) -> bool:
     for mark in shape.comment_marks:
         if mark.encode() in data:
-            rest = _NO_ERROR if 0 in shape.body.typed else f"[{re.escape(mark)}]* "
+            rest = f"[{re.escape(mark)}]* " if shape.labels_may_have_marks else _NO_ERROR
             start = f'[ "]*{re.escape(mark)}{rest}'.encode()
             if re.match(start, data) or re.search(b"\n" + start, data):
                 return True

@@ -45,7 +45,9 @@ def about_styles(styles: Mapping[str, Style]) -> Iterator[str]:
     for name, style in styles.items():
         if style.unit and not re.fullmatch(UNIT, style.unit):
             yield f'"{name}" is read as numbers in {shown(style.unit)}. If it holds labels, use {option("text", name)}.'
-        if style.respelled:
+        if style.respelled and style.whole:
+            yield f'"{name}" is read as dates. If it holds plain numbers, use {option("numbers", name)}.'
+        elif style.respelled:
             yield f'"{name}" is read as dates. If it holds labels, use {option("text", name)}.'
         if style.may_be_dates and style.kind is Kind.NUMBER:
             yield f'"{name}" is read as numbers. If it holds dates, use {option("date_order", "ymd")}.'

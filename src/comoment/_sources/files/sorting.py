@@ -8,7 +8,7 @@ from typing import NamedTuple
 from comoment._cells.looks import PADDING, Look, is_value, look_of
 from comoment._cells.numbers import is_plain
 from comoment._errors import ComomentError, counted
-from comoment._sources.files.body import Body, Row, filled, is_blank
+from comoment._sources.files.body import Body, Row, comment_marks, filled, is_blank
 from comoment._sources.files.dialect import OpenQuote
 from comoment._sources.files.layout import TableLayout, is_empty_comment, is_heading, is_numbering
 from comoment._sources.files.options import WHITESPACE, ReadOptions, option
@@ -37,11 +37,13 @@ class Shape:
         body: Body,
         layout: TableLayout,
         delimiter: str | None,
-        mark: str,
+        comment: str | None,
     ) -> None:
-        """`top` is the rows above the data, and `head` gives those and many more. `mark` starts a comment."""
+        """`top` is the rows above the data, and `head` gives those and many more. `comment` is the option."""
         self._head, self.body, self.layout, self.delimiter = head, body, layout, delimiter
-        self.comment_marks = tuple({"#", mark})
+        self.comment_marks = comment_marks(top, comment)
+        self.labels_may_have_marks = comment is None and 0 not in body.typed
+        """Whether a row that starts as a comment does may yet be data."""
         self.header = row_key(top[layout.header]) if layout.header is not None else ()
         # A row of data may well read 0, 1, 2. And a lone name may be a label too.
         if is_numbering(self.header) or (len(self.header) < 2 and 0 not in body.typed):
@@ -68,12 +70,14 @@ class Shape:
         return any(len(row) == width and not row[last].strip() and not is_blank(row) for row in rows)
 
     def is_comment(self, row: Row) -> bool:
-        """Whether a row starts with a comment's mark. Among labels, "#1" is one of them."""
+        """Whether a row starts with a comment's mark. Among labels, "#1" and "# of beds" are labels too."""
         first = row[0].lstrip(PADDING)
         if not first.startswith(self.comment_marks) or look_of(first) is Look.MISSING:
             return False
-        spaced = first.lstrip("".join(self.comment_marks)).startswith(" ")
-        return spaced or len(row) != self.layout.width or 0 in self.body.typed
+        if not self.labels_may_have_marks or len(row) != self.layout.width:
+            return True
+        words = first.lstrip("".join(self.comment_marks))
+        return words.startswith(" ") and not words.lower().startswith(" of ")
 
     def is_footnote(self, row: Row) -> bool:
         """Whether a row that is not blank reads as a remark."""

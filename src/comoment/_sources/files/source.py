@@ -14,7 +14,7 @@ from comoment._sources import forks
 from comoment._sources.base import Batch, Schema, Source
 from comoment._sources.batches import length
 from comoment._sources.files.formats import Opened, names_in, opened
-from comoment._sources.files.options import ReadOptions
+from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.partitions import partitions_of
 from comoment._sources.files.paths import Input, is_pipe
 from comoment._sources.files.remarks import FarCodes, about_styles, conventions
@@ -56,11 +56,17 @@ class FileSource(Source):
         self._partitions = partitions_of(self.paths, names_in(self._first))
         names = dict.fromkeys([*names_in(self._first), *self._partitions])
         self.verbatim = expand(options.text, names, self._first.label) if options.text else ()
+        self._numbers = expand(options.numbers, names, self._first.label) if options.numbers else ()
         others = f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
         self.label = self._first.label + others
         self.schema = Schema(names, lambda name: self._style(name).kind or Kind.OTHER)
         constant = [name for name, partition in self._partitions.items() if not partition.varies]
         self.index_columns = [*self._first.index_columns, *constant]
+        if typed := [name for name in self._numbers if self.schema[name] is not Kind.NUMBER]:
+            raise ComomentError(
+                f"{option('numbers')} cannot change {listed(typed)}, whose type {self.label} "
+                "or another option states. Leave the column out of the option."
+            )
 
     def __repr__(self) -> str:
         return f"comoment.file({self.paths[0] if len(self.paths) == 1 else self.paths!r})"
@@ -108,9 +114,10 @@ class FileSource(Source):
         if self.options.decimal_mark:  # The two marks are stated together.
             inherited |= {"decimal": None, "thousands": None}
         columns = set(map(folded, self.schema))
-        inherited["text"] = tuple(
-            name for name in inherited.get("text", ()) if folded(name) in columns or set(name) & set(",*?")
-        )
+        for key in ("text", "numbers"):
+            inherited[key] = tuple(
+                name for name in inherited.get(key, ()) if folded(name) in columns or set(name) & set(",*?")
+            )
         na = tuple(dict.fromkeys([*inherited.get("na", ()), *self.options.na]))
         options = ReadOptions(**{**inherited, **self.options.stated(), "na": na})
         return FileSource(self.paths, options, earlier, self._pipes)
@@ -228,7 +235,7 @@ class FileSource(Source):
         for table in map(self._opened, self.paths):
             if name in names_in(table):
                 if isinstance(table, TextTable):
-                    style = table.style(name)
+                    style = self._own_style(table, name, name, Kind.NUMBER if name in self._numbers else None)
                 else:
                     style = Style(None if table.is_empty(name) else table.schema[name])
                 if style.kind:
@@ -251,12 +258,16 @@ class FileSource(Source):
         tables = map(self._opened, paths)
         return (table for table in tables if isinstance(table, TextTable) and name in table.names)
 
+    def _own_style(self, table: TextTable, name: str, own: str, kind: Kind | None) -> Style:
+        style = table.style(own, kind)
+        return replace(style, may_be_dates=False) if name in self._numbers else style
+
     def _style_in(self, table: TextTable, name: str, own: str, is_label: bool) -> Style:
         """A file's own way of writing a column, where the result has the same meaning as in the other files."""
         model = self._style(name)
         if model.kind not in (Kind.NUMBER, Kind.TIME, Kind.BOOLEAN):
             return model if model.kind is Kind.TEXT else VERBATIM
-        style = table.style(own, model.kind)
+        style = self._own_style(table, name, own, model.kind)
         # A currency may be left out, but 16% cannot join 10 and 12.
         unit = model.unit or (None if style.unit == "%" else style.unit)
         if (style.kind, style.unit) != (model.kind, unit):
@@ -311,6 +322,11 @@ class FileSource(Source):
     def _own_names(self, table: Opened, names: Collection[str]) -> dict[str, str]:
         """What a file calls these columns, allowing for case and spacing."""
         present = set(names_in(table))
+        if _is_headerless(table) and _is_headerless(self._first) and present != set(names_in(self._first)):
+            raise ComomentError(
+                f"{table.label} has {counted(len(present), 'column')}, but {self._first.label} has "
+                f"{len(names_in(self._first))}, and without names they cannot be matched. Leave out the file."
+            )
         spellings = {} if present.issuperset(names) else {folded(name): name for name in names_in(table)}
         if absent := [name for name in names if name not in present and folded(name) not in spellings]:
             raise ComomentError(
@@ -324,6 +340,10 @@ def _codes_of_all(columns: Mapping[str, ColumnReading]) -> tuple[str, ...]:
     """The codes for missing that every column of numbers had, as when a line above the table states them."""
     codes = [set(column.missing) for column in columns.values() if column.kind is Kind.NUMBER]
     return tuple(sorted(set.intersection(*codes))) if codes else ()
+
+
+def _is_headerless(table: Opened) -> bool:
+    return isinstance(table, TextTable) and table.details.get("header") == "none"
 
 
 def _notes_of(table: Opened) -> Collection[str]:

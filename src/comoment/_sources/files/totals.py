@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from comoment._sources.files.grid import GridTable
 
 SUM = (
-    r"(?:.*[ (:_-])?(?:sub-?)?totals?(?:[ ,):_-].*)?|(?:grand ?)?total[e]?|sum|summe|zwischensumme|gesamt|insgesamt"
-    r"|totaal|итого|всего|.*[合総小]\s*計|(?:男女)?計|総\s*数|全\s*国|全\s*体|合计|总计|합계"
+    r"(?:.*[^a-z])?(?:sub-?)?totals?(?:[^a-z].*)?|(?:grand ?)?total[e]?|sum|world|summe|zwischensumme|gesamt"
+    r"|insgesamt|totaal|итого|всего|.*[合総小]\s*計|(?:男女)?計|総\s*数|全\s*国|全\s*体|合计|总计|합계"
 )
 MEAN = r"(?:overall |grand )?(?:mean|average)|avg\.?|mittelwert|平均値?"
 STATISTIC = (
@@ -33,14 +33,28 @@ SHORT_STATISTIC = r"s\.?d\.?|sem?|var|cv|min\.?|max\.?|n|count|[257][05]%|最[�
 """These are common labels too, so they count only next to one of the others."""
 
 # Each of those has one of these in it, and they are found many times faster.
-_HINTS = ["tota", "sum", "gesamt", "mean", "av", "mittel", "median", "std", "dev", "err", "varia", "imum"]
+_HINTS = [
+    "tota",
+    "sum",
+    "world",
+    "gesamt",
+    "mean",
+    "av",
+    "mittel",
+    "median",
+    "std",
+    "dev",
+    "err",
+    "varia",
+    "imum",
+]
 _HINTS += [*"計数国体计계均差散央", "того", "сего", "ТОГО", "СЕГО"]
 _LABEL_COLUMNS = 4
 
 
 def whole_label(*words: str) -> str:
-    """The pattern of a cell that holds one of these."""
-    return rf"(?i)^\s*(?:{'|'.join(words)})[:：]?\s*$"
+    """The pattern of a cell that holds one of these, perhaps indented with dots or marked for a footnote."""
+    return rf"(?i)^[\s.…*]*(?:{'|'.join(words)})[\s:：*†¹²³]*$"
 
 
 def label_columns(table: "GridTable") -> list[str]:
