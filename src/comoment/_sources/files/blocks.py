@@ -24,6 +24,8 @@ LONGEST_LINE = 2**26
 SMALL_BLOCK = 2**14  # Python splits one of this size in the time that Polars takes to start
 WORTH_AN_IMPORT = 2**20  # and one of this size in the time that Polars takes to load
 _LONGEST_QUOTE = 2**20
+_RUN = 2**18  # items that are compared at once, within the cache
+_COLUMNS_A_BLOCK = 32  # Each column of each block has a fixed cost, so more columns get longer blocks.
 
 Parsed = TypeVar("Parsed")
 
@@ -43,9 +45,10 @@ class TextFile:
                 self.complete = False
                 break
 
-    def blocks(self, first_line: int = 1, *, peek: bool = False) -> Iterator[bytes]:
+    def blocks(self, first_line: int = 1, *, columns: int = 1, peek: bool = False) -> Iterator[bytes]:
         """Whole rows, from a line on. To `peek` leaves a pipe unread, so it may not reach the end."""
-        chunks = self.file.chunks(BLOCK_BYTES, BLOCK_BYTES, peek=peek)
+        size = BLOCK_BYTES * min(columns // _COLUMNS_A_BLOCK + 1, 3)
+        chunks = self.file.chunks(size, size, peek=peek)
         passed = 1
         for block in [self.head] if self.complete else self._lines(chunks):
             start = 0
@@ -145,22 +148,22 @@ class TextFile:
 
 
 def count_of(mark: bytes, data: bytes) -> int:
-    """How often a byte occurs."""
+    """How often a byte, or a pair of different bytes, occurs."""
     if len(data) < SMALL_BLOCK:
         return data.count(mark)
     import numpy as np  # ten times as fast as bytes.count, and it lets other threads run
 
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == mark[0]))
+    # A pair may start at an even place or an odd one.
+    dtype = np.dtype(f"u{len(mark)}")
+    views = [np.frombuffer(data, dtype, (len(data) - at) // len(mark), at) for at in range(len(mark))]
+    runs = (view[start : start + _RUN] for view in views for start in range(0, len(view), _RUN))
+    code = np.frombuffer(mark, dtype)[0]
+    return sum(int(np.count_nonzero(run == code)) for run in runs)
 
 
 def has_lone_return(data: bytes) -> bool:
     """Whether some carriage return has no line feed after it, and so ends a line itself."""
-    if b"\r" not in data:
-        return False
-    import numpy as np
-
-    codes = np.frombuffer(data, np.uint8)
-    return data.endswith(b"\r") or bool((codes[np.flatnonzero(codes == 13) + 1] != 10).any())
+    return b"\r" in data and count_of(b"\r", data) > count_of(b"\r\n", data)
 
 
 def is_small(block: bytes) -> bool:

@@ -14,7 +14,8 @@ COMMENT_MARKS = r"[#%!;*]|//"
 SURE_RUN = 12  # rows of one shape that are a table, whatever follows them
 YEAR = re.compile(r"(?:1[89]|2[01])[0-9]{2}(?: ?[*†]+)?")
 _PROFILED_ROWS = 40
-_RULE = re.compile(r"[-=_+:| ]*(?:-{3}|={3}|_{3})[-=_+:| ]*|```\w*")
+RULE_MARKS = "-=_+:| "
+_RULE = re.compile(rf"[{RULE_MARKS}]*(?:---|===|___)[{RULE_MARKS}]*|```\w*")
 
 
 def filled(row: Row) -> list[str]:

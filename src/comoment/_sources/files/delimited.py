@@ -5,9 +5,9 @@ nothing but data, so a row is treated alike wherever it falls.
 """
 
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
-from typing import Any
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from comoment._cells.styles import Style, infer, starts_like_dates
 from comoment._reading import Kind
@@ -21,7 +21,21 @@ from comoment._sources.files.sorting import Sorter
 from comoment._sources.files.table import Cells, Styles
 from comoment._text import Encoding
 
+if TYPE_CHECKING:
+    from comoment._sources.files.regular import BlockParser
+
+Parser = Callable[[bytes], Mapping[str, Any] | None]
+"""Gives a block's columns, if it is worth giving to Polars and holds only rows of data."""
+
 _PIECES = 16
+
+
+class _Pass(NamedTuple):
+    """One reading of some columns."""
+
+    styles: Styles
+    sorter: Sorter
+    parse: Parser
 
 
 class Delimited(GridTable):
@@ -82,9 +96,10 @@ class Delimited(GridTable):
         return len(self._head_rows) if self.complete else self.text.expected_rows()
 
     def cells(self, styles: Styles, *, peek: bool = False) -> Iterator[Cells]:
-        sorter, line = self.sorter(), self.data_line
-        for block, columns in blocks.parsed(self.text.blocks(line, peek=peek), partial(self.regular, styles)):
-            line = yield from self._block_cells(block, columns, line, sorter, styles)
+        sorter, line, parse = self.sorter(), self.data_line, self._parser(styles)
+        stream = self.text.blocks(line, columns=len(styles), peek=peek)
+        for block, columns in blocks.parsed(stream, parse):
+            line = yield from self._block_cells(block, columns, line, _Pass(styles, sorter, parse))
             if sorter.next_table:
                 break
         if not peek:
@@ -95,23 +110,31 @@ class Delimited(GridTable):
         has_rows = self.layout.header is not None and bool(self.shape.body.typed)
         return has_rows and self._head_line == 1 and not (self.dialect.cuts or self.presumed)
 
-    def regular(self, styles: Styles, block: bytes) -> Mapping[str, Any] | None:
-        """A block's columns, if it is worth giving to Polars and holds only rows of data."""
-        if blocks.is_small(block) or not styles or not self.ends_cleanly(block):
-            return None
-        from comoment._sources.files.regular import regular_columns
+    def block_parser(self, styles: Styles) -> "BlockParser":
+        """What gives these columns of a block that holds only rows of data. It loads Polars."""
+        from comoment._sources.files.regular import BlockParser
 
-        return regular_columns(block, self.dialect, self.shape, styles)
+        return BlockParser(self.dialect, self.shape, styles)
 
     def ends_cleanly(self, block: bytes) -> bool:
         """Whether a block's last line is a row of data, and so no footnote or title."""
         last = block[block.rfind(b"\n", 0, -1) + 1 :].decode(errors="replace")
         return self.shape.ends_cleanly(self.dialect.split(lines_of(last))[0][0])
 
+    def _parser(self, styles: Styles) -> Parser:
+        parser = cache(lambda: self.block_parser(styles))
+
+        def parse(block: bytes) -> Mapping[str, Any] | None:
+            is_worthwhile = styles and not blocks.is_small(block) and self.ends_cleanly(block)
+            return parser().columns(block) if is_worthwhile else None
+
+        return parse
+
     def _block_cells(
-        self, block: bytes, columns: Mapping[str, Any] | None, line: int, sorter: Sorter, styles: Styles
+        self, block: bytes, columns: Mapping[str, Any] | None, line: int, reading: _Pass
     ) -> Generator[Cells, None, int]:
         """The rows of a block that starts on this line. The result is the line after it."""
+        styles, sorter, parse = reading
         if columns and not sorter.waiting:
             height = len(next(iter(columns.values())))
             sorter.after_blank = False
@@ -119,7 +142,7 @@ class Delimited(GridTable):
             starts = cache(lambda: self._split(block, line)[1])
             yield Cells(columns, height, line.__add__ if count == height else lambda row: starts()[row])
             return line + count
-        if not sorter.waiting and (cells := self._without_repeats(block, line, sorter, styles)):
+        if not sorter.waiting and (cells := self._without_repeats(block, line, sorter, parse)):
             yield cells
             return line + blocks.count_of(b"\n", block)
         # Only the piece that has the odd row need be split in Python.
@@ -133,10 +156,10 @@ class Delimited(GridTable):
             return line + block.count(b"\n")
         for piece in pieces:
             if not sorter.next_table:
-                line = yield from self._block_cells(piece, self.regular(styles, piece), line, sorter, styles)
+                line = yield from self._block_cells(piece, parse(piece), line, reading)
         return line
 
-    def _without_repeats(self, block: bytes, line: int, sorter: Sorter, styles: Styles) -> Cells | None:
+    def _without_repeats(self, block: bytes, line: int, sorter: Sorter, parse: Parser) -> Cells | None:
         """The rows of a block whose only oddity is that it repeats the file's first lines, as `cat` leaves them."""
         if blocks.is_small(block) or not self.shape.header or self._head_line > 1:
             return None
@@ -145,7 +168,7 @@ class Delimited(GridTable):
             part[:1] == b"\n" and self.ends_cleanly(part + b"\n") for part in parts if part
         ):
             return None
-        columns = self.regular(styles, b"".join(parts)[1:] + b"\n")
+        columns = parse(b"".join(parts)[1:] + b"\n")
         if columns is None:
             return None
         start = line

@@ -63,11 +63,9 @@ def _parsed(
 
 
 def _values(model: Delimited, styles: dict[str, Style], block: bytes) -> dict[str, Any] | None:
-    from comoment._sources.files.regular import regular_columns
-
     if blocks.has_lone_return(block):
         return None
-    columns = regular_columns(block, model.dialect, model.shape, totals.with_labels(model, styles))
+    columns = model.block_parser(totals.with_labels(model, styles)).columns(block)
     if columns is None:
         return None
     cells = Cells(columns, len(next(iter(columns.values()))), int)

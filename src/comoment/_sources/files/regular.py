@@ -7,51 +7,113 @@ import numpy as np
 import polars as pl
 
 from comoment._cells.columns import present_cells
-from comoment._cells.looks import SHEET_ERRORS
+from comoment._cells.looks import PADDING, SHEET_ERRORS, is_missing
 from comoment._cells.numbers import SHAPE
 from comoment._cells.styles import Style
 from comoment._reading import Kind
 from comoment._sources.files.blocks import count_of
+from comoment._sources.files.body import RULE_MARKS
 from comoment._sources.files.dialect import Dialect
 from comoment._sources.files.options import WHITESPACE
 from comoment._sources.files.sorting import Shape
 from comoment._sources.files.table import Styles
 
 _NO_ERROR = "(?!{})".format("|".join(re.escape(error[1:]) for error in SHEET_ERRORS))
+_INDENT = "(?:{})*".format("|".join(PADDING.replace("\n", '"')))
+
+Columns = dict[int, pl.Series]
 
 
-def regular_columns(
-    data: bytes, dialect: Dialect, shape: Shape, styles: Styles
-) -> dict[str, pl.Series] | None:
-    """A block's columns, or None if it has a row that the sorter must see. This runs on another thread."""
-    layout, mark, quoted = shape.layout, dialect.delimiter.encode(), b'"' in data
-    if dialect.delimiter == WHITESPACE and not (quoted or dialect.cuts):
-        data, mark = _single_spaced(data), b" "
-    if len(mark) > 1 or (quoted and mark + b' "' in data) or _has_comment(data, shape):
+class BlockParser:
+    """Parses the blocks of one reading, on several threads at once."""
+
+    def __init__(self, dialect: Dialect, shape: Shape, styles: Styles) -> None:
+        self._dialect, self._shape, self._width = dialect, shape, shape.layout.width
+        self._places = {name: shape.layout.columns[name] for name in styles}
+        self._numbers = {
+            self._places[name]: style for name, style in styles.items() if style and _is_bare(style)
+        }
+        used = set(self._places.values())
+        self._witness = min(shape.witnesses, key=lambda at: at not in used, default=None)
+        # Polars does not count the cells that it skips, and pads a short row with nulls.
+        self._wanted = sorted({*used, self._witness or 0, self._width - 1})
+        # What earlier blocks showed. It only spares a failed attempt, and changes no value.
+        self._markers = {at: style.missing[0] for at, style in self._numbers.items() if style.missing}
+        self._fractional: set[int] = set()
+
+    def columns(self, data: bytes) -> dict[str, pl.Series] | None:
+        """A block's columns, or None if it has a row that the sorter must see."""
+        shape, mark, quoted = self._shape, self._dialect.delimiter.encode(), b'"' in data
+        if self._dialect.delimiter == WHITESPACE and not (quoted or self._dialect.cuts):
+            data, mark = _single_spaced(data), b" "
+        has_padded_quote = quoted and count_of(b' "', data) and mark + b' "' in data
+        if len(mark) > 1 or has_padded_quote or _has_comment(data, shape):
+            return None
+        columns = self._read(data, mark.decode(), quoted)
+        if columns is None or not _is_full(data, mark, self._width, columns, quoted):
+            return None
+        if any(column.count() for at, column in columns.items() if at >= shape.layout.named_width):
+            return None  # a value under no name
+        is_header = _has_heading(data, shape) if self._witness is None else _has_text(columns[self._witness])
+        if is_header or _has_blank_row(data, mark, columns):
+            return None
+        return {name: columns[at] for name, at in self._places.items()}
+
+    def _read(self, data: bytes, mark: str, quoted: bool) -> Columns | None:
+        """The columns, with their numbers parsed if all are plain, and otherwise as text."""
+        wanted = list(range(self._width)) if quoted else self._wanted
+        # With decimal commas Polars would still read 1.234 as a decimal.
+        commas = (
+            mark != "," and any(style.form == "," for style in self._numbers.values()) and b"." not in data
+        )
+        typed = self._types("," if commas else ".")
+        for dtypes in (typed, {}) if typed else ({},):
+            try:
+                frame = pl.read_csv(
+                    data,
+                    has_header=False,
+                    separator=mark,
+                    quote_char='"' if quoted else None,
+                    schema={str(at): dtypes.get(at, pl.String) for at in range(self._width)},
+                    infer_schema_length=0,
+                    columns=wanted if len(wanted) < self._width else None,
+                    null_values={str(at): self._markers[at] for at in dtypes if at in self._markers} or None,
+                    decimal_comma=commas,
+                )
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+                continue
+            columns = dict(zip(wanted, frame.get_columns()))
+            for at in typed.keys() - dtypes.keys():
+                self._learn(at, columns[at], typed[at])
+            return columns
         return None
-    known = {layout.columns[name]: style for name, style in styles.items()}
-    witness = next((at for at in shape.witnesses if at in known), next(iter(shape.witnesses), None))
-    if witness is None and _has_heading(data, shape):
-        return None
-    # Polars does not count the cells that it skips, and pads a short row with nulls.
-    wanted = range(layout.width) if quoted else sorted({*known, witness or 0, layout.width - 1})
-    columns = _read(data, mark.decode(), layout.width, list(wanted), known)
-    if columns is None or not _is_full(data, mark, layout.width, columns, quoted):
-        return None
-    if layout.width > layout.named_width and any(
-        columns[at].count() for at in columns if at >= layout.named_width
-    ):
-        return None  # a value under no name
-    if witness is not None and _has_text(columns[witness]):
-        return None
-    return {name: columns[layout.columns[name]] for name in styles}
+
+    def _types(self, decimal: str) -> dict[int, pl.DataType]:
+        """The types in which Polars can parse numbers. Until a column's decimal mark is known, that is integers."""
+        return {
+            at: pl.Float64() if style.form and (at in self._fractional or not style.whole) else pl.Int64()
+            for at, style in self._numbers.items()
+            if style.form in (None, decimal)
+        }
+
+    def _learn(self, at: int, cells: pl.Series, dtype: pl.DataType) -> None:
+        """Find out why a column could not be parsed, since the next block is likely to have the same."""
+        odd = cells.filter(cells.cast(dtype, strict=False).is_null()).drop_nulls()
+        if len(odd) and is_missing(odd[0]):
+            self._markers[at] = odd[0]
+        elif len(odd) and "." in odd[0]:
+            self._fractional.add(at)
+
+
+def _is_bare(style: Style) -> bool:
+    return style.kind is Kind.NUMBER and style.bare and style.unit != "%"
 
 
 def _has_comment(data: bytes, shape: Shape) -> bool:
     for mark in shape.comment_marks:
         if mark.encode() in data:
             rest = f"[{re.escape(mark)}]* " if shape.labels_may_have_marks else _NO_ERROR
-            start = f'[ "]*{re.escape(mark)}{rest}'.encode()
+            start = f"{_INDENT}{re.escape(mark)}{rest}".encode()
             if re.match(start, data) or re.search(b"\n" + start, data):
                 return True
     return False
@@ -59,9 +121,8 @@ def _has_comment(data: bytes, shape: Shape) -> bool:
 
 def _has_heading(data: bytes, shape: Shape) -> bool:
     """Whether the header may be repeated, in a table where no column of numbers would show it."""
-    return bool(shape.header) and all(
-        name.encode() in data for name in sorted(shape.header, key=len)[::-1][:4]
-    )
+    longest_names = sorted(shape.header, key=len)[-4:]
+    return bool(longest_names) and all(name.encode() in data for name in longest_names)
 
 
 def _has_text(column: pl.Series) -> bool:
@@ -71,56 +132,24 @@ def _has_text(column: pl.Series) -> bool:
     return not present_cells(odd).str.contains(f"^(?:{SHAPE})$").all()
 
 
+def _has_blank_row(data: bytes, mark: bytes, columns: Columns) -> bool:
+    """Whether some row may be empty, or a ruled line. One column with a number in every row rules that out."""
+    parsed = [column for column in columns.values() if column.dtype != pl.String]
+    if not all(column.has_nulls() for column in parsed):
+        return False
+    if parsed and not np.logical_and.reduce([column.is_null().to_numpy() for column in parsed]).any():
+        return False
+    blank = b'[%s"\t\r]*\n' % re.escape(mark + RULE_MARKS.encode())
+    return bool(re.match(blank, data) or re.search(b"\n" + blank, data))
+
+
 def _is_full(data: bytes, mark: bytes, width: int, columns: Mapping[int, pl.Series], quoted: bool) -> bool:
-    """Whether each row has the table's width, and none is empty."""
+    """Whether each row has the table's width."""
     last = columns[width - 1]
     may_be_short, may_be_long = last.has_nulls(), len(columns) < width
     if may_be_short and (may_be_long or quoted):
-        full = _skeleton(data, mark) == (mark * (width - 1) + b"\n") * len(last)
-    else:
-        full = not (may_be_short or may_be_long) or count_of(mark, data) == (width - 1) * len(last)
-    if not (full and may_be_short and all(column.has_nulls() for column in columns.values())):
-        return full
-    return not re.search(rb"\n[%s \r]*\n" % re.escape(mark), b"\n" + data)
-
-
-def _read(
-    data: bytes, mark: str, width: int, wanted: list[int], known: Mapping[int, Style | None]
-) -> dict[int, pl.Series] | None:
-    styles = {at: style for at, style in known.items() if style}
-    # With decimal commas Polars would still read 1.234 as a decimal.
-    commas = any(style.form == "," for style in styles.values()) and mark != "," and b"." not in data
-    typed = {
-        at: dtype for at, style in styles.items() if (dtype := _parsed_as(style, "," if commas else "."))
-    }
-    markers = {str(at): styles[at].missing[0] for at in typed if styles[at].missing}
-    for dtypes in (typed, {}) if typed else ({},):
-        try:
-            frame = pl.read_csv(
-                data,
-                has_header=False,
-                separator=mark,
-                schema={str(at): dtypes.get(at, pl.String) for at in range(width)},
-                columns=wanted if len(wanted) < width else None,
-                null_values=markers or None,
-                decimal_comma=commas,
-            )
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            continue
-        return dict(zip(wanted, frame.get_columns()))
-    return None
-
-
-def _parsed_as(style: Style, decimal: str) -> pl.DataType | None:
-    """The type in which Polars can parse a column. Until its decimal mark is known, that is integers."""
-    if (
-        style.kind is not Kind.NUMBER
-        or not style.bare
-        or style.unit == "%"
-        or style.form not in (None, decimal)
-    ):
-        return None
-    return pl.Int64() if style.whole or style.form is None else pl.Float64()
+        return _skeleton(data, mark) == (mark * (width - 1) + b"\n") * len(last)
+    return not (may_be_short or may_be_long) or count_of(mark, data) == (width - 1) * len(last)
 
 
 def _skeleton(data: bytes, mark: bytes) -> bytes:

@@ -61,6 +61,8 @@ class Shape:
             and (name[0].isalpha() or not is_value(name))
         ]
         """The columns in which a number shows that a row is no header."""
+        is_all_named = layout.width == layout.named_width
+        self._plain_witness = self.witnesses[0] if self.witnesses and is_all_named else None
 
     @cached_property
     def ends_empty(self) -> bool:
@@ -68,6 +70,18 @@ class Shape:
         width, last = self.layout.width, self.layout.named_width - 1
         rows = self._head()[self.layout.start :]
         return any(len(row) == width and not row[last].strip() and not is_blank(row) for row in rows)
+
+    def is_ordinary(self, row: Row) -> bool:
+        """Whether a row below data is plainly more of it. This spares most rows the other tests."""
+        witness = self._plain_witness
+        if witness is None or type(row) is not list or len(row) != self.layout.width:
+            return False
+        if not is_plain(row[witness]):
+            return False
+        # A full row that starts with a digit is no remark; nor is one that starts with a label.
+        start = row[0][:1]
+        can_be_data = start.isdigit() or (start.isalpha() and 0 not in self.body.typed)
+        return witness == 0 or row[0].isalnum() or (can_be_data and all(row))
 
     def is_comment(self, row: Row) -> bool:
         """Whether a row starts with a comment's mark. Among labels, "#1" and "# of beds" are labels too."""
@@ -133,20 +147,11 @@ class Sorter:
 
     def data(self, rows: Sequence[Row], lines: Sequence[int]) -> tuple[list[Row], list[int]]:
         """The rows that are now known to be data, each as wide as the names, and their lines."""
-        shape, layout = self._shape, self._shape.layout
         self._rows, self._lines = [], []
-        witness = shape.witnesses[0] if shape.witnesses and layout.width == layout.named_width else None
         for row, line in zip(rows, lines):
-            ordinary = witness is not None and type(row) is list and len(row) == layout.width
-            if (
-                ordinary
-                and is_plain(row[witness or 0])
-                and not self.waiting
-                and (not witness or row[0].isalnum())
-            ):
+            if not (self.waiting or self.after_blank) and self._shape.is_ordinary(row):
                 self._rows.append(row)
                 self._lines.append(line)
-                self.after_blank = False
             elif is_blank(row):
                 self.after_blank = True
             else:

@@ -129,10 +129,12 @@ class TextTable(ABC):
 
     def converted(self, cells: Cells, name: str, style: Style) -> Any:
         """A column's values, if the style can read them all."""
-        if type(cells.columns[name]) is list and style.kind is Kind.NUMBER:
-            plain = _plain_numbers(cells.columns[name], style, self.options)
-            if plain is not None:
+        column = cells.columns[name]
+        if style.kind is Kind.NUMBER and type(column) is list:
+            if (plain := _plain_numbers(column, style, self.options)) is not None:
                 return plain
+        elif style.kind is Kind.NUMBER and not self.options.na and column.dtype.is_float():
+            return column.to_numpy()
         from comoment._cells.columns import convert
 
         column = cells.series(name)

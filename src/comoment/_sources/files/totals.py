@@ -5,6 +5,7 @@ passes over the file, which a file without such a label never pays for.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
@@ -33,22 +34,8 @@ SHORT_STATISTIC = r"s\.?d\.?|sem?|var|cv|min\.?|max\.?|n|count|[257][05]%|最[�
 """These are common labels too, so they count only next to one of the others."""
 
 # Each of those has one of these in it, and they are found many times faster.
-_HINTS = [
-    "tota",
-    "sum",
-    "world",
-    "gesamt",
-    "mean",
-    "av",
-    "mittel",
-    "median",
-    "std",
-    "dev",
-    "err",
-    "varia",
-    "imum",
-]
-_HINTS += [*"計数国体计계均差散央", "того", "сего", "ТОГО", "СЕГО"]
+_HINTS = ["tota", "sum", "world", "gesamt", "mean", "av", "mittel", "median", "std", "dev", "err", "varia"]
+_HINTS += ["imum", *"計数国体计계均差散央", "того", "сего", "ТОГО", "СЕГО"]
 _LABEL_COLUMNS = 4
 
 
@@ -80,23 +67,19 @@ def suspect(table: "GridTable", cells: Cells) -> tuple[int, str] | None:
             text = "\n".join(column).lower()
             hinted = dict.fromkeys(column) if any(hint in text for hint in _HINTS) else {}
         elif column.dtype.to_python() is str:
-            hinted = column.filter(column.str.contains_any(_HINTS, ascii_case_insensitive=True)).unique(
-                maintain_order=True
-            )
+            labels = column.unique() if column.head(200).n_unique() < 100 else column  # which is quicker
+            hinted = labels.filter(labels.str.contains_any(_HINTS, ascii_case_insensitive=True)).unique()
         else:
             continue
-        for label in hinted:
-            if re.match(whole_label(SUM, MEAN, STATISTIC), label):
-                return list(column).index(label), label
+        if totals := {label for label in hinted if re.match(whole_label(SUM, MEAN, STATISTIC), label)}:
+            return next((row, label) for row, label in enumerate(column) if label in totals)
     return None
 
 
 def ends_unlabelled(table: "GridTable", cells: Cells) -> bool:
     """Whether the last row lacks the first cell that the others have, as a row of sums often does."""
-    return all(row[0] for row in table.shape.body.rows[:-1]) and cells.columns[table.names[0]][-1] in (
-        "",
-        None,
-    )
+    last_label = cells.columns[table.names[0]][-1]
+    return last_label in ("", None) and all(row[0] for row in table.shape.body.rows[:-1])
 
 
 def without_totals(table: "GridTable", styles: Styles) -> Iterator[Cells]:
@@ -127,8 +110,6 @@ def _find_totals(table: "GridTable", cells: Cells, row: int, label: str) -> None
 
 
 def _without_rows(cells: Cells, rows: list[int], start: int) -> Cells:
-    from bisect import bisect_left
-
     here = rows[bisect_left(rows, start) : bisect_left(rows, start + cells.height)]
     if not here:
         return cells

@@ -1,0 +1,53 @@
+"""Polars reads a large block, and Python a small one. Whatever odd line a block has, they must agree."""
+
+import pytest
+
+from comoment import ComomentError
+from comoment._sources.files import blocks, file
+
+ODD_LINES = [
+    *["---,---,---", "===,===,===", '"","",""', ",,", "   ", "\t# a,1,2", "\xa0# a,1,2", "# a,1,2", "#1,1,2"],
+    *['"a\r\nb",1,2', '"a\nb",1,2', '"a""b",1,2', '"a"x,1,2', 'a, "1",2', 'a,1,"2', '5" nail,1,2\n3" nail,5,6'],
+    *["a,1,2,", "a,1", "a,1,2,3\nb,4", "g,x,y", "G,X,Y", "Title\ng,x,y", "Note: see,,", "\nRegion,2019,2020"],
+    *["a,NA,2", "a,-,NA", "a,1.5,2", "a,+1,1e2", "a,1_0,3", "a,1-,2", "a,9007199254740993,2", "a,1,2\r\r"],
+]  # fmt: skip
+
+
+def table(odd):
+    rows = [f"{'abc'[at % 3]},{at},{at}.5" for at in range(40)]
+    return "\n".join(["g,x,y", *rows, odd, *rows]) + "\n"
+
+
+@pytest.mark.parametrize("names", [["x"], ["g"], ["g", "x", "y"]], ids="".join)
+@pytest.mark.parametrize("odd", ODD_LINES, ids=ascii)
+def test_an_odd_line_is_treated_alike_on_both_paths(odd, names, save, columns, monkeypatch):
+    path, outcomes = save(table(odd)), []
+    for least_for_polars in (2**20, 2**9):
+        monkeypatch.setattr(blocks, "SMALL_BLOCK", least_for_polars)
+        monkeypatch.setattr(blocks, "WORTH_AN_IMPORT", least_for_polars)
+        try:
+            source = file(path)
+            outcomes.append((columns(source, names), source.notes()))
+        except ComomentError as refusal:
+            outcomes.append(str(refusal))
+    assert outcomes[0] == outcomes[1]
+
+
+def test_years_below_a_blank_line_start_another_table(read):
+    with pytest.raises(ComomentError, match="line 43: another table"):
+        read(table("\nRegion,2019,2020"))
+
+
+def test_markers_and_decimals_that_begin_late_keep_their_values(read, small_blocks):
+    markers = ["NA", "-", "."]
+    cells = [str(at) if at < 1000 else f"{at}.25" if at % 7 else markers[at // 2000] for at in range(6000)]
+    found = read("x,y\n" + "".join(f"{cell},0.5\n" for cell in cells))["x"]
+    assert found == [None if cell in markers else float(cell) for cell in cells]
+
+
+@pytest.mark.parametrize("start", [b"", b"x"])
+@pytest.mark.parametrize("repeats", [3, 200_001])
+def test_pairs_of_bytes_are_counted_at_even_and_odd_places(start, repeats):
+    data = start + b"a\r\n" * repeats
+    assert blocks.count_of(b"\r\n", data) == blocks.count_of(b"\r", data) == repeats
+    assert blocks.has_lone_return(data + b"\r")
