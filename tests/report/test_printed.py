@@ -17,6 +17,7 @@ def words(text):
 
 def test_a_regression_prints_the_figures_of_r_rounded_and_aligned(small):
     # f <- lm(y ~ x + w + g, d); summary(f); confint(f); AIC(f); BIC(f); anova(lm(y ~ 1, d), f)
+    # car::Anova(f); car::vif(f)
     assert str(cm.regress(small, "y ~ x + w + g")).splitlines() == [
         "Linear regression of y on x, w, g",
         "n = 12.",
@@ -39,6 +40,12 @@ def test_a_regression_prints_the_figures_of_r_rounded_and_aligned(small):
         "Model      4        218.06       54.514    246.2  1.3e-07",
         "Residual   7          1.5502      0.22146",
         "Total     11        219.61",
+        "",
+        "Tests of the terms (type 2)",
+        "Term  df  Sum of squares        F        p  Partial η²  GVIF",
+        "x      1         63.424   286.4    6.2e-07       0.976  1.38",
+        "w      1         13.504    60.98   1.1e-04       0.897  2.67",
+        "g      2          3.1967    7.217   0.0199       0.673  2.13",
     ]
 
 

@@ -28,6 +28,11 @@ def regression_notes(fit: Fit) -> list[str]:
     return [*first, *_unsupported_errors(fit), *_method(fit), *_not_stated(fit), *last, *rows]
 
 
+def lacking_tests(fit: Fit) -> list[str]:
+    """Why a single fit can test nothing at all, if that is so."""
+    return _exact_fits(fit) or (_not_stated(fit) if np.isnan(fit.n) else [])
+
+
 def _own_baselines(fit: Fit) -> list[str]:
     if fit.model.used is None or not (fit.status == Status.ALIASED.value).any():
         return []

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
 
 _MOST_PENALIZED, _LARGEST_SHOWN = 200, 20  # slopes
+_MOST_TESTED = 200  # columns, beyond which testing every term could take longer than the fit
 _MOST_ABREAST = 4  # terms that a group's row can hold
 
 
@@ -88,7 +89,13 @@ def fit_blocks(fit: Fit) -> list[Block]:
     """Of one response."""
     if fit.model.summary.by:
         return [*_group_tables(fit), *more_groups(fit.model.summary)]
-    return [coefficients(fit), *filter(None, [_fit_lines(fit)]), *_anova(fit), *rounding_blocks(fit.rounding)]
+    return [
+        coefficients(fit),
+        *filter(None, [_fit_lines(fit)]),
+        *_anova(fit),
+        *_term_tests(fit),
+        *rounding_blocks(fit.rounding),
+    ]
 
 
 def coefficients(fit: Fit, caption: str = "") -> Table:
@@ -152,6 +159,19 @@ def _anova(fit: Fit) -> list[Table]:
     total = "Total" if fit.model.intercept else "Total, uncentred"
     sources = ["Model", "Residual", "Total within" if fit.model.study.effect else total]
     return [table("Analysis of variance", {"Source": sources}, figures)]
+
+
+def _term_tests(fit: Fit) -> list[Block]:
+    """A category's coefficients each test one level against the baseline, and none of them tests the category."""
+    model, variables = fit.model, fit.model.summary.layout.variables
+    has_categories = any(variables[name].levels for term in model.written_terms for name in term)
+    if not has_categories or fit.penalty or not np.isfinite(fit.t).any():
+        return []
+    if len(model.x) > _MOST_TESTED:
+        return ["Each term's test is in term_tests() and --anova."]
+    from comoment._regression.interpret.term_tests import report_blocks
+
+    return report_blocks(fit)
 
 
 def _group_tables(fit: Fit) -> list[Table]:

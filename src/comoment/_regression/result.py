@@ -16,6 +16,8 @@ from comoment._result import Provenance, Result, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
+    from comoment._regression.interpret.tabulated import FitGrid
+    from comoment._regression.interpret.term_tests import TermTests
     from comoment._report.plots.request import Kinds, Request
     from comoment._stats.nearby import RoundingEffect
 
@@ -85,6 +87,23 @@ class Fitted(Result):
         from comoment._regression.predict import predict
 
         return predict(self._fit, data, interval, level, weights)
+
+    def term_tests(self, type: int = 2) -> "TermTests":
+        """An F test of each whole term, with its partial η² and generalized VIF.
+
+        Type 1 takes each term after those before it; type 2, after all that do not contain it; and type 3,
+        after all the others, with sum-to-zero coding.
+        """
+        from comoment._regression.interpret.term_tests import term_tests
+
+        return term_tests(self._grid, type)
+
+    @property
+    def _grid(self) -> "FitGrid":
+        from comoment._regression.interpret.tabulated import FitGrid
+        from comoment._regression.responses import ResponseFits
+
+        return FitGrid(ResponseFits(self._fit))
 
     def _document(self) -> Document:
         from comoment._regression.report import document

@@ -18,6 +18,7 @@ from comoment._result import Provenance, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
+    from comoment._regression.interpret.tabulated import FitGrid
     from comoment._regression.responses import ResponseFits
     from comoment._report.plots.request import Kinds, Request
 
@@ -119,6 +120,12 @@ class MultiRegression(Fitted, Generic[One]):
     def to_dict(self) -> dict[str, Any]:
         figures = super().to_dict()
         return figures | {"fits": plain(self.fits)} if len(self) <= _MOST_EXPORTED else figures
+
+    @property
+    def _grid(self) -> "FitGrid":
+        from comoment._regression.interpret.tabulated import FitGrid
+
+        return FitGrid(self._each)
 
     def _document(self) -> Document:
         from comoment._regression.several_report import document

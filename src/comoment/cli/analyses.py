@@ -7,6 +7,7 @@ import comoment as cm
 from comoment._errors import ComomentError
 from comoment.cli.flags import Option
 from comoment.cli.inputs import DataOptions, Figures, FileOptions, Text, Texts, allow, given, open_input
+from comoment.cli.interpreting import Interpreting
 from comoment.cli.outputs import Output, show
 from comoment.cli.teaching import Teaching, explain
 
@@ -74,6 +75,7 @@ def regress(
     model: ModelOptions,
     cases: Cases,
     after: Afterwards,
+    interpreting: Interpreting,
     output: Output,
     teaching: Teaching,
     rows: DataOptions,
@@ -90,19 +92,20 @@ def regress(
       comoment regress --corr 0.8 --means '3 4' --sds '1 2' --names x,z -y z --explain --lang ja
     """
     output.check(rows, figures, {"--residuals": after.residuals})
+    interpreting.check()
     options = given(model) | given(cases)
     if given(teaching):
-        allow(options | given(after), ("x", "y", "where"), "--explain")
+        allow(options | given(after) | given(interpreting), ("x", "y", "where"), "--explain")
         return explain(cm.worked.regress, teaching, output, (rows, reading, figures), options)
     data, intercept = open_input(rows, reading, figures), not options.pop("no_intercept", False)
     if steps := options.pop("step", None):
-        allow(options | given(after), ("y", "weights", "counts", "where"), "--step")
+        allow(options | given(after) | given(interpreting), ("y", "weights", "counts", "where"), "--step")
         options.setdefault("y", [])
         return show(cm.compare(data, steps=steps, intercept=intercept, **options), output)
     fit = cm.regress(data, intercept=intercept, **options)
     if not isinstance(fit, cm.Regression):
         allow(given(after), ("diagnostics", "residuals"), "several fits at once")
-    show(fit, output, _extras(fit, after, output.overwrite))
+    show(fit, output, interpreting.results(fit) | _extras(fit, after, output.overwrite))
 
 
 def _extras(fit: Any, after: Afterwards, overwrite: bool) -> dict[str, Any]:
