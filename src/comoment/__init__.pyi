@@ -17,6 +17,8 @@ from ._moments.summary import Moments as Moments
 from ._regression.compare import Comparison as Comparison
 from ._regression.diagnostics import Diagnostics as Diagnostics
 from ._regression.grouped import GroupedRegression as GroupedRegression
+from ._regression.interpret.contrasts import Contrasts as Contrasts
+from ._regression.interpret.importance import Importance as Importance
 from ._regression.interpret.term_tests import TermTests as TermTests
 from ._regression.result import Regression as Regression
 from ._regression.several import MultiRegression as MultiRegression

@@ -154,8 +154,9 @@ class Result:
     def plot(self, kind: str | Sequence[str] | None = None, **options: Any) -> "Figure":
         """A Matplotlib figure of the result. Save it with `.savefig(path)`, or open it with `.show()`.
 
-        `kind` chooses panels: "data", "coefficients", "residuals" and "qq" for a regression; "correlations",
-        "loadings" and "variates" for a CCA. Points are at most `sample=2000` rows, chosen by `seed=0`.
+        `kind` chooses panels: "data", "coefficients", "residuals" and "qq" for a regression, which draws
+        "means", "effects", "leverage" and "order" only when they are named; "correlations", "loadings" and
+        "variates" for a CCA. Points are at most `sample=2000` rows, chosen by `seed=0`.
         The other options are `level`, `terms`, `standardized`, `pairs` and `figsize`.
         """
         from comoment._report import plots

@@ -118,3 +118,62 @@ def test_rows_that_a_condition_leaves_out_are_never_looked_at():
         cm.regress(data, "y ~ log2(x)", where="x >= 0")
     with pytest.raises(cm.ComomentError, match="only 0 complete rows where x > 99"):
         cm.regress(data, y="y", x="x", where="x > 99")
+
+
+CROSSED = "y ~ channel * b + a + log(w) + scale(year)"
+QUESTIONS = {
+    "term_tests": (lambda fit: fit.term_tests(2), "terms", ("df", "ss", "p", "gvif")),
+    "type_3": (lambda fit: fit.term_tests(3), "terms", ("ss", "p", "partial_eta2")),
+    "estimate": (lambda fit: fit.estimate("a + 2*b"), "labels", ("estimate", "se")),
+    "means": (lambda fit: fit.means("channel"), "labels", ("estimate", "se")),
+    "pairs": (lambda fit: fit.slopes("b", by="channel").pairs(), "labels", ("estimate", "p")),
+    "importance": (lambda fit: fit.importance(), "terms", ("share",)),
+}
+UNPENALIZED = [
+    {},
+    {"intercept": False},
+    {"se": "HC3"},
+    {"cluster": "firm"},
+    {"absorb": "firm", "cluster": "state"},
+]
+
+
+def assert_same_answers(fit, place, alone):
+    for ask, names, figures in QUESTIONS.values():
+        found, expected = ask(fit), ask(alone)
+        rows = [getattr(found, names).index(name) for name in getattr(expected, names)]
+        assert np.isfinite(getattr(expected, figures[0])).all()
+        for figure in figures:
+            close(getattr(found, figure)[place][rows], getattr(expected, figure))
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS, ids=named)
+@pytest.mark.parametrize("options", UNPENALIZED, ids=named)
+def test_what_follows_a_fit_by_group_equals_what_follows_separate_fits(options, weighting):
+    fits = cm.regress(DATA, CROSSED, **options, **weighting, by="region")
+    for key in ("north", "west"):
+        alone = cm.regress(DATA, CROSSED, **options, **weighting, where=f'region == "{key}"')
+        assert_same_answers(fits, fits.keys.index(key), alone)
+    means = fits.means("channel")
+    assert np.isnan(means.estimate[fits.keys.index("tiny")]).all()
+    assert np.isnan(means.estimate[fits.keys.index("north"), means.labels.index("p")])
+    assert any(note.startswith("tiny: ") for note in means.notes)
+
+
+@pytest.mark.parametrize("options", UNPENALIZED, ids=named)
+def test_what_follows_a_fit_takes_counts_as_repeated_rows(options):
+    repeated = cm.regress(DATA.loc[DATA.index.repeat(DATA.k)], CROSSED, **options)
+    assert_same_answers(cm.regress(DATA, CROSSED, **options, counts="k"), (), repeated)
+
+
+@pytest.mark.parametrize(
+    "data", [DATA, DATA.assign(z=DATA.z.where(DATA.firm != 3))], ids=["same rows", "own rows"]
+)
+def test_what_follows_several_responses_equals_what_follows_each(data):
+    right = CROSSED.removeprefix("y")
+    fits = cm.regress(data, f"cbind(y, z){right}", se="HC1", folds=3, by="region")
+    for place, response in enumerate(fits):
+        alone = cm.regress(data[data.region == "east"], response + right, se="HC1", folds=3)
+        assert_same_answers(fits, (place, 0), alone)
+        close([fits.held_out_r2[place, 0], fits[response]["east"].held_out_r2], [alone.held_out_r2] * 2)
+        close(fits.held_out_rmse[place, 0], alone.held_out_rmse)

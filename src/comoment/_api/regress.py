@@ -99,8 +99,8 @@ def regress(
         cluster: A column within whose groups errors may be correlated (CR1).
         absorb: A column to take as a fixed effect, whose own coefficients are not shown.
         ridge: A penalty to add to the diagonal of the predictors' correlations, or "cv" to choose one.
-        folds: How many folds "cv" uses; by default, 10.
-        seed: How "cv" deals rows into them.
+        folds: How many folds to cross-validate on, for `held_out_r2` and `held_out_rmse`. "cv" uses 10 by default.
+        seed: How rows are dealt into them.
     """
     method = read_method(se, ridge, folds, seed, clustered=cluster is not None, absorbed=absorb is not None)
     opened = open_data(data)
@@ -108,8 +108,8 @@ def regress(
     responses, terms, intercept = _model_terms(opened, formula, y, x, _flag(intercept), roles.groups)
     if method.is_heteroskedastic:
         check_rereadable(opened.source, f'se="{method.se}"', rows_needed=False)
-    if method.ridge:
-        roles = roles._replace(folding=method.folding, penalized=True)
+    if method.ridge or method.folding:
+        roles = roles._replace(folding=method.folding, penalized=bool(method.ridge))
     if len(responses) > 1 and isinstance(opened, RowInput):
         from comoment._api.several import regress_several
 

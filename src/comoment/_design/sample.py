@@ -24,6 +24,8 @@ class Sample(NamedTuple):
     size: int
     total: int
     """The complete rows that it was drawn from."""
+    places: np.ndarray
+    """Each row's position in the source."""
 
 
 def has_rows(study: Study) -> bool:
@@ -40,17 +42,22 @@ def sample(study: Study, size: int, seed: int) -> Sample:
     # About this share of the rows is enough to hold the least, except once in 10²⁰ or so.
     share = (size + 10 * math.sqrt(size) + 50) / max(total, 1)
 
-    def draw(rows: Projected) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def draw(rows: Projected) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
         keys, batch = scrambled(rows.places, seed), rows.selection.batch
         drawn = keys < share * 2.0**64
         positions = np.arange(length(batch))[rows.kept][drawn]
-        return keys[drawn], {name: _copied(batch, name, positions, name in labels) for name in names}
+        return (
+            keys[drawn],
+            rows.places[drawn],
+            {name: _copied(batch, name, positions, name in labels) for name in names},
+        )
 
     parts = [part for part in later_pass(study, nothing(study), draw, "Drawing the rows") if len(part[0])]
-    chosen = np.sort(np.argsort(np.concatenate([keys for keys, _ in parts]))[:size])
-    columns = {name: np.concatenate([table[name] for _, table in parts])[chosen] for name in names}
+    chosen = np.sort(np.argsort(np.concatenate([keys for keys, _, _ in parts]))[:size])
+    columns = {name: np.concatenate([table[name] for _, _, table in parts])[chosen] for name in names}
     weights = columns[spec.weights.column].astype(float) if spec.weights.column else None
-    return Sample(columns, weights, len(chosen), total)
+    places = np.concatenate([own for _, own, _ in parts])[chosen]
+    return Sample(columns, weights, len(chosen), total, places)
 
 
 def _copied(batch: Batch, name: str, rows: np.ndarray, is_label: bool) -> np.ndarray:

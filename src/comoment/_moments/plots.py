@@ -15,7 +15,7 @@ def across(summary: Moments, title: str, x_label: str, figures: np.ndarray, requ
     estimates = np.atleast_2d(figures)[0]
     if not np.isfinite(estimates).any():
         return []
-    is_few = len(estimates) <= marks.MOST_LABELS
+    is_few = len(estimates) <= marks.MOST_NAMED_ROWS
     chosen = np.arange(len(estimates)) if is_few else _in_rank_order(estimates, request)
     keys = [summary.keys[at] for at in chosen.tolist()]
     names = [", ".join(map(str, key)) if isinstance(key, tuple) else key for key in keys]
@@ -25,7 +25,7 @@ def across(summary: Moments, title: str, x_label: str, figures: np.ndarray, requ
 def _in_rank_order(estimates: np.ndarray, request: Request) -> np.ndarray:
     finite = np.flatnonzero(np.isfinite(estimates))
     ranked = finite[np.argsort(-estimates[finite])]
-    sentence = "The groups that have an estimate are sorted by it"
+    sentence = "The groups that have an estimate are sorted by it, and only some are labelled"
     if len(ranked) > _MOST_DRAWN:
         ranked = ranked[np.linspace(0, len(ranked) - 1, _MOST_DRAWN).round().astype(int)]
         sentence += f", and at most {_MOST_DRAWN} are drawn, at even ranks"

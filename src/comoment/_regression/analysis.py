@@ -42,19 +42,32 @@ def read_method(
     count = _DEFAULT_FOLDS if folds is None else whole_number("folds", folds, 2, _MOST_FOLDS)
     if penalty and errors != "classical":
         raise ComomentError("A penalized fit has no standard errors. Leave out ridge, or se and cluster.")
-    if penalty != CROSS_VALIDATED:
-        if folds is not None:
-            raise ComomentError(
-                'folds= (--folds) is for choosing a penalty. Add ridge="cv", or leave it out.'
-            )
+    if penalty != CROSS_VALIDATED and folds is None:
         return Method(errors, penalty)
-    if absorbed:
+    if absorbed and penalty == CROSS_VALIDATED:
         raise ComomentError('ridge="cv" does not combine with absorb. Give ridge a number.')
+    if absorbed:
+        raise ComomentError(
+            "folds= (--folds) does not combine with absorb. Use that column as a predictor instead."
+        )
     return Method(errors, penalty, Folding(count, seed))
 
 
 def analyse(model: Model, method: Method = Method()) -> Fit:  # noqa: B008  (it is immutable)
     _check_rows(model, penalized=bool(method.ridge))
+    if method.folding is None or method.ridge == CROSS_VALIDATED:
+        return _estimated(model, method)
+    if model.study.is_wide:
+        raise ComomentError('With more columns than rows, folds= (--folds) needs ridge="cv".')
+    from comoment._regression.held_out import held_out_squares
+
+    fit = _estimated(model, method)
+    squares = held_out_squares(dataclasses.replace(fit.model, study=model.study), fit.estimates.kept)
+    model = dataclasses.replace(fit.model, study=model.study.for_result())
+    return dataclasses.replace(fit, model=model, held_out_squares=squares)
+
+
+def _estimated(model: Model, method: Method) -> Fit:
     if model.study.is_wide:
         from comoment._regression.row_space import fit_wide
 
@@ -83,9 +96,9 @@ def fit_of_response(fit: Fit, place: int) -> Fit:
     if penalty:
         penalty = penalty.part(slice(None), slice(place, place + 1))
         model = dataclasses.replace(model, ridge=np.nan_to_num(penalty.size[:, 0], nan=1.0))
-    return Fit(
-        model, fit.estimates.of_responses([place]), penalty, fit.sandwich and fit.sandwich.of_response(place)
-    )
+    squares = None if fit.held_out_squares is None else fit.held_out_squares[:, [place]]
+    sandwich = fit.sandwich and fit.sandwich.of_response(place)
+    return Fit(model, fit.estimates.of_responses([place]), penalty, sandwich, squares)
 
 
 def fit_of_group(fit: Fit, place: int) -> Fit:
@@ -97,6 +110,13 @@ def fit_of_group(fit: Fit, place: int) -> Fit:
 
 def fit_of_part(fit: Fit, model: Model, groups: slice) -> Fit:
     """Of a model of some of the fit's groups, without another pass over the rows."""
+    own = _estimated_part(fit, model, groups)
+    if fit.held_out_squares is None:
+        return own
+    return dataclasses.replace(own, held_out_squares=fit.held_out_squares[groups])
+
+
+def _estimated_part(fit: Fit, model: Model, groups: slice) -> Fit:
     sandwich, is_single = fit.sandwich, not model.summary.by
     _check_rows(model, penalized=fit.penalty is not None)
     if fit.penalty:

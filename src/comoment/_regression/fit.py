@@ -26,6 +26,8 @@ _LEAST_ERROR = 1e-12  # of sigma: a robust error below this is only rounding
 class Fit(Variation):
     sandwich: Sandwich | None = None
     """The covariance, unless it is the classical one."""
+    held_out_squares: np.ndarray | None = None
+    """Groups × responses: with folds, the squared errors of each under the fit to the others."""
 
     # Coefficients
 
@@ -233,6 +235,37 @@ class Fit(Variation):
         norms = np.sqrt(self.unique**2 + self.rss[..., None])
         noise = self.model.by_fit(self.estimates.rounding + fields.NOISE * self.estimates.spreads)
         return self.unique / np.where(norms > noise[..., None], norms, np.nan)
+
+    # Held-out error
+
+    @property
+    def is_validated(self) -> bool:
+        return self.held_out_squares is not None or self.ridge_cv is not None
+
+    @property
+    def _held_out_variance(self) -> Figures:
+        """In scaled units. A chosen penalty's is the least of those that were tried."""
+        if curve := self.ridge_cv:
+            return self.if_fitted(np.ldexp(curve["mse"].min(axis=-1), -2 * self.exponents))
+        if self.held_out_squares is None:
+            return self.rss * np.nan
+        return self.if_fitted(ratio(self.model.by_fit(self.held_out_squares), self._total_weight))
+
+    @property
+    def _total_weight(self) -> Figures:
+        return self.model.by_group(self.model.summary.total_weights)
+
+    @property
+    def held_out_rmse(self) -> Figures:
+        """With folds=, the root mean square of each row's error under the fit to the other folds."""
+        return self.in_units(np.sqrt(self._held_out_variance))
+
+    @property
+    def held_out_r2(self) -> Figures:
+        """With folds=, 1 less the sum of those squared errors over the total sum of squares. It may be negative."""
+        return np.where(
+            self.is_constant, np.nan, 1 - ratio(self._held_out_variance * self._total_weight, self.tss)
+        )
 
     # How it was made
 

@@ -28,6 +28,8 @@ class GroupedRegression(Fitted, Grouped[Regression]):
     r2 = FromFit(frozen)
     sigma = FromFit(frozen)
     ridge = FromFit(frozen)
+    held_out_r2 = FromFit(frozen)
+    held_out_rmse = FromFit(frozen)
 
     @property
     def response(self) -> str:

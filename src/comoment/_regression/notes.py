@@ -113,6 +113,11 @@ def _method(fit: Fit) -> list[str]:
         notes.append(
             f"Levels of {effect.name} with a single row ({singletons:,}) say nothing about the slopes."
         )
+    if fit.held_out_squares is not None and np.any(np.isnan(fit.held_out_rmse) & ~fit.has_too_few_rows):
+        notes.append(
+            f"There is no held-out error{' in some groups' if model.summary.by else ''}: without some fold, the other "
+            "rows cannot estimate every coefficient, as when a level is in that fold alone. Merge or drop rare levels."
+        )
     if fit.penalty:
         notes.append(
             "The slopes are shrunk on purpose, so classical standard errors and p-values do not apply."

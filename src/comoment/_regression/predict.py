@@ -43,7 +43,7 @@ def predict(
     """
     model, study = fit.model, fit.model.study
     _check(fit, interval)
-    dependencies = None if any_row or fit.penalty else _dependencies(fit)
+    dependencies = None if any_row or fit.penalty else dependencies_of(fit)
     parts = [fit.estimates.slopes]
     if interval or dependencies:
         parts.append(basis_weights(model))
@@ -88,7 +88,7 @@ def _new_weights(given: Any, rows: int) -> np.ndarray:
     return weights.astype(float)
 
 
-def _dependencies(fit: Fit) -> _Dependencies | None:
+def dependencies_of(fit: Fit) -> _Dependencies | None:
     model = fit.model
     if fit.estimates.kept.all():
         return None

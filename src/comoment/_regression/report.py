@@ -128,6 +128,7 @@ def _largest_slopes(fit: Fit) -> Table:
 def _fit_lines(fit: Fit) -> str:
     """The model as a whole, leaving out what the input cannot give."""
     r2, adjusted, sigma, f, aic = map(float, (fit.r2, fit.adj_r2, fit.sigma, fit.f, fit.aic))
+    held_out, error = float(fit.held_out_r2), float(fit.held_out_rmse)
     within = float(fit.r2_within) if fit.model.study.effect else math.nan
     test = f"{'Wald ' if fit.sandwich else ''}F({count(float(fit.df_model))}, {count(float(fit.df_tests))})"
     lines = [
@@ -137,6 +138,7 @@ def _fit_lines(fit: Fit) -> str:
             (within, f"within {share(within)}"),
         ],
         [(sigma, f"Residual SD = {number(sigma)} on {count(float(fit.df_resid))} df")],
+        [(held_out, f"Held-out R² = {share(held_out)}"), (error, f"RMSE = {number(error)}")],
         [(f, f"{test} = {number(f)}, {p_clause(float(fit.f_p))}")],
         [(aic, f"AIC = {aic:.2f}, BIC = {fit.bic:.2f}")],
     ]
@@ -180,6 +182,7 @@ def _group_tables(fit: Fit) -> list[Table]:
     sizes = {"n": list(map(count, fit.n[shown]))}
     whole = {
         "R²": list(map(share, fit.r2[shown])),
+        "Held-out R²": list(map(share, fit.held_out_r2[shown])),
         "Penalty": [number(size, 3) for size in fit.ridge[shown]] if fit.ridge_cv else [],
         "Status": statuses if set(statuses) != {Status.OK.value} else [],
     }

@@ -17,17 +17,22 @@ from comoment._regression.wald import wald_f
 def restriction_test(fit: Fit, hypothesis: Any, value: Any) -> HypothesisTest:
     fit.check_unpenalized("tests")
     terms = fit.model.labels
+    matrix, values = read_restrictions(fit, hypothesis, value)
+    _check_testable(fit, matrix, values)
+    f = _wald_f(fit, matrix, values)
+    null = "; ".join(f"{spelled_combination(terms, row)} = {value:zg}" for row, value in zip(matrix, values))
+    kind: Basis = "approximate" if fit.sandwich else "exact"
+    return f_test("Wald test", null, f, f, len(matrix), float(fit.df_tests), kind, f * len(matrix))
+
+
+def read_restrictions(fit: Fit, hypothesis: Any, value: Any = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    """R and r, in R b = r: from text, a list of texts, or R itself."""
+    size = len(fit.model.labels)
     parts = list(hypothesis) if np.iterable(hypothesis) and not isinstance(hypothesis, str) else [hypothesis]
     if parts and all(isinstance(part, str) for part in parts):
         matrix, values = map(np.concatenate, zip(*(_parsed(fit, part) for part in parts)))
-        values = values + _as_matrix(matrix, value, len(terms))[1]
-    else:
-        matrix, values = _as_matrix(hypothesis, value, len(terms))
-    _check_testable(fit, matrix, values)
-    f = _wald_f(fit, matrix, values)
-    null = "; ".join(_equation(terms, row, value) for row, value in zip(matrix, values))
-    kind: Basis = "approximate" if fit.sandwich else "exact"
-    return f_test("Wald test", null, f, f, len(matrix), float(fit.df_tests), kind, f * len(matrix))
+        return matrix, values + _as_matrix(matrix, value, size)[1]
+    return _as_matrix(hypothesis, value, size)
 
 
 def _wald_f(fit: Fit, matrix: np.ndarray, values: np.ndarray) -> float:
@@ -90,10 +95,10 @@ def _parsed(fit: Fit, text: str) -> tuple[np.ndarray, np.ndarray]:
     return weights, values
 
 
-def _equation(terms: list[str], row: np.ndarray, value: float) -> str:
+def spelled_combination(terms: list[str], row: np.ndarray) -> str:
     parts = [
         f"{'−' if c < 0 else '+'} {'' if abs(c) == 1 else f'{abs(c):g}×'}{term}"
         for term, c in zip(terms, row)
         if c
     ]
-    return f"{' '.join(parts).removeprefix('+ ')} = {value:zg}"
+    return " ".join(parts).removeprefix("+ ")

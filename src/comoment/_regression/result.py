@@ -1,6 +1,6 @@
 """`Regression`, and what it shares with the results of several fits. The figures themselves are `Fit`'s."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -16,12 +16,15 @@ from comoment._result import Provenance, Result, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
+    from comoment._regression.interpret.contrasts import Contrasts
+    from comoment._regression.interpret.importance import Importance
     from comoment._regression.interpret.tabulated import FitGrid
     from comoment._regression.interpret.term_tests import TermTests
     from comoment._report.plots.request import Kinds, Request
     from comoment._stats.nearby import RoundingEffect
 
 Shown = TypeVar("Shown")
+Variables = str | Sequence[str] | None
 
 
 class FromFit(Generic[Shown]):
@@ -98,12 +101,46 @@ class Fitted(Result):
 
         return term_tests(self._grid, type)
 
+    def estimate(self, expression: Any) -> "Contrasts":
+        """Linear combinations of the coefficients, with intervals: text such as "a + 2*b", or rows of weights."""
+        from comoment._regression.interpret.contrasts import estimate
+
+        return estimate(self._grid, expression)
+
+    def means(
+        self, term: Variables = None, by: Variables = None, at: Mapping[str, Any] | None = None
+    ) -> "Contrasts":
+        """The fitted mean at each level of `term`, within each level of `by`.
+
+        Other numbers are held at their means, and other categories are weighted equally. `at` gives values for
+        numbers, or chooses among a category's levels. What the rows cannot determine is NaN.
+        """
+        from comoment._regression.interpret.means import Question, answer
+
+        return answer(self._grid, Question(term, by, at))
+
+    def slopes(self, x: str, by: Variables = None, at: Mapping[str, Any] | None = None) -> "Contrasts":
+        """The slope in the column `x`, through every term that uses it, at each level of `by`. See `means`."""
+        from comoment._regression.interpret.means import Question, answer
+
+        return answer(self._grid, Question(by, None, at, str(x)))
+
+    def importance(self) -> "Importance":
+        """Each term's share of R²: what it adds, averaged over the orders in which the terms could enter (LMG)."""
+        from comoment._regression.interpret.importance import importance
+
+        return importance(self._grid)
+
     @property
     def _grid(self) -> "FitGrid":
         from comoment._regression.interpret.tabulated import FitGrid
         from comoment._regression.responses import ResponseFits
 
         return FitGrid(ResponseFits(self._fit))
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("held_out_r2", "held_out_rmse") if self._fit.is_validated else ()
+        return super().to_dict() | {name: plain(getattr(self, name)) for name in names}
 
     def _document(self) -> Document:
         from comoment._regression.report import document
@@ -154,6 +191,8 @@ class Regression(Fitted):
     aic = FromFit(float)
     bic = FromFit(float)
     ridge = FromFit(float)
+    held_out_r2 = FromFit(float)
+    held_out_rmse = FromFit(float)
     clusters = FromFit(lambda count: None if count is None else int(count))
 
     @property
@@ -211,6 +250,8 @@ class Regression(Fitted):
             "rounding": self.rounding,
             "clusters": self.clusters,
         }
+        if self._fit.is_validated:
+            extra |= {"held_out_r2": self.held_out_r2, "held_out_rmse": self.held_out_rmse}
         if self._fit.penalty:
             extra |= {"ridge_cv": self.ridge_cv, "ridge": self.ridge}
         if effect := self._fit.model.study.effect:

@@ -51,6 +51,8 @@ class MultiRegression(Fitted, Generic[One]):
     r2 = _OfEachResponse(frozen)
     sigma = _OfEachResponse(frozen)
     ridge = _OfEachResponse(frozen)
+    held_out_r2 = _OfEachResponse(frozen)
+    held_out_rmse = _OfEachResponse(frozen)
 
     @staticmethod
     def of(each: "ResponseFits") -> "MultiRegression[Any]":
@@ -92,6 +94,12 @@ class MultiRegression(Fitted, Generic[One]):
     def conf_int(self, level: float = 0.95) -> np.ndarray:
         """The same axes as `coef`, and then (lower, upper)."""
         return self._each.figure(lambda fit: fit.conf_int(level))
+
+    def adjusted_p(self, method: str = "fdr") -> np.ndarray:
+        """`p`, with each term's adjusted across the responses: by "fdr", "by", "holm", "bonferroni" or "none"."""
+        from comoment._inference.adjusting import adjusted, read_adjustment
+
+        return adjusted(self.p, read_adjustment("method", method))
 
     def predict(
         self, data: Any = None, *, interval: str | None = None, level: float = 0.95, weights: Any = 1.0

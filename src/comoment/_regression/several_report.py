@@ -64,6 +64,7 @@ def _digest(fits: ResponseFits) -> list[Block]:
         figures = {
             "n": map(count, fits.n[best]) if np.ndim(fits.n) else [],
             "R²": map(share, r2[best]),
+            "Held-out R²": map(share, fits.figure(lambda fit: fit.held_out_r2)[best]),
             "F": map(number, fits.figure(lambda fit: fit.f)[best]),
             "p": map(p_value, fits.figure(lambda fit: fit.f_p)[best]),
         }
@@ -71,5 +72,6 @@ def _digest(fits: ResponseFits) -> list[Block]:
         blocks.append(table(caption, {"Response": [names[place] for place in best]}, figures))
     return [
         *blocks,
-        "These p-values are not adjusted for their number. Every fit is in to_frame() and -o FILE.csv.",
+        "These p-values are not adjusted for their number; adjusted_p() and --adjusted-p do that.",
+        "Every fit is in to_frame() and -o FILE.csv.",
     ]

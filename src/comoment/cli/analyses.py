@@ -7,7 +7,7 @@ import comoment as cm
 from comoment._errors import ComomentError
 from comoment.cli.flags import Option
 from comoment.cli.inputs import DataOptions, Figures, FileOptions, Text, Texts, allow, given, open_input
-from comoment.cli.interpreting import Interpreting
+from comoment.cli.interpreting import Interpreting, sharing_means
 from comoment.cli.outputs import Output, show
 from comoment.cli.teaching import Teaching, explain
 
@@ -49,7 +49,9 @@ class ModelOptions:
     cluster: Annotated[Text, Option(metavar="COLUMN", help="Cluster the errors by a column.")] = None
     absorb: Annotated[Text, Option(metavar="COLUMN", help="Take a column as a fixed effect.")] = None
     ridge: Annotated[Text, Option(metavar="SIZE|cv", help="Penalize the slopes.")] = None
-    folds: Annotated[Number, Option(metavar="K", help="The folds of --ridge cv. Default: 10.")] = None
+    folds: Annotated[
+        Number, Option(metavar="K", help="Report held-out error from this many folds. --ridge cv uses 10.")
+    ] = None
     seed: Annotated[Number, Option(metavar="N", help="How rows are dealt into folds.")] = None
 
 
@@ -92,6 +94,7 @@ def regress(
       comoment regress --corr 0.8 --means '3 4' --sds '1 2' --names x,z -y z --explain --lang ja
     """
     output.check(rows, figures, {"--residuals": after.residuals})
+    interpreting, figures = sharing_means(interpreting, rows, figures)
     interpreting.check()
     options = given(model) | given(cases)
     if given(teaching):

@@ -69,6 +69,11 @@ class StoredVariables:
             if summary.reading or name.endswith((")", "]"))
         }
 
+    @property
+    def expressions(self) -> dict[str, Expression]:
+        """The variables that were computed from columns."""
+        return {name: self._expressions[name] for name in self._names.values()}
+
     def _with_constants(self, expression: Expression, variable: Variable) -> Expression:
         rest, found = list(variable.learned), {}
 

@@ -46,6 +46,9 @@ class Scaling:
         shift, divisor = self.shift_and_divisor(constants)
         return (x - shift) / divisor
 
+    def slope(self, constants: Constants, x: np.ndarray) -> Any:
+        return 1 / self.shift_and_divisor(constants)[1]
+
 
 @dataclass(frozen=True)
 class OrthogonalPolynomial:
@@ -69,6 +72,11 @@ class OrthogonalPolynomial:
         for alpha, beta in zip(recurrence[: 2 * self.degree : 2], recurrence[1::2]):
             before, current, step = current, ((z - alpha) * current - step * before) / beta, beta
         return current
+
+    def slope(self, constants: Constants, x: np.ndarray) -> Any:
+        """A polynomial's value at x + ih has h times its slope as its imaginary part, for a tiny h."""
+        step = constants[2] * 2.0**-100
+        return self.apply(constants, x + 1j * step).imag / step
 
 
 @dataclass(frozen=True)
@@ -111,7 +119,13 @@ class Spline:
         return f"has a knot that is not inside its boundary, {low:g} to {high:g}. Move it, or give Boundary.knots="
 
     def apply(self, constants: Constants, x: np.ndarray) -> Any:
+        return self._along(*_spline_pieces(self.basis, constants), x)
+
+    def slope(self, constants: Constants, x: np.ndarray) -> Any:
         starts, taylor = _spline_pieces(self.basis, constants)
+        return self._along(starts, taylor[1:] * np.arange(1, len(taylor))[:, None, None], x)
+
+    def _along(self, starts: np.ndarray, taylor: np.ndarray, x: np.ndarray) -> Any:
         pieces = np.zeros(len(x), np.uint8)
         for knot in starts[1:]:  # for a few knots, this is several times as fast as a binary search
             pieces += x >= knot

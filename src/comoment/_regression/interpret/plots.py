@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from comoment._regression.interpret.tabulated import FitGrid
+from comoment._regression.interpret.contrasts import MEAN, Naming
+from comoment._regression.interpret.tabulated import FitGrid, Row
+from comoment._report.plots.chart import Chart, Line
 from comoment._report.plots.figure import Panel
-from comoment._report.plots.marks import dots
+from comoment._report.plots.marks import COLOURS, dots, scatter
 from comoment._report.plots.request import Request
 
 _MOST_PANELS = 6
+_MOST_ACROSS = 12  # levels whose names fit under a panel
 
 
 def _first_fits(fits: FitGrid, figures: np.ndarray, request: Request) -> Iterator[tuple[str, np.ndarray]]:
@@ -25,3 +28,36 @@ def shares(
 ) -> list[Panel]:
     each = _first_fits(fits, figures.reshape(-1, len(terms)), request) if terms else []
     return [dots("Terms", what, terms, {"": own})._replace(about=name) for name, own in each]
+
+
+def estimates(
+    fits: FitGrid, naming: Naming, rows: Sequence[Row], figures: np.ndarray, request: Request
+) -> list[Panel]:
+    """`figures` ends in rows × (estimate, lower, upper)."""
+    request.say(" ".join([f"Bars are {request.percent} intervals.", *naming.facts]))
+    each = _first_fits(fits, figures.reshape(-1, len(rows), 3), request)
+    return [of_one_fit(naming, fits.subject, rows, own.T)._replace(about=name) for name, own in each]
+
+
+def of_one_fit(naming: Naming, response: str, rows: Sequence[Row], figures: np.ndarray) -> Panel:
+    """Means run across the first variable, with a line for each level of the others. Anything else is a list."""
+    across, lines = (list(dict.fromkeys(own)) for own in zip(*[(row[0], ", ".join(row[1:])) for row in rows]))
+    are_means = naming.quantity == MEAN and not naming.is_difference
+    title = f"{naming.quantity}s by {' and '.join(naming.headings)}"
+    if naming.is_difference or naming.quantity == "Estimate":
+        title = "Differences" if naming.is_difference else "Estimates"
+    if not are_means or len(across) > _MOST_ACROSS or len(lines) > len(COLOURS):
+        x_label = f"Difference in {naming.quantity.lower()}" if naming.is_difference else naming.quantity
+        names = [", ".join(row) for row in rows]
+        return dots(title, response if are_means else x_label, names, {"": figures}, marks_zero=not are_means)
+
+    def line(place: int, label: str) -> Line:
+        own = [at for at, row in enumerate(rows) if ", ".join(row[1:]) == label]
+        aside = (place - (len(lines) - 1) / 2) * min(
+            0.1, 0.5 / len(lines)
+        )  # so that bars do not hide each other
+        x = np.array([across.index(rows[at][0]) for at in own]) + aside
+        return Line(x, figures[0, own], figures[1:, own], label=label)
+
+    drawn = [line(place, label) for place, label in enumerate(lines)]
+    return scatter(Chart(title, naming.headings[0], response, drawn, members=np.empty(0), ticks=across))

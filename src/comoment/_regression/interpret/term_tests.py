@@ -12,8 +12,8 @@ from comoment._errors import ComomentError
 from comoment._moments.layout import Term
 from comoment._numerics import tails
 from comoment._regression.fit import Fit
-from comoment._regression.interpret.tabulated import FitGrid, FromTables, FitTable, Tabulated
 from comoment._regression.interpret.spans import Reordering, Span, by_inverse, log_volume
+from comoment._regression.interpret.tabulated import FitGrid, FitTable, FromTables, Tabulated
 from comoment._regression.interpret.terms import containing, whole_terms
 from comoment._regression.notes import lacking_tests
 from comoment._regression.responses import ResponseFits

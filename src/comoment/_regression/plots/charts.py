@@ -45,7 +45,7 @@ def seen_by(fit: Fit, sample: Sample) -> SeenRows:
     return SeenRows(sample, fitted, residuals, scaled)
 
 
-def _observed_name(fit: Fit) -> str:
+def observed_name(fit: Fit) -> str:
     """Fitted values include an offset, so they are drawn against the response before it was subtracted."""
     name, offset = fit.model.response_names[0], fit.model.offset
     return name.removesuffix(f" - {offset}") if offset else name
@@ -77,7 +77,7 @@ def curve_from_moments(fit: Fit, level: float) -> Chart | None:
     at = summary.names.index(used[0])
     x = summary.mean[at] + math.sqrt(3) * summary.sd[at] * np.linspace(-1, 1, _STEPS)
     try:
-        return Chart("Fit", used[0], _observed_name(fit), [_predicted(fit, x, {used[0]: x}, level)])
+        return Chart("Fit", used[0], observed_name(fit), [_predicted(fit, x, {used[0]: x}, level)])
     except ComomentError:  # that range leaves the formula's domain, as it can for a logarithm
         return None
 
@@ -98,7 +98,7 @@ def curves(fit: Fit, rows: SeenRows, level: float) -> Chart | None:
     def along(place: int) -> Line:
         def at(x: np.ndarray) -> Line:
             fixed = {name: np.full(len(x), value, object) for name, value in zip(labels, cells[place])}
-            return _predicted(fit, _drawable(x), fixed | {numbers[0]: x}, level)._replace(label=names[place])
+            return _predicted(fit, drawable(x), fixed | {numbers[0]: x}, level)._replace(label=names[place])
 
         own = columns[numbers[0]][members == place]
         try:
@@ -106,13 +106,13 @@ def curves(fit: Fit, rows: SeenRows, level: float) -> Chart | None:
         except ComomentError:  # a term such as C(round(x)) is not defined between the values that occur
             return at(np.unique(own))
 
-    chart = Chart("Data and fit", "", _observed_name(fit), weights=rows.sample.weights)
+    chart = Chart("Data and fit", "", observed_name(fit), weights=rows.sample.weights)
     if numbers:
         return chart._replace(
             title=chart.title + f", by {' and '.join(labels)}" * bool(labels),
             x_label=numbers[0],
             lines=list(map(along, range(len(cells)))),
-            points=(_drawable(columns[numbers[0]]), rows.observed),
+            points=(drawable(columns[numbers[0]]), rows.observed),
             members=members,
         )
     means = _predicted(
@@ -139,7 +139,7 @@ def _between(values: np.ndarray) -> np.ndarray:
     return values.min() + np.linspace(0, 1, _STEPS) * (values.max() - values.min())  # type: ignore[no-any-return]
 
 
-def _drawable(values: np.ndarray) -> np.ndarray:
+def drawable(values: np.ndarray) -> np.ndarray:
     if values.dtype.kind == "m":
         return values / np.timedelta64(1, "s")  # type: ignore[no-any-return]
     return values if values.dtype.kind == "M" else values.astype(float)
@@ -226,7 +226,7 @@ def observed_by_fitted(fit: Fit, rows: SeenRows) -> Chart:
     return Chart(
         "Observed and fitted",
         "Fitted value",
-        _observed_name(fit),
+        observed_name(fit),
         [diagonal(fitted)],
         points,
         rows.sample.weights,
@@ -238,12 +238,12 @@ def residuals(rows: SeenRows) -> Chart:
     x, y = rows.fitted, rows.residuals * np.sqrt(rows.scaled.precision)
     repeats = np.broadcast_to(rows.scaled.repeats, len(x))
     label = "Weighted residual" if np.ndim(rows.scaled.precision) else "Residual"
-    lines = [diagonal(x, 0.0), *_trend(x, y, repeats)]
+    lines = [diagonal(x, 0.0), *trend(x, y, repeats)]
     return Chart("Residuals", "Fitted value", label, lines, (x, y), repeats)
 
 
-def _trend(x: np.ndarray, y: np.ndarray, repeats: np.ndarray) -> list[Line]:
-    """Local lines through the nearest two thirds of the points, with Cleveland's tricube weights."""
+def trend(x: np.ndarray, y: np.ndarray, repeats: np.ndarray, span: float = 2 / 3) -> list[Line]:
+    """Local lines through the nearest `span` of the points, with Cleveland's tricube weights."""
     z = (x - x.min()) / (np.ptp(x) or 1)
     if len(np.unique(z.round(3))) < 20:
         return []
@@ -251,10 +251,19 @@ def _trend(x: np.ndarray, y: np.ndarray, repeats: np.ndarray) -> list[Line]:
         z, np.linspace(0, 1, 60), method="nearest"
     )  # across a gap, a local line would invent a shape
     gaps = z - grid[:, None]
-    reach = np.quantile(np.abs(gaps), 2 / 3, axis=1, keepdims=True) + 1e-3
+    reach = np.quantile(np.abs(gaps), span, axis=1, keepdims=True) + 1e-3
     roots = np.sqrt(np.maximum(1 - np.abs(gaps / reach) ** 3, 0) ** 3 * repeats)
     fits = np.linalg.pinv(np.stack([roots, roots * gaps], axis=2))[:, 0]
     return [Line(x.min() + grid * np.ptp(x), (fits * roots) @ y, label="Trend")]
+
+
+def standardized(fit: Fit, scaled: Residuals) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows have a residual, and those residuals over their standard errors."""
+    free = np.ones(scaled.residuals.shape[1]) if fit.penalty else 1 - scaled.leverage()
+    usable = free > 1e-10  # a row that is fitted exactly by a coefficient of its own has no residual
+    return usable, (scaled.residuals[0] * np.sqrt(scaled.precision))[usable] / np.sqrt(
+        free[usable]
+    ) / fit.residual_sd
 
 
 def quantiles(fit: Fit, rows: SeenRows, level: float) -> Chart:
@@ -262,9 +271,7 @@ def quantiles(fit: Fit, rows: SeenRows, level: float) -> Chart:
     from scipy.special import betaincinv, ndtri
 
     scaled, size = rows.scaled, rows.sample.size
-    free = np.ones(size) if fit.penalty else 1 - scaled.leverage()
-    usable = free > 1e-10  # a row that is fitted exactly by a coefficient of its own has no residual
-    y = (scaled.residuals[0] * np.sqrt(scaled.precision))[usable] / np.sqrt(free[usable]) / fit.residual_sd
+    usable, y = standardized(fit, scaled)
     order = np.argsort(y)
     repeats = np.broadcast_to(scaled.repeats, size)[usable][order]
     n, ranks = repeats.sum(), np.cumsum(repeats) - (repeats - 1) / 2

@@ -1,7 +1,7 @@
 """The plots of regressions."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,12 +10,12 @@ from comoment._errors import ComomentError
 from comoment._moments.plots import across
 from comoment._names import expand
 from comoment._regression.fit import Fit
-from comoment._regression.plots import charts
+from comoment._regression.plots import charts, row_charts
 from comoment._regression.responses import ResponseFits
 from comoment._report.plots.chart import Chart
 from comoment._report.plots.figure import Panel
 from comoment._report.plots.marks import COLOURS, MOST_LABELS, bars, dots, scatter
-from comoment._report.plots.request import Kinds, Request
+from comoment._report.plots.request import Kinds, Request, WhenNamed
 
 _MOST_PANELS, _MOST_ASKED, _MOST_SLOPES = 6, 24, 25
 
@@ -104,19 +104,28 @@ def _single(fit: Fit, request: Request) -> Kinds:
         sample = rows_to_draw(request, fit.model.study)
         return sample and charts.seen_by(fit, sample)
 
-    def of_residuals(quantiles: bool) -> list[Panel]:
+    def of_residuals(chart: Callable[[charts.SeenRows], Chart]) -> list[Panel]:
         if (seen := rows()) is None:
             return []
         if fit.is_perfect or not fit.df_resid > 0:
             request.say("The fit is exact, so there are no residuals to draw.")
             return []
-        return [scatter(charts.quantiles(fit, seen, request.level) if quantiles else charts.residuals(seen))]
+        return [scatter(chart(seen))]
+
+    def effects(only_categories: bool) -> list[Panel]:
+        from comoment._regression.interpret.effect_plots import effect_panels
+
+        return effect_panels(fit, request, only_categories)
 
     offered: Kinds = {
         "data": lambda: _data(fit, rows(), request),
         "coefficients": lambda: _coefficients({"": fit}, request),
-        "residuals": lambda: of_residuals(False),
-        "qq": lambda: of_residuals(True),
+        "residuals": lambda: of_residuals(charts.residuals),
+        "qq": lambda: of_residuals(lambda seen: charts.quantiles(fit, seen, request.level)),
+        "leverage": WhenNamed(lambda: of_residuals(lambda seen: row_charts.leverage(fit, seen, request))),
+        "order": WhenNamed(lambda: of_residuals(row_charts.in_order)),
+        "means": WhenNamed(lambda: effects(only_categories=True)),
+        "effects": WhenNamed(lambda: effects(only_categories=False)),
     }
     tuning = charts.tuning(fit)
     return offered | ({"ridge": lambda: [scatter(tuning)]} if tuning else {})

@@ -6,7 +6,7 @@ from typing import Any
 from comoment._errors import ComomentError, listed
 from comoment._report.html import Picture
 from comoment._report.plots.figure import Plot, laid_out
-from comoment._report.plots.request import Kinds, Request
+from comoment._report.plots.request import Kinds, Request, by_default
 
 
 def plot(
@@ -15,14 +15,14 @@ def plot(
     kind: str | Sequence[str] | None,
     options: dict[str, Any],
 ) -> Plot:
-    """A figure of every kind of panel that the result can draw, or of those named. See `Result.plot`."""
+    """A figure of the result's usual kinds of panel, or of those named. See `Result.plot`."""
     request = Request.checked(options)
     offered = kinds(request)
     if not offered:
         raise ComomentError(f"A {class_name} has no plot. Plot a regression, a CCA or a summary.")
     if isinstance(kind, str):
         kind = [kind]
-    wanted = list(offered if kind is None else kind)
+    wanted = list(by_default(offered) if kind is None else kind)
     if unknown := [name for name in wanted if name not in offered]:
         raise ComomentError(f"There is no plot {listed(unknown)} of this result. It has {listed(offered)}.")
     panels = []
@@ -39,7 +39,8 @@ def plot(
 def picture(kinds: Callable[[Request], Kinds]) -> Picture | None:
     """The default plot, for a page."""
     request = Request()
-    panels = [panel for draw in kinds(request).values() for panel in draw()]
+    offered = kinds(request)
+    panels = [panel for name in by_default(offered) for panel in offered[name]()]
     if not panels:
         return None
     figure = laid_out(panels, "", None)

@@ -30,6 +30,8 @@ class Chart(NamedTuple):
     """(x, y) × points."""
     ticks: Sequence[str] = ()
     """If given, x counts these categories, and a line is a set of separate estimates."""
+    remarks: Sequence[tuple[float, float, str]] = ()
+    """Text beside some points."""
 
 
 def ellipse(x_sd: float, slope: float, residual_sd: float, level: float) -> np.ndarray:

@@ -15,6 +15,7 @@ from comoment._report.plots.figure import GREY, INK, Panel, shown
 # Okabe and Ito's palette, whose colours stay distinct to colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#999933")
 MOST_LABELS = 40
+MOST_NAMED_ROWS = 100  # of dots. The panel grows to hold their labels.
 _MOST_FIGURES = 8  # across a panel, that can be printed on their bars or cells
 
 
@@ -45,6 +46,10 @@ def scatter(chart: Chart) -> Panel:
             else:  # Any line before the last is for reference.
                 colour = GREY
             handles[line.label] = _estimates(axes, line, colour) if chart.ticks else _line(axes, line, colour)
+            if chart.ticks and coloured:  # an interaction shows as lines that are not parallel
+                axes.plot(line.x, line.y, color=colour, linewidth=1)
+        for x, y, text in chart.remarks:
+            axes.annotate(shown(text, 18), (x, y), (4, 3), textcoords="offset points", fontsize=8)
         if coloured:
             _legend(axes, handles)
         if chart.ticks:
@@ -96,13 +101,18 @@ def dots(
     names: Sequence[object],
     sets: Mapping[str, np.ndarray],
     span: float | None = None,
+    marks_zero: bool = True,
 ) -> Panel:
-    """A row for each name. Each set is (estimate, lower, upper) × names, or the estimates alone."""
+    """A row for each name. Each set is (estimate, lower, upper) × names, or the estimates alone.
 
-    labels = _label_rows(names, 24)
+    Of very many rows, only some are labelled.
+    """
+    named = len(names) <= MOST_NAMED_ROWS
+    labelled = np.linspace(0, len(names) - 1, len(names) if named else MOST_LABELS // 2).round().astype(int)
+    labels = [shown(names[place], 24) for place in labelled]
 
     def draw(axes: Axes) -> None:
-        handles, named = {}, bool(labels)
+        handles = {}
         spacing = min(0.7 / len(sets), 0.22)
         for place, (label, figures) in enumerate(sets.items()):
             y = np.arange(len(names)) + (place - (len(sets) - 1) / 2) * spacing
@@ -111,8 +121,9 @@ def dots(
             x, *ends = figures if figures.ndim == 2 else (figures, np.zeros_like(figures), figures)
             axes.hlines(y, *ends, color=colour, linewidth=1.5 if named else 0.5, alpha=1 if named else 0.5)
             handles[label] = axes.plot(x, y, "o", color=colour, markersize=5 if named else 1.5)[0]
-        axes.axvline(0, color=GREY, linewidth=0.9, zorder=1)
-        axes.set_yticks(range(len(labels)), labels)
+        if marks_zero:
+            axes.axvline(0, color=GREY, linewidth=0.9, zorder=1)
+        axes.set_yticks(labelled, labels)
         axes.set_ylim(len(names) - 0.4, -0.6)
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         if span:

@@ -15,6 +15,20 @@ Kinds = dict[str, Callable[[], list[Panel]]]
 _MOST_POINTS = 1_000_000
 
 
+@dataclass(frozen=True)
+class WhenNamed:
+    """A kind of plot that the default figure leaves out."""
+
+    panels: Callable[[], list[Panel]]
+
+    def __call__(self) -> list[Panel]:
+        return self.panels()
+
+
+def by_default(kinds: Kinds) -> list[str]:
+    return [name for name, panels in kinds.items() if not isinstance(panels, WhenNamed)]
+
+
 @dataclass
 class Request:
     """The options of `Result.plot`."""

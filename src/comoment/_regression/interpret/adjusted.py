@@ -1,0 +1,54 @@
+"""The table that the command prints for `adjusted_p`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from comoment._inference.adjusting import ADJUSTMENTS, read_adjustment
+from comoment._regression.several import MultiRegression
+from comoment._report.document import Block, Document, count, p_value, table
+from comoment._result import Result
+
+_MOST_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AdjustedP(Result):
+    method: str
+    responses: Sequence[str]
+    terms: Sequence[str]
+    p: np.ndarray
+
+    _exported = ("method", "responses", "terms", "p")
+
+    @staticmethod
+    def of(fits: MultiRegression[Any], method: str) -> "AdjustedP":
+        return AdjustedP(
+            read_adjustment("method", method), fits.responses, fits.terms, fits.adjusted_p(method)
+        )
+
+    def _document(self) -> Document:
+        p = self.p.reshape(-1, len(self.terms))
+        totals = {
+            "Fits with p < .05": map(count, (p < 0.05).sum(axis=0)),
+            "Least p": map(p_value, np.fmin.reduce(p)),
+        }
+        blocks: list[Block] = [table("", {"Term": self.terms}, totals)]
+        if self.p.ndim == 2:
+            slopes = p[:, [term != "Intercept" for term in self.terms]]
+            shown = np.sort(
+                np.argsort(np.fmin.reduce(slopes, axis=1, initial=1), kind="stable")[:_MOST_SHOWN]
+            )
+            figures = {f"{term} ": map(p_value, own) for term, own in zip(self.terms, p[shown].T)}
+            caption = (
+                f"The {len(shown)} responses with the least p; all are in --json"
+                if len(shown) < len(p)
+                else ""
+            )
+            blocks.append(table(caption, {"Response": [self.responses[place] for place in shown]}, figures))
+        facts = [
+            f"Each term's are adjusted across {len(self.responses):,} responses by {ADJUSTMENTS[self.method]}."
+        ]
+        return Document("Adjusted p-values", facts, blocks)

@@ -1,0 +1,113 @@
+"""The mean of a column that a model may hold only through transforms, as it holds x in log(x)."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from comoment._design import derived
+from comoment._design.encoding import numeric
+from comoment._design.formula.expressions import Expression
+from comoment._design.formula.nodes import Learn, Read
+from comoment._design.formula.transforms import OrthogonalPolynomial, Scaling
+from comoment._design.later import nothing, reduced
+from comoment._design.projecting import Projected
+from comoment._design.sample import has_rows
+from comoment._design.study import Study
+from comoment._errors import ComomentError
+from comoment._moments.layout import NUMBER, Layout
+from comoment._moments.summary import Moments
+from comoment._regression.fit import Fit
+from comoment._regression.interpret.tabulated import Single
+from comoment._sources.series import DAYS
+
+Measured = tuple[np.ndarray, str | None]  # a mean for each group, and its unit
+
+
+class ColumnMeans:
+    """Over the fitted rows, with their weights. Where moments cannot tell, one pass serves all the groups."""
+
+    def __init__(self) -> None:
+        self._read: dict[tuple[Fit, str], Measured] = {}
+
+    def of(self, single: Single, column: str, recipes: Mapping[str, Expression]) -> Any:
+        study = single.fit.model.study
+        summary = study.effect.total if study.effect else study.summary
+        if summary.has_means and (found := _from_moments(summary, column, recipes)) is not None:
+            return as_value(*found)
+        if not has_rows(study):
+            raise ComomentError(
+                f'"{column}" would be held at its mean, and the moments do not give that. Give it a value with '
+                f"at= (--at {column}=VALUE), or pass rows that can be read again."
+            )
+        if (key := (single.among, column)) not in self._read:
+            self._read[key] = _from_rows(single.among.model.study, column)
+        means, unit = self._read[key]
+        return as_value(float(means[single.group]), unit)
+
+
+def as_value(number: float, unit: str | None) -> Any:
+    """A number of days or seconds, as the date or duration that it stands for."""
+    if unit is None:
+        return number
+    if unit.endswith(DAYS):
+        return np.datetime64(round(number * 86_400e6), "us")
+    return np.timedelta64(round(number * 1e6), "us")
+
+
+def _from_moments(
+    summary: Moments, column: str, recipes: Mapping[str, Expression]
+) -> tuple[float, str | None] | None:
+    for name, variable in summary.layout.variables.items():
+        node = recipes[name].node if name in recipes else Read(name)
+        is_rescaled = isinstance(node, Learn) and node.argument == Read(column) and _is_linear(node)
+        if variable.levels is not None or not (node == Read(column) or is_rescaled):
+            continue
+        with contextlib.suppress(derived.NotInSummary):  # it may be only in products
+            definition: derived.Definitions = {name: {None: derived.stored(name)}}
+            mean = float(
+                derived.derived_summary(summary, Layout({name: NUMBER}, ((name,),)), definition, ()).mean[0]
+            )
+            return _before(node, mean) if isinstance(node, Learn) else mean, variable.unit
+    return None
+
+
+def _is_linear(node: Learn) -> bool:
+    transform = node.transform
+    return isinstance(transform, Scaling) or (
+        isinstance(transform, OrthogonalPolynomial) and transform.degree == 1
+    )
+
+
+def _before(node: Learn, value: float) -> float:
+    """The x that a linear transform takes to `value`."""
+    transform, constants = node.transform, node.constants
+    assert isinstance(transform, Scaling | OrthogonalPolynomial)
+    assert isinstance(constants, tuple)
+    centre = np.array(constants[1])
+    return float(centre + (value - transform.apply(constants, centre)) / transform.slope(constants, centre))
+
+
+def _from_rows(study: Study, column: str) -> Measured:
+    groups = len(study.summary.counts)
+
+    def totals(rows: Projected) -> Measured:
+        variable, numbers = numeric(rows.selection.batch, column)
+        values = numbers.floats()[rows.kept]
+        # A term such as is.na(x) keeps rows that lack x.
+        weights = ~np.isnan(values) * (1.0 if rows.weights is None else rows.weights)
+        sums, filled = np.zeros((2, groups)), np.diff(rows.runs.edges) > 0
+        if filled.any():
+            both = np.array([weights * np.nan_to_num(values), weights])
+            sums[:, rows.runs.groups[filled]] = np.add.reduceat(both, rows.runs.edges[:-1][filled], axis=1)
+        return sums, variable.unit
+
+    def added(parts: Any) -> Measured:
+        sums, unit = np.zeros((2, groups)), None
+        for more, own_unit in parts:
+            sums, unit = sums + more, unit or own_unit
+        return sums, unit
+
+    sums, unit = reduced(study, nothing(study), totals, added, f'Finding the mean of "{column}"')
+    return sums[0] / np.where(sums[1] > 0, sums[1], np.nan), unit
