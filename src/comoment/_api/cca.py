@@ -76,7 +76,7 @@ def cca(
         counts: Frequencies, which are the same as repeating rows.
         by: Columns whose groups each get an analysis. The result is a `GroupedCCA`.
         where: A condition that the rows must meet, as in 'age >= 18 & site != "pilot"'.
-        partial: Confounds to remove from both sets.
+        partial: Confounds to remove from both sets. "C(site)" takes a column of numbers as a category.
         ridge: A penalty to add to the diagonal of each set's correlations, "cv" to choose one, or a pair of those.
         folds: How many folds give held-out correlations.
         groups: A column whose levels hold related rows, which folds and resamples keep together.
@@ -99,7 +99,7 @@ def cca(
     roles = read_roles(opened, weights, counts, by, where)
     if not method.is_plain:
         roles = _with_resampling(opened, roles, method, groups, strata)
-    confounds = _confounds(opened, data, partial)
+    confounds = _confounds(opened, data, partial, roles.strata)
     x, y = opened.terms(x, "x", confounds), opened.terms(y, "y", confounds)
     _check_terms(x, y, confounds, method)
 
@@ -134,7 +134,9 @@ def _with_resampling(
     return roles._replace(clusters=clusters, folding=folding, strata=within, penalized=method.penalized)
 
 
-def _confounds(opened: RowInput | SummaryInput, data: Any, partial: Any) -> list[Term]:
+def _confounds(
+    opened: RowInput | SummaryInput, data: Any, partial: Any, strata: tuple[str, ...]
+) -> list[Term]:
     """Names, places among the columns of an array, or values for each row."""
     is_list = isinstance(partial, list | tuple | range)
     if partial is None or (is_list and not partial):
@@ -148,7 +150,7 @@ def _confounds(opened: RowInput | SummaryInput, data: Any, partial: Any) -> list
         return opened.terms(partial, "partial")
     if isinstance(data, np.ndarray) and (isinstance(partial, int) or (is_list and len(partial) < len(data))):
         return opened.terms(partial, "partial")
-    return [(name,) for name in opened.columns(partial, "partial")]
+    return opened.confounds(partial, strata)
 
 
 def _check_terms(x: list[Term], y: list[Term], confounds: list[Term], method: CcaMethod) -> None:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import keyword
+import re
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +18,7 @@ from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Term
 from comoment._moments.summary import Moments
 from comoment._moments.weights import UNWEIGHTED, Weights
-from comoment._names import expand, folded
+from comoment._names import expand, folded, resolve
 from comoment._sources.arrays import Extended, Gathered, matrix_columns, named_columns
 from comoment._sources.base import Kind, Source
 from comoment._sources.open import open_source
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from comoment._design.stack import Stack
 
 _MOST_KEYS = 8  # a longer list of strings that are not columns is a label for each row
+_AS_CATEGORY = r"(?:^|,)\s*((?:C|factor|as\.factor)\(([^(),]+)\))\s*(?=,|$)"  # in a list with commas
 
 
 class Roles(NamedTuple):
@@ -112,6 +115,24 @@ def _is_names(given: Any) -> bool:
     return listlike and all(isinstance(name, str) for name in given)
 
 
+def _in_formula(column: str) -> str:
+    return column if column.isidentifier() and not keyword.iskeyword(column) else f"`{column}`"
+
+
+def _marked_categories(given: Any, columns: Collection[str], label: str) -> dict[str, str]:
+    """The entries such as "C(site)" that are not themselves columns, and the column that each one marks."""
+    if not _is_names(given):
+        return {}
+    texts = [text for text in ([given] if isinstance(given, str) else given) if "(" in text]
+    marked = dict(found for text in texts if text not in columns for found in re.findall(_AS_CATEGORY, text))
+    known = set(map(folded, columns)) if marked else ()
+    return {
+        entry: resolve(inside.strip(" `"), columns, label)
+        for entry, inside in marked.items()
+        if folded(entry) not in known
+    }
+
+
 class RowInput:
     """A source, and the arrays that are passed beside it or in its place."""
 
@@ -154,7 +175,26 @@ class RowInput:
         if self._is_array:
             places = np.ravel(np.array(given, object))
             given = [f"x{place}" if isinstance(place, int | np.integer) else place for place in places]
-        return [(name,) for name in expand(given, self._columns, self._label, taken)]
+        marked = _marked_categories(given, self._columns, self._label)
+        if not marked:
+            return [(name,) for name in expand(given, self._columns, self._label, taken)]
+        self._reserved.update(marked.values())
+        known = dict.fromkeys([*self._columns, *marked])
+        names = expand(given, known, self._label, {*taken, *marked, *marked.values()})
+        return [self.as_category(marked[name]) if name in marked else (name,) for name in names]
+
+    def confounds(self, given: Any, strata: Collection[str]) -> list[Term]:
+        """A column of `strata` holds labels, so its levels' means are removed even if they are coded as numbers."""
+        if self._table and _marked_categories(given, self._columns, self._label):
+            names = [name for (name,) in self.terms(given, "partial")]
+        else:
+            names = self.columns(given, "partial")
+        coded = [name for name in strata if name in names and name in self._columns and self._table]
+        coded = [name for name in coded if self.source.schema[name] in (Kind.NUMBER, Kind.TIME)]
+        return list(dict.fromkeys(self.as_category(name) if name in coded else (name,) for name in names))
+
+    def as_category(self, column: str) -> Term:
+        return self.formula(f"~ C({_in_formula(column)})").terms[0]
 
     def _default_columns(self, table: Source, role: str, taken: Collection[str]) -> list[str]:
         names = [name for name in table.default_columns() if name not in taken]
@@ -282,7 +322,9 @@ class SummaryInput:
             levels = {layout.names[at]: term for term, span in layout.spans.items() for at in span}
         keys = {name: (name,) for name in self._summary.by if name not in terms}  # never matched by a pattern
         terms |= keys
-        known, taken = levels | terms, {*keys, *map(":".join, without)}
+        marked = _marked_categories(given, levels | terms, self._label)
+        terms |= {entry: self.formula(f"~ C({_in_formula(name)})").terms[0] for entry, name in marked.items()}
+        known, taken = levels | terms, {*keys, *marked, *map(":".join, without)}
         names = expand(given, known, self._label, taken)
         for term in {levels[name] for name in names if name not in terms}:
             beyond_baseline = {layout.names[at] for at in layout.spans[term][1:]}

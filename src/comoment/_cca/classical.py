@@ -71,6 +71,9 @@ def _solved(
 
 def _check_room(sets: TwoSets, confounds: int, x_rank: int, y_rank: int) -> None:
     summary = sets.summary
+    if summary.n == 0:
+        condition = f" where {summary.where}" if summary.where else ""
+        raise CannotAnalyse(f"The data has no complete rows{condition}. {summary.why_dropped()}".strip())
     if (n := summary.n) <= max(x_rank, 1) + max(y_rank, 1) + confounds:
         removed = f" and {counted(confounds, 'confound')}" if confounds else ""
         raise CannotAnalyse(

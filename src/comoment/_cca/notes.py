@@ -19,7 +19,7 @@ def cca_notes(fit: CanonicalFit) -> list[str]:
     notes = (
         _penalty(fit) if fit.ridge else [*_degenerate(fit), *_classical_tests(fit), *_unequal_spreads(fit)]
     )
-    notes += _exchanges(fit)
+    notes += [*_exchanges(fit), *_untested(fit), *_within_strata(fit)]
     if not fit.sets.summary.has_spreads:
         notes.append("Without SDs only the standardized weights are determined: supply sds= (--sds).")
     return notes + fit.remarks + data_notes(fit.sets.study, fit.sets.terms)
@@ -30,7 +30,7 @@ def grouped_notes(fits: GroupFits) -> list[str]:
     if fits.method.penalized:
         notes.append("A penalized fit's own correlations flatter it: judge it by held-out ones.")
     if fits.method.permutations:
-        exchanges = {note: None for fit in fits.fits if fit for note in _exchanges(fit)}
+        exchanges = {note: None for fit in fits.fits if fit for note in _exchanges(fit) + _untested(fit)}
         notes += [f"In some groups: {note}" for note in exchanges]
         notes.append("Each group's p-values stand alone: they are not adjusted for the number of groups.")
     return notes + data_notes(fits.sets.study, fits.sets.terms)
@@ -112,4 +112,35 @@ def _exchanges(fit: CanonicalFit) -> list[str]:
     return [
         f"The levels of {strata} are too small to exchange rows within them, so the permutation test exchanges "
         "rows across them, and takes their spreads to be equal."
+    ]
+
+
+def _untested(fit: CanonicalFit) -> list[str]:
+    if fit.permuted is None or not np.isnan(fit.permuted.p).any():
+        return []
+    first, clusters = int(np.isnan(fit.permuted.p).argmax()), series(fit.sets.study.spec.clusters)
+    lead = (
+        f"There is no permutation test from pair {first + 1} on" if first else "There is no permutation test"
+    )
+    which = "what is left of one set" if first else "one set"
+    if clusters:
+        return [
+            f"{lead}: {which} is the same in every {clusters} that may change places, so exchanging them changes "
+            f"nothing. To test a relation within each {clusters}, name it in partial= and strata= instead of groups=."
+        ]
+    return [
+        f"{lead}: {which} is constant within each level of {series(fit.permuted.strata)}, so exchanging rows there "
+        "changes nothing. To test a relation between the levels, name the column in groups= instead."
+    ]
+
+
+def _within_strata(fit: CanonicalFit) -> list[str]:
+    spec = fit.sets.study.spec
+    removed = spec.with_terms(*fit.sets.z_terms).inputs
+    if fit.permuted is None or not (kept := [name for name in spec.strata if name not in removed]):
+        return []
+    return [
+        f"The correlations include the differences between the levels of {series(kept)}, while the permutation test "
+        "asks only whether the rows within them add to those. For the relation within the levels, name them in "
+        "partial= (--partial) too."
     ]

@@ -50,7 +50,9 @@ def _classical_steps(
     x, y = found.unpenalized_variates()
     rest = exchange.without(found.confounds.scores, x, y, least=x.shape[1] + y.shape[1])
     if rest is None:
-        raise exchange.refusal()
+        raise exchange.refusal(has_confounds=len(found.confounds.spreads) > 0)
+    # A step whose variates are the same in all the units that change places would only tie with every permutation.
+    testable = min(np.flatnonzero(changes).max(initial=-1) + 1 for changes in rest.changing_columns())
     x, y = rest.x, rest.y
     if rest.removal is Removal.ACROSS_STRATA or rest.dimensions < len(found.confounds.scores) - 1 - len(
         found.confounds.spreads
@@ -60,7 +62,9 @@ def _classical_steps(
     rest = rest._replace(x=x, y=y) if x.shape[1] >= y.shape[1] else rest._replace(x=y, y=x)
     observed = _wilks((rest.x.T @ rest.y)[None]) * (1 + 1e-9)
     as_small = sum((_wilks(cross) <= observed).sum(axis=0) for cross in rest.crosses(count, rng))
-    return np.add(as_small, 1) / (count + 1), rest.removal
+    p = np.add(as_small, 1) / (count + 1)
+    p[testable:] = np.nan
+    return p, rest.removal
 
 
 def _wilks(cross: np.ndarray) -> np.ndarray:
@@ -96,9 +100,11 @@ def _penalized_steps(
         removed = np.hstack([found.confounds.scores, *[own[:, :k] for own in variates]])
         rest = exchange.without(removed, x, y, least=2)
         if rest is None and not steps:
-            raise exchange.refusal()
+            raise exchange.refusal(has_confounds=len(found.confounds.spreads) > 0)
         if rest is None:
             break
+        if not steps and not all(changes.any() for changes in rest.changing_columns()):
+            return np.array([np.nan]), rest.removal
         steps.append(_penalized_p(rest, candidates, count, rng))
         removal = rest.removal if k == 0 else removal
         if steps[-1] > _HOPELESS:

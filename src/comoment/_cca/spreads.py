@@ -9,13 +9,15 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from comoment._cca.sets import TwoSets
-from comoment._design.encoding import labels_of
+from comoment._design.encoding import labels_of, values_of
 from comoment._design.groups import group_slices
 from comoment._design.later import later_pass
 from comoment._design.projecting import Projected, Projection
+from comoment._design.spec import Spec
 from comoment._errors import ComomentError
 from comoment._moments.keys import KeyIndex
 from comoment._numerics.twofold import Twofold
+from comoment._sources.base import Batch
 
 _MOST_VARIABLES = 6  # of each set, spread evenly through it: enough to tell its size, and cheap for every row
 _FEWEST_ROWS = 5  # in a level; the residuals of fewer are too bound to each other
@@ -46,7 +48,7 @@ def spread_inflations(sets: TwoSets) -> Sequence[tuple[str, float] | None]:
         group_of_row = np.repeat(rows.runs.groups, np.diff(rows.runs.edges))
         found: list[_LevelTotals] = []
         for name in names:
-            codes, levels, _ = labels_of(rows.selection.batch, name)
+            codes, levels = _levels_of(study.spec, rows.selection.batch, name)
             found.append(
                 (levels, *_by_cell(codes[rows.kept].astype(np.int64) * groups + group_of_row, figures))
             )
@@ -58,6 +60,13 @@ def spread_inflations(sets: TwoSets) -> Sequence[tuple[str, float] | None]:
         return [None] * groups
     inflations = np.array([_inflation(parts, groups) for parts in zip(*by_batch)])
     return [(names[at], float(inflations[at, group])) for group, at in enumerate(inflations.argmax(axis=0))]
+
+
+def _levels_of(spec: Spec, batch: Batch, name: str) -> tuple[np.ndarray, Sequence[Hashable]]:
+    if name in spec.recipes:
+        variable, codes = values_of(spec, batch, name)
+        return np.asarray(codes), variable.levels or ()
+    return labels_of(batch, name)[:2]
 
 
 def _residual_basis(sets: TwoSets, columns: list[int]) -> Twofold:

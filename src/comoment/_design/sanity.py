@@ -21,7 +21,7 @@ def check_levels(summary: Moments, texts: Sequence[str]) -> None:
     for name in texts:
         if fault := _values_as_labels(summary, name):
             raise ComomentError(
-                f'Column "{name}" {fault}; if it is a category, declare it as one, or write C({name}) in a formula.'
+                f'Column "{name}" {fault}; if it is a category, declare it as one, or write C({name}).'
             )
 
 

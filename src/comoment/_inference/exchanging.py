@@ -16,6 +16,7 @@ from comoment._design.groups import CannotAnalyse, Status
 
 _BATCH_CELLS = 1 << 17
 _FEWEST_ORDERS = 100
+_LEAST_MOVEMENT = 1e-8  # in a column whose length was about 1: less than this is only rounding
 _LEAST_VARIANCE = 1e-4  # of the average: a stratum with less is not magnified further
 
 
@@ -62,6 +63,18 @@ class Exchangeable(NamedTuple):
     @property
     def has_enough_orders(self) -> bool:
         return sum(math.lgamma(len(block) + 1) for block in self.blocks) >= math.log(_FEWEST_ORDERS)
+
+    def changing_columns(self) -> tuple[np.ndarray, np.ndarray]:
+        """For x and for y, whether each column differs between any units that may change places."""
+
+        def changes(values: np.ndarray) -> np.ndarray:
+            differences = np.zeros(values.shape[1])
+            for block in self.blocks:
+                own = values[block]
+                differences = np.maximum(differences, np.abs(own - own[0]).max(axis=(0, 1)))
+            return differences > _LEAST_MOVEMENT
+
+        return changes(self.x), changes(self.y)
 
     def crosses(self, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Batches of xᵀ y, with the units of y permuted within their blocks."""
@@ -121,16 +134,25 @@ class Exchange:
         is_usable = serves(found) if self._has_clusters else found.dimensions >= least
         return found if is_usable else None
 
-    def refusal(self) -> CannotAnalyse:
+    def refusal(self, has_confounds: bool) -> CannotAnalyse:
         if self._has_strata and self._required:
             units = "groups of the same size" if self._has_clusters else "rows"
+            fewer = ", or use fewer confounds" if has_confounds else ""
             return CannotAnalyse(
                 f"permutations= exchanges {units} within each of the strata, and too few are left to exchange. "
-                "Give strata= (--strata) a column with fewer levels, or use fewer confounds."
+                f"Give strata= (--strata) a column with fewer levels{fewer}."
+            )
+        if has_confounds:
+            cause = (
+                "too few are left to exchange: each confound uses up one group of each size for every row in it. "
+                "Use fewer confounds or more groups"
+            )
+        else:
+            cause = (
+                "too few groups share a size. Use bootstrap= (--bootstrap), which takes groups of any size"
             )
         return CannotAnalyse(
-            "permutations= exchanges whole groups of the same size, and too few are left to exchange: each confound "
-            "uses up one group of each size for every row in it. Use fewer confounds or more groups. If the groups "
+            f"permutations= exchanges whole groups of the same size, and {cause}. If the groups "
             "are sites rather than families, remove them with partial= (--partial) instead of groups=.",
             Status.TOO_FEW_CLUSTERS,
         )
