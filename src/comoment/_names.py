@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable
 
 from comoment._errors import ComomentError, listed
 
+_MANY = 1000  # names, which are quicker to check all at once
+
 
 def folded(name: str) -> str:
     """A name without the differences that people do not see: case, width and spacing."""
@@ -39,8 +41,11 @@ def expand(
     """
     if isinstance(names, str) or not isinstance(names, Iterable):
         names = [names]
+    wanted = list(map(str, names.tolist() if hasattr(names, "tolist") else names))
+    if len(wanted) > _MANY and set(available).issuperset(wanted):
+        return list(dict.fromkeys(wanted))
     found: list[str] = []
-    for name in map(str, names):
+    for name in wanted:
         if name in available:
             found.append(name)
         elif _similar(name, available) or not re.search(r"[,*?]", name):
@@ -72,7 +77,7 @@ def _matching(pattern: str, available: Collection[str], where: str) -> list[str]
     import fnmatch
 
     # Brackets stand for themselves, as in the term name channel[web].
-    matches = [name for name in available if fnmatch.fnmatchcase(name, pattern.replace("[", "[[]"))]
+    matches = list(filter(re.compile(fnmatch.translate(pattern.replace("[", "[[]"))).match, available))
     if not matches:
         raise ComomentError(f'No column in {where} matches "{pattern}". It has {listed(available, 20)}.')
     return matches

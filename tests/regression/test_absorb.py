@@ -90,6 +90,17 @@ def test_pieces_with_new_levels_and_columns_equal_a_summary_of_each_level(rows, 
         np.testing.assert_allclose(fit.predict(new), expected.predict(new), rtol=1e-11)
 
 
+@pytest.mark.parametrize("by", [None, "region"])
+def test_derived_columns_give_the_same_residuals_and_robust_errors(by):
+    frame = panel(3000, 200).assign(x=lambda own: own.x + 1e9)
+    plain, summed = (
+        cm.regress(frame, f"y ~ x + {month}", absorb="firm", by=by, se="HC3")
+        for month in ("month", "C(month, contr.sum)")
+    )
+    np.testing.assert_allclose(summed.se[..., 0], plain.se[..., 0], rtol=1e-12)
+    np.testing.assert_allclose(summed.diagnostics().residuals, plain.diagnostics().residuals, atol=1e-12)
+
+
 @pytest.mark.parametrize("options", [{}, {"by": "region", "se": "HC1"}, {"cluster": "firm"}])
 def test_partitions_equal_one_table(options):
     import dask.dataframe as dd

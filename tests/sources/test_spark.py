@@ -49,6 +49,13 @@ def test_spark_gives_the_fit_in_memory(frame, model):
     assert_same_fit(frame, FRAME, model)
 
 
+@pytest.mark.parametrize("options", [{"se": "HC1"}, {"absorb": "store"}], ids=str)
+def test_responses_keep_their_own_rows(frame, options):
+    found, expected = (cm.regress(data, y=["y", "x"], x=["w", "shop"], **options) for data in (frame, FRAME))
+    assert found.n.tolist() == expected.n.tolist() == [600, 585]
+    np.testing.assert_allclose([found.coef, found.se], [expected.coef, expected.se], rtol=1e-11)
+
+
 def test_many_partitions_are_merged_as_a_tree_away_from_the_driver(spark, monkeypatch):
     monkeypatch.setattr("comoment._sources.spark._FAN_IN", 2)
     monkeypatch.setattr("comoment._design.scan.summarize", None)

@@ -57,10 +57,7 @@ class FixedEffect:
         return centres
 
     def changed(self, change: Callable[[Moments], Moments]) -> "FixedEffect":
-        total = change(self.total)
-        return FixedEffect(
-            self.levels.changed(change, self.total, total.sums.width), total, self.group_of_level
-        )
+        return FixedEffect(self.levels.changed(change, self.total), change(self.total), self.group_of_level)
 
     def of_group(self, place: int) -> "FixedEffect":
         own = slice(*np.searchsorted(self.group_of_level, [place, place + 1]))

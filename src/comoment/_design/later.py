@@ -78,7 +78,9 @@ class _Revisit:
             study, Projection(range(width), weights, projection.centred, rough=1), self._spec
         )
         self._most = most or max(_CELLS // weights.shape[2], 4096, 4 * len(study.summary.counts))
-        self._group_bytes, self._groups = 2 * summary_bytes(width), len(study.summary.counts)
+        # The work on a batch copies its projections a few times, and may sum them for each of its groups.
+        self._row_bytes, self._group_bytes = 32 * weights.shape[2], 2 * summary_bytes(width)
+        self._groups = len(study.summary.counts) if self._spec.groups else 0
         self._is_slim = weights.shape[2] <= _FEW_COMBINATIONS
 
     def over(self, source: Source, work: Callable[[Projected], Part]) -> Iterator[tuple[np.ndarray, Part]]:
@@ -97,7 +99,7 @@ class _Revisit:
             first.least, self._most, max((1 << 19) // len(self._spec.columns), 8 * len(self._spec.terms))
         )
         size = BatchSize(least, min(first.most, self._most), first.categories if self._is_slim else ())
-        bytes_each = self._group_bytes * min(self._groups, size.most) if self._spec.groups else 0
+        bytes_each = self._row_bytes * size.most + self._group_bytes * min(self._groups, size.most)
         return scan(source, self._spec, job, size._replace(bytes_each=bytes_each))
 
 

@@ -148,9 +148,8 @@ class Projector:
         self._rough = projection.rough
         centres = summary.sums.centres(places)
         self._centres = centres if projection.centred else about_zero(centres)
-        self._weights = projection.weights.placed(projection.columns, len(summary.layout.names)).of_rows(
-            places
-        )
+        weights = projection.weights.placed(projection.columns, len(summary.layout.names))
+        self._weights = weights if is_whole else weights.of_rows(places)
         effect = study.effect
         self._level_centres = effect.centres(projection.columns, projection.weights) if effect else None
 

@@ -5,6 +5,7 @@ end as a `Stack`, in memory that grows with their number and not with its square
 """
 
 import contextlib
+import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator
@@ -111,7 +112,8 @@ class _Found:
         if self._together:
             yield self._together.result() if isinstance(self._together, RunningTotal) else self._together
         if self._apart:
-            sums = self._apart if isinstance(self._apart, ResponseSums) else [self._apart]
+            # Adding uses these sums up, and a cluster may run a task again on the same input.
+            sums = copy.deepcopy(self._apart) if isinstance(self._apart, ResponseSums) else [self._apart]
             yield _Apart(self._frames.result(), self._facts, sums)
 
     def settled(self) -> "_Found":

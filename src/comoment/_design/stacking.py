@@ -6,7 +6,7 @@ So each response keeps its own complete rows, and whatever works by group works 
 import dataclasses
 import functools
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -144,8 +144,11 @@ class Stacked(Wrapper):
     def __init__(self, source: Source, responses: Responses) -> None:
         super().__init__(source)
         self.unstacked, self.responses = source, responses
-        self.schema = Schema.joining(source.schema, dict.fromkeys([RESPONSE, VALUE], Kind.NUMBER))
         self._tiles: list[Tile] = []
+
+    @functools.cached_property
+    def schema(self) -> Mapping[str, Kind]:  # type: ignore[override]
+        return Schema.joining(self.unstacked.schema, dict.fromkeys([RESPONSE, VALUE], Kind.NUMBER))
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Batch]:
         source, responses, self._tiles = self.unstacked, self.responses, []

@@ -117,7 +117,7 @@ class Study:
         return dataclasses.replace(self, summary=summary, spec=spec, effect=effect, cells=None, held=None)
 
     def changed(self, spec: Spec, change: Callable[[Moments], Moments]) -> "Study":
-        """The study of other terms, whose moments `change` derives from these, group by group."""
+        """The study of other terms, whose moments `change` derives from these: linearly, and alike in every group."""
         if self.is_wide and self.source:  # there are no co-moments to derive them from
             return study_rows(self.source, spec, self.notes)
         effect, cells = self.effect, self.cells and change(self.cells)

@@ -11,7 +11,7 @@ import numpy as np
 from comoment._moments.keys import KeyIndex
 from comoment._moments.summary import Moments
 from comoment._numerics.in_place import runs
-from comoment._numerics.level_sums import LevelSums
+from comoment._numerics.level_sums import LevelSums, single_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +48,17 @@ class Levels:
     def of_levels(self, places: slice) -> "Levels":
         return dataclasses.replace(self, keys=self.keys[places], sums=self.sums.of_levels(places))
 
-    def changed(self, change: Callable[[Moments], Moments], total: Moments, width: int) -> "Levels":
-        """With the `width` columns that `change` derives. A few levels at a time pose as the groups of `total`."""
-        sums = LevelSums.empty(len(self.keys), width)
-        for run in runs(len(self.keys), self.sums.width**2):
-            own = self.sums.of_levels(run).as_sums(with_cross=True)
-            posing = dataclasses.replace(total, sums=own, by=self.by, keys=self.keys[run])
-            sums.put(run, LevelSums.of(change(posing).sums))
-        return dataclasses.replace(self, sums=sums)
+    def changed(self, change: Callable[[Moments], Moments], total: Moments) -> "Levels":
+        """With the columns that `change` derives from those of `total`. It must be linear, and alike in every group.
+
+        So what it makes of a row of zeros, and of a row with a single 1 in each column, tells all of it.
+        """
+        width, images = self.sums.width, []
+        probes = np.eye(width + 1, width)
+        for run in runs(width + 1, width * width):
+            keys = tuple(range(run.start, run.stop))
+            posing = dataclasses.replace(total, sums=single_rows(probes[run]), by=("",), keys=keys)
+            images.append(change(posing).sums.means())
+        weights = np.concatenate(images)
+        weights[:-1] -= weights[-1]
+        return dataclasses.replace(self, sums=self.sums.combined(weights))

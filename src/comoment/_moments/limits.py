@@ -34,7 +34,7 @@ def response_bytes(k: int) -> int:
 
 def revisited_bytes(k: int) -> int:
     """Of a group whose rows are gone through again. Its factor and its projection are held, in padded rows."""
-    return 150 * k * k + 600 * k + 800
+    return 160 * k * k + 600 * k + 800
 
 
 def cluster_bytes(scores: int) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Column, ColumnTable
 from comoment._numerics.factor import factor
+from comoment._numerics.in_place import runs
 from comoment._numerics.project import about_zero
 from comoment._numerics.summing import sum_rows
 from comoment._numerics.sums import Sums, accumulate
@@ -55,9 +56,15 @@ def sums_of_rows(columns: Iterable[np.ndarray], edges: np.ndarray, counts: np.nd
 
 def uncentred_root(sums: Sums) -> np.ndarray:
     """For each group, a lower triangle S for which S Sᵀ is the sums of products about zero, in real units."""
-    width = sums.width
-    found = factor(sums, np.arange(width), width, np.full(width, _EPS), centred=False)
-    return np.ldexp(found.coordinates().rounded, sums.exponents()[:, :, None])  # type: ignore[no-any-return]
+    groups, width = len(sums.tally), sums.width
+    roots = np.empty((groups, width, width))
+    for run in runs(
+        groups, 6 * (width + f.ALIGN) ** 2
+    ):  # Factors take several times the memory of their roots.
+        own = sums.of_groups(run)
+        found = factor(own, np.arange(width), width, np.full(width, _EPS), centred=False)
+        np.ldexp(found.coordinates().rounded, own.exponents()[:, :, None], out=roots[run])
+    return roots
 
 
 def stand_in_rows(sums: Sums, about: Sums | None, units: Sums) -> tuple[Twofold, np.ndarray]:

@@ -8,9 +8,13 @@ from comoment._numerics import fields as f
 from comoment._numerics import in_place
 from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.native import Kernel
+from comoment._numerics.project import project_twofold
 from comoment._numerics.sums import Sums
+from comoment._numerics.twofold import Twofold
 
 _add_rows, _add_levels = Kernel("levels.add_rows"), Kernel("levels.add_levels")
+# NumPy puts a new array in huge pages, which make random access quicker but must be copied to grow.
+_MOST_IN_HUGE_PAGES = 1 << 21  # means
 _EXPONENT = 1  # the kernels hold means halved
 
 
@@ -45,8 +49,10 @@ class LevelSums:
     def total_weight(self) -> np.ndarray:
         return self._records[:, 1, -1]
 
-    def means_of(self, columns: Sequence[int]) -> np.ndarray:
-        return np.ldexp(self._records[..., columns].sum(axis=1), _EXPONENT)  # type: ignore[no-any-return]
+    def means_at(self, levels: np.ndarray, columns: Sequence[int]) -> np.ndarray:
+        """Columns × some levels."""
+        words = [[self._records[levels, word, column] for word in range(2)] for column in columns]
+        return np.ldexp(np.sum(words, axis=1), _EXPONENT)  # type: ignore[no-any-return]
 
     def of_levels(self, levels: slice | np.ndarray) -> "LevelSums":
         return LevelSums(self._records[levels], self.width)
@@ -60,11 +66,10 @@ class LevelSums:
         places[: len(columns)], places[-1] = columns, self._records.shape[2] - 1
         return places
 
-    def as_sums(self, with_cross: bool = False) -> Sums:
-        """Each level as a group whose rows all lie at its means. Its zero co-moments are there only if asked for."""
+    def as_sums(self) -> Sums:
+        """The levels as groups, with their means and no co-moments."""
         levels, width = len(self), self.width
-        size = width if with_cross else 0
-        sums = Sums(np.zeros((levels, 5)), np.empty((levels, width, 4)), np.zeros((levels, size, size, 2)))
+        sums = Sums(np.zeros((levels, 5)), np.empty((levels, width, 4)), np.empty((levels, 0, 0, 2)))
         sums.tally[:, f.ROWS], sums.tally[:, f.WEIGHT :] = self.kept_rows, self._records[:, 1:, -1]
         means = self._records[..., :width]
         exponents = np.frexp(means.sum(axis=1))[1].clip(-1000, 1000)
@@ -72,11 +77,26 @@ class LevelSums:
         np.ldexp(means, -exponents[:, None], out=sums.centre[..., f.ORIGIN :].mT)
         return sums
 
-    def put(self, levels: slice, part: "LevelSums") -> None:
-        self._records[levels] = part._records
+    def combined(self, weights: np.ndarray) -> "LevelSums":
+        """With other columns. `weights` has each one's part of these, and in a last row its constant."""
+        is_copy = (np.count_nonzero(weights, axis=0) == 1) & (weights[:-1] == 1).any(axis=0)
+        levels = self.of_columns(np.where(is_copy, weights.argmax(axis=0), -1).tolist())
+        mixed = np.flatnonzero(~is_copy)
+        first = Twofold.of(weights[:, mixed])
+        rest = Twofold.stacked([first, Twofold.of(-np.eye(len(mixed)))])
+        for run in in_place.runs(len(self) if len(mixed) else 0, 8 * self.width):
+            records, edges = self._records[run], np.array([0, run.stop - run.start])
+            words = np.zeros((1, self.width + 1, 2, len(records)))
+            words[0, :-1, 0] = records[:, 0, : self.width].T
+            words[0, :-1, 1] = records[:, 1:, : self.width].sum(axis=1).T
+            words[0, -1, 0] = 2.0**-_EXPONENT
+            high = project_twofold(Twofold(words), edges, first)
+            low = project_twofold(Twofold.stacked([Twofold(words), Twofold.of(high)]), edges, rest)
+            levels._records[run, 0, mixed], levels._records[run, 1, mixed] = high.T, low.T
+        return levels
 
     def grow(self, levels: int) -> None:
-        if not len(self):  # NumPy asks for huge pages here, which make random access quicker
+        if not len(self) and levels * self._records.shape[2] <= _MOST_IN_HUGE_PAGES:
             self._records = np.zeros((levels, *self._records.shape[1:]))
         self._records = in_place.owned(self._records)  # a pickle may have left a view
         in_place.resize(self._records, levels)
@@ -116,6 +136,13 @@ class LevelSums:
 
 def _padded(width: int) -> int:
     return (width // f.ALIGN + 1) * f.ALIGN
+
+
+def single_rows(rows: np.ndarray) -> Sums:
+    """Each row as a group."""
+    sums = Sums.empty(*rows.shape)
+    sums.tally[:, [f.ROWS, f.WEIGHT]], sums.centre[..., f.ORIGIN] = 1, rows
+    return sums
 
 
 def means_only(sums: Sums) -> Sums:

@@ -79,6 +79,8 @@ class Twofold:
     def placed(self, rows: Any, height: int) -> "Twofold":
         """These rows, at some places of a taller matrix that is otherwise zero."""
         groups, _, columns = self.shape
+        if not isinstance(rows, slice) and np.array_equal(rows, np.arange(height)):
+            return self
         words = np.zeros((groups, height, 2, columns))
         words[:, rows] = self.words
         return Twofold(words)

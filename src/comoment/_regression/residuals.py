@@ -99,7 +99,7 @@ def fitted_values(fit: Fit, explained: np.ndarray, rows: Projected) -> np.ndarra
     model, effect = fit.model, fit.model.study.effect
     fitted = in_response_units(model, explained, rows)
     if effect and rows.levels is not None:
-        fitted = fitted + effect.levels.sums.means_of(model.y).T[:, rows.levels]
+        fitted = fitted + effect.levels.sums.means_at(rows.levels, model.y)
     elif model.intercept:
         fitted = fitted + rows.runs.each_row(model.summary.sums.means_of(model.y).T)
     if model.offset:

@@ -158,9 +158,9 @@ class _FrameTable(TableSource):
         return super().floats_among(max(by_type.values(), key=len, default=[]))
 
     def _are_floats(self, names: Sequence[str], doubles: Any, singles: Any) -> bool:
-        if any(name in self.index_columns for name in names):
+        if self.index_columns and not set(self.index_columns).isdisjoint(names):
             return False
-        dtypes = {self._dtypes[self._places[name]] for name in names}
+        dtypes = set(map(self._dtypes.__getitem__, map(self._places.__getitem__, names)))
         return dtypes in ({doubles}, {singles})
 
 
