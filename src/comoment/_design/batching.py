@@ -12,12 +12,14 @@ from comoment._design.folds import Dealer
 from comoment._design.spec import Spec
 from comoment._numerics.threads import SHARED_FROM, in_order
 from comoment._sources import series
-from comoment._sources.base import Source
+from comoment._sources.base import Kind, Source
 from comoment._sources.batches import length, pieces, tables
 from comoment._sources.memory import Batch, TableSource
 
 Part = TypeVar("Part")
 _GROUPED_CELLS = 12 << 20  # a grouped batch costs something for each group in it, so it should be long
+_LEAST_WORK = 8_000_000  # rows × products
+_BYTES_PER_PRODUCT = 48  # a wide batch holds its products, their test and its summary
 _SAMPLED_ROWS, _LONGEST = 2048, 1 << 21
 
 
@@ -35,23 +37,43 @@ class BatchSize(NamedTuple):
 
 
 def batch_size(source: Source, spec: Spec, grouped: bool = False) -> BatchSize:
-    width = max(len(spec.terms), 1) + 8 * len(spec.categories)
+    width = _width(spec)
     if grouped:
         most = max(_GROUPED_CELLS // width, 1 << 16)
         return BatchSize(most // 4, most, bytes_each=4 * _GROUPED_CELLS)
-    is_copied = bool(spec.categories or spec.recipes or spec.where)
-    if width >= SHARED_FROM and not is_copied:
+    least = max(_LEAST_WORK // (width * (width + 12)), 8192, 8 * width)
+    most = min(1 << 22, (1 << 23) // width) // (3 if _is_copied(spec) else 1)
+    if not _is_in_memory(source):
+        least *= 4  # a stream's next table will keep the other threads busy
+    return BatchSize(least, max(most, 2 * least))
+
+
+def summary_batch_size(source: Source, spec: Spec, grouped: bool = False) -> BatchSize:
+    """For a pass that summarizes each batch, which costs something however few its rows."""
+    size, width = batch_size(source, spec, grouped), _width(spec)
+    if grouped:
+        return size
+    if _is_copied(spec):
+        coded = [name for recipe in spec.recipes.values() for name in recipe.labels]
+        return size._replace(categories=tuple(spec.categories.union(coded).intersection(spec.columns)))
+    if width >= SHARED_FROM:
         # A batch ends with work of the order of width³, so it should have many times as many rows as columns.
         most = min(max(1 << 24, 32 * width * width), 1 << 26) // width
-        return BatchSize(most // 2, most)
-    least = max(8_000_000 // (width * (width + 12)), 8192, 8 * width)
-    most = max(min(1 << 22, (1 << 23) // width) // (3 if is_copied else 1), 2 * least)
-    if not (isinstance(source, TableSource) or source.reuses_memory):
-        least *= 4  # a stream's next table will keep the other threads busy
-    coded = [name for recipe in spec.recipes.values() for name in recipe.labels]
-    return BatchSize(
-        least, most, tuple(spec.categories.union(coded).intersection(spec.columns)) if is_copied else ()
-    )
+        return BatchSize(most // 2, most, bytes_each=_BYTES_PER_PRODUCT * width * width)
+    # With nothing to do but products, a short batch would be mostly Python.
+    return BatchSize(5 * size.least, max(10 * size.least, 2 * size.most)) if _is_in_memory(source) else size
+
+
+def _width(spec: Spec) -> int:
+    return max(len(spec.terms), 1) + 8 * len(spec.categories)
+
+
+def _is_copied(spec: Spec) -> bool:
+    return bool(spec.categories or spec.recipes or spec.where)
+
+
+def _is_in_memory(source: Source) -> bool:
+    return isinstance(source, TableSource) or source.reuses_memory
 
 
 def _lengthened(size: BatchSize, table: Batch) -> BatchSize:
@@ -60,7 +82,8 @@ def _lengthened(size: BatchSize, table: Batch) -> BatchSize:
     if not size.categories or rows < 2 * size.least:
         return size
     sample = np.linspace(0, rows - 1, _SAMPLED_ROWS).astype(np.int64)
-    levels = sum(len(series.labels(series.rows_at(table[name], sample)).levels) for name in size.categories)
+    columns = [table[name] for name in size.categories if series.kind_of(table[name]) is not Kind.OTHER]
+    levels = sum(len(series.labels(series.rows_at(column, sample)).levels) for column in columns)
     least = max(size.least, min(levels * levels // 2, _LONGEST // 2))
     return BatchSize(least, max(size.most, 2 * least))
 

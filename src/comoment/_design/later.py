@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from comoment._design.batching import BatchSize, batch_size
+from comoment._design.batching import BatchSize, batch_size, summary_batch_size
 from comoment._design.folds import scrambled
 from comoment._design.projecting import Projected, Projection, Projector
 from comoment._design.scan import Selection, scan
@@ -93,11 +93,9 @@ class _Revisit:
                 rows = rows.keeping(np.flatnonzero(kept))
             return _Checksum.of(rows.values[0], rows.weights), work(rows._replace(values=rows.values[1:]))
 
-        first = batch_size(source, self._spec)
-        # Only the first pass shares one batch among the threads.
-        least = min(
-            first.least, self._most, max((1 << 19) // len(self._spec.columns), 8 * len(self._spec.terms))
-        )
+        # Batches may be as long as the first pass's, but only that pass shares one among the threads.
+        first = summary_batch_size(source, self._spec)
+        least = min(batch_size(source, self._spec).least, self._most)
         size = BatchSize(least, min(first.most, self._most), first.categories if self._is_slim else ())
         bytes_each = self._row_bytes * size.most + self._group_bytes * min(self._groups, size.most)
         return scan(source, self._spec, job, size._replace(bytes_each=bytes_each))

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from comoment._design.batching import BatchSize, batch_size, over_batches
+from comoment._design.batching import BatchSize, batch_size, over_batches, summary_batch_size
 from comoment._design.encoding import encode, group_codes, numeric
 from comoment._design.spec import Spec
 from comoment._errors import ComomentError
@@ -113,7 +113,7 @@ def concluded(summary: Moments, source: Source, spec: Spec, keyed: Keyed) -> Mom
 
 def _summarize_source(spec: Spec, by: tuple[str, ...], source: Source) -> Moments:
     work = functools.partial(_jobs, spec, by, source.label)
-    batches = scan(source, spec, work, batch_size(source, spec, grouped=bool(by)))
+    batches = scan(source, spec, work, summary_batch_size(source, spec, grouped=bool(by)))
     with contextlib.closing(batches):
         return merged(
             part for jobs in batches for part in ([jobs] if isinstance(jobs, Moments) else in_order(jobs))

@@ -3,6 +3,8 @@
 The basis is Wᵀ (x − mean), for an upper triangular W. The error of a length is about 2⁻⁵² of that size.
 """
 
+import functools
+
 import numpy as np
 
 from comoment._numerics import fields as f
@@ -10,10 +12,11 @@ from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.matrices import product_of_sparse_blocks
 from comoment._numerics.native import Kernel
 from comoment._numerics.project import about_zero, project
-from comoment._numerics.threads import one_blas_thread
+from comoment._numerics.threads import one_blas_thread, row_shares, run_all
 from comoment._numerics.twofold import Twofold
 
 _squared_lengths = Kernel("project.squared_lengths")
+_ITSELF = Twofold.of(np.ones((1, 1)))
 _BLOCK_CELLS = 3000  # so that a narrow table's block fits the first-level cache
 
 
@@ -26,8 +29,13 @@ class DenseLengths:
         self._packed = np.pad(whitening, [(0, 0), (0, -k % 4)]).reshape(k, -1, 4).transpose(1, 0, 2).copy()
 
     def __call__(self, table: ColumnTable, rows: int) -> tuple[np.ndarray, np.ndarray]:
-        lengths, scratch = np.empty(rows), block_scratch(table.width, max(_BLOCK_CELLS // table.width, 48))
-        _squared_lengths(table.description, self._centres, self._packed, scratch, lengths)
+        lengths = np.empty(rows)
+
+        def fill(first: int, end: int) -> None:
+            scratch = block_scratch(table.width, max(_BLOCK_CELLS // table.width, 48))
+            _squared_lengths(table.description, first, end, self._centres, self._packed, scratch, lengths)
+
+        run_all(functools.partial(fill, *bounds) for bounds in row_shares(rows, table.width))
         return lengths, self._condition * lengths
 
 
@@ -83,6 +91,3 @@ class SparseLengths:
             values = project(table, edges, about_zero(self._centres[None]), in_family, rough=1)
             filled.append((own_places.take(codes[0].astype(np.intp), mode="clip"), values[0]))
         return filled
-
-
-_ITSELF = Twofold.of(np.ones((1, 1)))

@@ -175,17 +175,23 @@ def _add_family(weights: Array, rows: int, high: Array, low: Array, targets: Arr
 
 @kernel
 def squared_lengths(
-    columns: Integers2, centre: Doubles2, packed: Doubles3, scratch: Doubles3, out: Doubles1
+    columns: Integers2,
+    first: int,
+    end: int,
+    centre: Doubles2,
+    packed: Doubles3,
+    scratch: Doubles3,
+    out: Doubles1,
 ) -> None:
-    """Write each row's ‖Wᵀ (x − mean)‖² in plain doubles, for an upper triangular W.
+    """Write ‖Wᵀ (x − mean)‖² for rows `first` to `end`, in plain doubles, for an upper triangular W.
 
     `packed` is W as (four columns, row, column among the four). The scratch sets how many rows go at a time.
     """
     block, k = view(np.float64, *aligned(scratch)), len(centre)
     length, lengths = block.shape[2] // (2 * LANES) * 2 * LANES, block[0, k]
-    for part in range(-(-len(out) // length)):
-        start = part * length
-        rows = min(length, len(out) - start)
+    for part in range(-(-(end - first) // length)):
+        start = first + part * length
+        rows = min(length, end - start)
         for i in range(k):
             has_low = read_column(columns, i, start, rows, block)
             (scale, shift), mean, values = shifter(centre[i]), splat(centre[i, f.MEAN]), block[0, i]
