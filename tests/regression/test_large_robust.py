@@ -96,6 +96,16 @@ def test_collinear_columns_and_an_influential_row_cost_no_digits(monkeypatch, na
     assert_same(*both_ways(monkeypatch, values, y="x68", se="HC3"))
 
 
+@pytest.mark.parametrize("se", ["HC1", "HC3"])
+def test_a_row_with_all_the_weight_has_the_intercept_to_itself(monkeypatch, se):
+    values, weights = table_with("independent", 20_000, 6), np.ones(20_000)
+    weights[7] = 1e16
+    values[7] = 0  # so that the intercept is this row's fitted value
+    fit, row_by_row = both_ways(monkeypatch, values, y="x5", weights=weights, se=se)
+    assert_same(fit, row_by_row)
+    assert any("rests on a single row" in note for note in fit.notes)
+
+
 def test_a_quiet_groups_error_survives_beside_a_noisy_group():
     rng = np.random.default_rng(2)
     loud = np.arange(400_000) % 2 == 1

@@ -24,11 +24,10 @@ from comoment._regression.variation import ratio
 from comoment._sources.batches import length
 
 LEVERAGE_POWERS = {"HC0": 0.0, "HC1": 0.0, "HC2": 0.5, "HC3": 1.0}
-_TRUSTED = (
-    2.0**10
-)  # a plain 1 − leverage keeps 12 digits if what cancels in it is at most this many times as large
+# A plain 1 − leverage keeps 12 digits if what cancels in it is at most this many times as large.
+_TRUSTED = 2.0**10
 _NEGLIGIBLE = 2.0**-98  # of the mean square: a residual this small is only the arithmetic's error
-_CELLS = 1 << 21
+_CELLS = 1 << 21  # of the basis at a time
 
 
 class _Meat(NamedTuple):
@@ -51,9 +50,8 @@ def heteroskedastic(fit: Fit, name: str) -> Sandwich:
         meat = reduced(model.study, only_residuals(fit), work, combine, purpose)
         roots, units = [columns.root(sums)[None] for sums in meat.scores], _units(fit)
     else:
-        meat = reduced(
-            model.study, residual_projection(fit), functools.partial(_meat, fit, power), combine, purpose
-        )
+        work = functools.partial(_meat, fit, power)
+        meat = reduced(model.study, residual_projection(fit), work, combine, purpose)
         roots, units = [uncentred_root(sums) for sums in meat.scores], np.ones(len(model.y))
 
     df = np.reshape(fit.df_resid, groups)
@@ -105,10 +103,11 @@ def _unrotated_meat(
     if lengths:
         squared_lengths, sizes = (figures[rows.kept] for figures in lengths(table, count))
         spare = 1 - (squared_lengths + columns.constant**2) * precision
-        doubtful = np.flatnonzero(sizes * precision >= _TRUSTED * spare)
+        doubtful = np.flatnonzero((sizes + columns.constant**2) * precision >= _TRUSTED * spare)
     else:
         # A row's squared residual is at most its share 1 − leverage of the whole sum.
-        doubtful = np.flatnonzero(squares[0] <= 2 * (1 - EXACT_LEVERAGE) * (rss[0] or np.inf))
+        telling = rss.argmax()
+        doubtful = np.flatnonzero(squares[telling] < 2 * (1 - EXACT_LEVERAGE) * rss[telling])
 
     directions = np.zeros((0, len(fit.model.labels)))
     if len(doubtful):

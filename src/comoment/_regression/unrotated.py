@@ -40,9 +40,9 @@ class Unrotated:
         self._whitening = whitening
         norms = (found.norms if model.intercept else found.uncentred_norms)[0, self._kept]
         (weights,) = whitening.rounded
-        self._cancellation = float(
-            np.sqrt(np.einsum("ij,ij,i->j", weights, weights, norms**2).max(initial=1))
-        )
+        # A vector of the basis has norm 1, so this is how much cancels in it.
+        terms_squared = np.einsum("ij,ij,i->j", weights, weights, norms**2)
+        self._cancellation = float(np.sqrt(terms_squared.max(initial=1)))
 
     @staticmethod
     def of(model: Model, in_plain_doubles: bool = False) -> "Unrotated | None":
