@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -50,11 +50,8 @@ class Workbook:
     def unpacked_size(self) -> int:
         """The bytes that it holds."""
         with self._refusing():
-            return (
-                sum(member.file_size for member in self._archive.infolist())
-                if self._archive
-                else len(self._data)
-            )
+            members = self._archive.infolist() if self._archive else []
+        return sum(member.file_size for member in members) or len(self._data)
 
     def check_extent(self, title: str) -> None:
         """Refuse a sheet whose cells lie far apart. The library sets memory aside for all between them, or aborts."""
@@ -71,18 +68,19 @@ class Workbook:
                 markup = start + stream.read()
         # Columns A to Z of 100,000 rows are harmless.
         cells = _FILLED_CELL.findall(markup) if re.search(rb'r="[A-Z](?:[A-Z]|[0-9]{6})', markup) else []
-        columns = sorted({column for column, _ in cells}, key=_column_number)
-        rows = [int(row) for _, row in cells]
-        if cells:
-            area = (_column_number(columns[-1]) - _column_number(columns[0]) + 1) * (
-                max(rows) - min(rows) + 1
+        if not cells:
+            return
+        columns, rows = (
+            list(map(_column_number, {column for column, _ in cells})),
+            [int(row) for _, row in cells],
+        )
+        area = (max(columns) - min(columns) + 1) * (max(rows) - min(rows) + 1)
+        if area > max(_HARMLESS_AREA, 100 * len(cells)):
+            column, row = max(cells, key=lambda cell: _column_number(cell[0]) * int(cell[1]))
+            raise ComomentError(
+                f'{self.label}: the sheet "{title}" has a stray cell far from the others, at '
+                f"{(column + row).decode()}. Clear it, or copy the table into a new workbook."
             )
-            if area > max(_HARMLESS_AREA, 100 * len(cells)):
-                column, row = max(cells, key=lambda cell: _column_number(cell[0]) * int(cell[1]))
-                raise ComomentError(
-                    f'{self.label}: the sheet "{title}" has a stray cell far from the others, at '
-                    f"{(column + row).decode()}. Clear it, or copy the table into a new workbook."
-                )
 
     def load(self, title: str, **how: Any) -> tuple[pl.DataFrame, bool]:
         """A sheet's cells, and whether it is visible. Each load parses the sheet again."""
@@ -179,6 +177,9 @@ class Worksheet:
     def text(self, column: int) -> pl.Series:
         """A column as text, with every digit of its numbers."""
         cells, below = self.rough_text(column), self._below.to_series(column)
+        if below.dtype == pl.String and _may_be_long_durations(cells):
+            durations = _as_text(self._durations.to_series(column).tail(self.height))
+            cells = durations.zip_with(durations.is_not_null(), cells)
         shown = cells.cast(pl.Float64, strict=False)
         if not shown.count() or (below.dtype != pl.String and not below.has_nulls()):
             return cells
@@ -204,6 +205,10 @@ class Worksheet:
     def _flags(self) -> pl.DataFrame:
         return self._as("boolean")
 
+    @cached_property
+    def _durations(self) -> pl.DataFrame:
+        return self._as("duration")
+
     def _as(self, dtype: str) -> pl.DataFrame:
         return self._book.load(self.title, header_row=None, skip_rows=0, dtypes=dtype)[0]
 
@@ -212,17 +217,27 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
 
 
+def _may_be_long_durations(cells: pl.Series) -> bool:
+    """Among text, the library shows 27:30:00 as a time on 1900-01-01, the first day that a sheet can hold."""
+    years = cells.str.extract(r"^([0-9]{4})-[0-9]{2}-[0-9]{2}").drop_nulls()
+    return bool((years == "1900").any() and (years < "1902").all() and cells.str.contains(":").any())
+
+
 def _shown(cell: object) -> str:
     if type(cell) is float:
         return repr(cell).removesuffix(".0")
     return "" if cell is None else str(cell).removeprefix(f"{_DAY_ZERO} ").removesuffix(" 00:00:00")
 
 
+def _clock(duration: timedelta) -> str:
+    minutes, rest = divmod(abs(duration), timedelta(minutes=1))
+    sign = "-" if duration < timedelta(0) else ""
+    return f"{sign}{minutes // 60}:{minutes % 60:02}:{rest.total_seconds():06.3f}".removesuffix(".000")
+
+
 def _as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Duration:
-        seconds = cells.dt.total_seconds()
-        parts = [(part % 60).cast(pl.String).str.zfill(2) for part in (seconds // 60, seconds)]
-        return (seconds // 3600).cast(pl.String) + ":" + parts[0] + ":" + parts[1]
+        return pl.Series([None if cell is None else _clock(cell) for cell in cells], dtype=pl.String)
     text = cells.cast(pl.String)
     if cells.dtype == pl.Float64:
         return text.str.strip_suffix(".0")

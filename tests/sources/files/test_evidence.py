@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 import comoment as cm
 from comoment import ComomentError
@@ -85,3 +86,15 @@ def test_a_folder_leaves_out_only_its_writers_own_folders(tmp_path, columns):
 def test_a_folder_whose_log_says_which_files_count_is_refused(log, tmp_path):
     with pytest.raises(ComomentError, match="deleted or replaced"):
         cm.file(parts_in(tmp_path, "old.parquet", "new.parquet", log))
+
+
+@pytest.mark.parametrize("title_rows", [0, 2])
+@pytest.mark.parametrize("seconds", [[62.5, 90_000.25, 172_800, 3_000_000], [90_000, 100_000, 200_000]])
+def test_a_sheets_durations_may_pass_a_day_below_a_title_too(title_rows, seconds, tmp_path, columns):
+    with xlsxwriter.Workbook(tmp_path / "hours.xlsx") as book:
+        sheet, elapsed = book.add_worksheet(), book.add_format({"num_format": "[h]:mm:ss.00"})
+        sheet.write(0, 0, "Hours worked")
+        sheet.write_row(title_rows, 0, ["worked", "pay"])
+        sheet.write_column(title_rows + 1, 0, [value / 86_400 for value in seconds], elapsed)
+        sheet.write_column(title_rows + 1, 1, seconds)
+    assert [value.total_seconds() for value in columns(tmp_path / "hours.xlsx")["worked"]] == seconds

@@ -132,3 +132,20 @@ def test_a_shortened_sas_number_has_the_precision_of_its_bytes():
     source._metadata.variable_storage_width["x"] = 4  # No free program writes such a file.
     (batch,) = source.tables(["x"])
     assert series.numbers(batch["x"])[0].precision() == 2.0**-20
+
+
+def test_a_long_compressed_file_is_not_searched_once_for_each_batch(tmp_path, columns, monkeypatch):
+    rows, path = 30_000, tmp_path / "long.sav"
+    table = {"x": [None if at % 9 == 0 else float(at) for at in range(rows)], "g": ["a", "", "b"] * 10_000}
+    pyreadstat.write_sav(pl.DataFrame(table), str(path), row_compress=True)
+    offsets, read_sav = [], pyreadstat.read_sav
+
+    def counting(source, **how):
+        offsets.append(how.get("row_offset", 0))
+        return read_sav(source, **how)
+
+    monkeypatch.setattr(pyreadstat, "read_sav", counting)
+    monkeypatch.setattr(statistical, "_BATCH_CELLS", 100)
+    monkeypatch.setattr(statistical, "_SKIPS_IN_A_READ", 4)
+    assert columns(path) == {"x": table["x"], "g": ["a", None, "b"] * 10_000}
+    assert sum(offsets) < 6 * rows  # Batches of one size would pass over 300 times as many.

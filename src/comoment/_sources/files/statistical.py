@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import io
-import itertools
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -22,6 +21,8 @@ from comoment._sources.files.paths import Input, damaged
 from comoment._sources.files.typed import TypedFile, without_codes
 
 _BATCH_CELLS = 2_000_000
+_MOST_CELLS = 32_000_000
+_SKIPS_IN_A_READ = 32  # cells that are passed over in the time that one is read
 _SAMPLE_ROWS = 1_000
 _SHOW_MISSING_CODES = {"sav": {"user_missing": True}}
 
@@ -43,14 +44,26 @@ class StatisticalFile(TypedFile):
         return Kind.TIME if self._time_conversion(name) else Kind.NUMBER
 
     def stored_batches(self, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
-        size = max(1, _BATCH_CELLS // len(names))
-        for start in itertools.count(0, size):
-            cells, _ = self._read(usecols=list(names), row_offset=start, row_limit=size)
+        start = 0
+        while True:
+            size = max(1, self._batch_cells(start) // len(names))
+            # Lists need no pandas, but take four times the memory of its arrays.
+            form = "pandas" if start else "dict"
+            cells, _ = self._read(usecols=list(names), row_offset=start, row_limit=size, output_format=form)
             rows = len(cells[names[0]])
             if rows or start == 0:
                 yield {name: self._series(name, cells.pop(name), name in labels) for name in names}
-            if rows < size or start + size == self.expected_rows():
+            start += rows
+            if rows < size or start == self.expected_rows():
                 return
+
+    def _batch_cells(self, start: int) -> int:
+        """Except in Stata's files, the library may pass over all earlier rows to reach a batch.
+
+        Batches grow so that this takes no longer than reading them, and time stays in proportion to length.
+        """
+        skipped = 0 if self._format == "dta" else start * len(self.schema)
+        return min(max(_BATCH_CELLS, skipped // _SKIPS_IN_A_READ), _MOST_CELLS)
 
     def stored_first_texts(self, name: str) -> list[Any]:
         cells, _ = self._read(usecols=[name], row_limit=_SAMPLE_ROWS)
@@ -76,10 +89,12 @@ class StatisticalFile(TypedFile):
         }
         return dataclasses.replace(reading, columns=columns)
 
-    def _series(self, name: str, cells: list[Any], is_label: bool) -> Any:
+    def _series(self, name: str, cells: Any, is_label: bool) -> Any:
         kind = self.stored_kind(name)
         if kind is Kind.TEXT:  # These formats have no missing text but the empty one.
-            values = np.fromiter((cell or None for cell in cells), object, len(cells))
+            values = np.fromiter(
+                (cell if cell and type(cell) is str else None for cell in cells), object, len(cells)
+            )
         else:
             is_single = self._metadata.readstat_variable_types[name] == "float" and kind is Kind.NUMBER
             values = np.array(cells, np.float32 if is_single else np.float64)
@@ -120,11 +135,15 @@ class StatisticalFile(TypedFile):
     def _time_conversion(self, name: str) -> calendars.Conversion | None:
         return calendars.conversion(self._format, self._metadata.original_variable_types[name])
 
-    def _read(self, **how: Any) -> tuple[dict[str, list[Any]], Any]:
+    def _read(self, output_format: str = "dict", **how: Any) -> tuple[Any, Any]:
         source = io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source
         read = getattr(self._library, f"read_{self._format}")
         # The library knows only some formats of dates, and wraps durations at 24 hours.
-        how |= {"output_format": "dict", "disable_datetime_conversion": True, "encoding": self._encoding}
+        how |= {
+            "output_format": output_format,
+            "disable_datetime_conversion": True,
+            "encoding": self._encoding,
+        }
         try:
             return read(source, **how)  # type: ignore[no-any-return]
         except (self._library.ReadstatError, self._library.PyreadstatError, UnicodeError) as error:
