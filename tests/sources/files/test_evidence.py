@@ -98,3 +98,12 @@ def test_a_sheets_durations_may_pass_a_day_below_a_title_too(title_rows, seconds
         sheet.write_column(title_rows + 1, 0, [value / 86_400 for value in seconds], elapsed)
         sheet.write_column(title_rows + 1, 1, seconds)
     assert [value.total_seconds() for value in columns(tmp_path / "hours.xlsx")["worked"]] == seconds
+
+
+@pytest.mark.parametrize("repeats", [1, 400])
+def test_quoted_figures_in_json_are_as_ambiguous_as_any(repeats, save, columns, small_blocks):
+    path = save('{"x": "620", "y": 620}\n{"x": "940", "y": 940}\n' * repeats + '{"x": "1.250", "y": 1.250}\n')
+    assert columns(path, ["y"])["y"][-1] == 1.25
+    assert columns(path, ["x"], thousands=".")["x"][-1] == 1250
+    with pytest.raises(ComomentError, match="thousands or decimals"):
+        columns(path, ["x"])

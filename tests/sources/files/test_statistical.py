@@ -1,5 +1,6 @@
 """SPSS, Stata and SAS files. All the data is synthetic."""
 
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -149,3 +150,9 @@ def test_a_long_compressed_file_is_not_searched_once_for_each_batch(tmp_path, co
     monkeypatch.setattr(statistical, "_SKIPS_IN_A_READ", 4)
     assert columns(path) == {"x": table["x"], "g": ["a", None, "b"] * 10_000}
     assert sum(offsets) < 6 * rows  # Batches of one size would pass over 300 times as many.
+
+
+def test_a_compressed_sas_file_is_known_by_its_inner_extension(tmp_path):
+    path = tmp_path / "data.sas7bdat.gz"
+    path.write_bytes(gzip.compress(SAS.read_bytes()))
+    assert cm.moments(path, "day").n == 3

@@ -21,13 +21,19 @@ from comoment._sources.files.table import Cells, Styles, TextTable
 from comoment._text import Encoding
 
 
-def _as_polars_spells(number: str) -> str:
+class _Number(str):
+    """One of JSON's own numbers, as opposed to a figure in quotes."""
+
+
+def _as_polars_spells(number: str) -> _Number:
     """A JSON number is its value, however it was written: 0.50 is 0.5, and 1.00 is 1."""
     shortest = repr(float(number))
-    return (f"{Decimal(shortest):f}" if "e" in shortest else shortest).removesuffix(".0")
+    return _Number((f"{Decimal(shortest):f}" if "e" in shortest else shortest).removesuffix(".0"))
 
 
-_DECODER = json.JSONDecoder(parse_float=_as_polars_spells, parse_int=str, parse_constant=str, strict=False)
+_DECODER = json.JSONDecoder(
+    parse_float=_as_polars_spells, parse_int=_Number, parse_constant=str, strict=False
+)
 _BETWEEN = re.compile(r"(?:[\s,\[\]\ufeff\x1e]|(?:#|//|```).*)*+")
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
@@ -55,7 +61,6 @@ class JsonLines(TextTable):
             data, self.complete = b"".join(self._text.blocks()), True
         self._nested: set[str] = set()
         self._head = self._records(data, 1)
-        self._quotes_marks = bool(re.search(rb':\s*"[^"0-9]{0,3}[0-9]+[.,][0-9]{3}', data))
         self.names = self._keys()
 
     @property
@@ -67,7 +72,7 @@ class JsonLines(TextTable):
 
     def inferred(self, name: str) -> Style:
         style = super().inferred(name)
-        if style.kind is Kind.NUMBER and style.bare and not self._quotes_marks:
+        if style.kind is Kind.NUMBER and style.bare and _Number in map(type, self.sample(name)):
             return replace(style, form=".")  # JSON's own numbers have no other mark
         return style
 
@@ -115,26 +120,21 @@ class JsonLines(TextTable):
             start = at
             try:
                 value, at = _DECODER.raw_decode(text, at)
-                if (
-                    self.complete
-                    and not records.lines
-                    and not text[at:].strip()
-                    and (wrapped := _wrapped_list(value))
-                ):
-                    return self._records(json.dumps(wrapped).encode(), line)
-                record = dict(self._flat(value)) if isinstance(value, dict) else None
-                if record and text.find("\\u", start, at) >= 0:
-                    "".join([*record, *record.values()]).encode()  # half of a surrogate pair is no text
+                is_all = self.complete and not records.lines and not text[at:].strip()
+                objects = (is_all and _wrapped_list(value)) or [value]
+                found = [dict(self._flat(record)) for record in objects if isinstance(record, dict)]
+                if text.find("\\u", start, at) >= 0:
+                    json.dumps(found, ensure_ascii=False).encode()  # half of a surrogate pair is no text
             except (ValueError, RecursionError):
-                record = None
-            if record is None:
+                found = []
+            if not found:
                 opening = shown(text[start : start + 200].partition("\n")[0])
                 raise ComomentError(
                     f'{self.label}, line {line}: "{opening}" is not a whole JSON object such as {{"x": 1}}. '
                     f"Correct the line, or name another format with {option('format')}."
                 )
-            records.values.append(record)
-            records.lines.append(line)
+            records.values.extend(found)
+            records.lines.extend([line] * len(found))
         return records
 
     def _flat(self, record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -127,10 +127,11 @@ class Input:
 
     def format(self) -> str:
         """The format, from the content where that tells, since extensions are often wrong."""
-        for signature, name in _SIGNATURES.items():
+        for signature, format in _SIGNATURES.items():
             if self.start.startswith(signature):
-                return name
-        extension = self.path.lower().rpartition(".")[2]
+                return format
+        name = self.path.lower().removesuffix(f".{self.compression}")
+        extension = name.rpartition(".")[2]
         if extension in _EXTENSIONS:
             return _EXTENSIONS[extension]
         visible = self.start.translate(None, b" \t\r\n\0\xef\xbb\xbf\xfe\xff")

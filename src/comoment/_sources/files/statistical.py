@@ -135,15 +135,11 @@ class StatisticalFile(TypedFile):
     def _time_conversion(self, name: str) -> calendars.Conversion | None:
         return calendars.conversion(self._format, self._metadata.original_variable_types[name])
 
-    def _read(self, output_format: str = "dict", **how: Any) -> tuple[Any, Any]:
+    def _read(self, **how: Any) -> tuple[Any, Any]:
         source = io.BytesIO(self._source) if isinstance(self._source, bytes) else self._source
         read = getattr(self._library, f"read_{self._format}")
         # The library knows only some formats of dates, and wraps durations at 24 hours.
-        how |= {
-            "output_format": output_format,
-            "disable_datetime_conversion": True,
-            "encoding": self._encoding,
-        }
+        how = {"output_format": "dict", "disable_datetime_conversion": True, "encoding": self._encoding} | how
         try:
             return read(source, **how)  # type: ignore[no-any-return]
         except (self._library.ReadstatError, self._library.PyreadstatError, UnicodeError) as error:
