@@ -102,8 +102,9 @@ def test_a_sheets_durations_may_pass_a_day_below_a_title_too(title_rows, seconds
 
 @pytest.mark.parametrize("repeats", [1, 400])
 def test_quoted_figures_in_json_are_as_ambiguous_as_any(repeats, save, columns, small_blocks):
-    path = save('{"x": "620", "y": 620}\n{"x": "940", "y": 940}\n' * repeats + '{"x": "1.250", "y": 1.250}\n')
-    assert columns(path, ["y"])["y"][-1] == 1.25
+    own = save('{"x": 620}\n{"x": 940}\n' * repeats + '{"x": 1.251}\n', "own.jsonl")
+    assert columns(own)["x"][-1] == 1.251
+    path = save('{"x": "620"}\n{"x": "940"}\n' * repeats + '{"x": "1.250"}\n')
     assert columns(path, ["x"], thousands=".")["x"][-1] == 1250
     with pytest.raises(ComomentError, match="thousands or decimals"):
         columns(path, ["x"])

@@ -243,7 +243,7 @@ class TextTable(ABC):
     @cached_property
     def _mark_further_down(self) -> str | None:
         """The decimal mark of a column whose first rows show none."""
-        styles = {name: self.style(name) for name in self.names[:_WITNESSES]}
+        styles = self._first_styles
         names = [name for name, style in styles.items() if style.kind is Kind.NUMBER and not style.form]
         batches = self.cells(dict.fromkeys(names), peek=True) if names and not self.complete else ()
         return self._proved_mark((cells.series(name) for cells in batches for name in names), set())
@@ -254,9 +254,13 @@ class TextTable(ABC):
 
     def form_beside(self, kind: Kind) -> str | None:
         """The one form that the file's columns of this kind have."""
-        styles = [infer(self.sample(name), self.options) for name in self.names[:_WITNESSES]]
-        forms = {style.form for style in styles if style.kind is kind and style.form}
+        forms = {style.form for style in self._first_styles.values() if style.kind is kind and style.form}
         return forms.pop() if len(forms) == 1 else None
+
+    @cached_property
+    def _first_styles(self) -> dict[str, Style]:
+        """What the first cells of the first columns show by themselves."""
+        return {name: infer(self.sample(name), self.options) for name in self.names[:_WITNESSES]}
 
     def _needs_more(self, name: str, cells: list[str]) -> bool:
         return not self.complete and infer(cells, self.options, name=name).is_provisional
