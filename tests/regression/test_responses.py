@@ -256,6 +256,10 @@ def test_a_response_without_rows_stops_no_other_and_a_bad_value_is_named(fillers
         cm.regress(frame[:3], y=names, x=["a", "b", "w"])
     with pytest.raises(cm.ComomentError, match=r'must be numeric, and "region"|"region" holds text'):
         cm.regress(frame, y=[*names, "region"], x=X)
+    with pytest.raises(cm.ComomentError, match="only 0 complete rows where"):
+        cm.regress(frame, y=names, x=X, absorb="firm", where="w < 0")
+    with pytest.raises(cm.ComomentError, match=r'^"firm" has "99", which the model was not fitted on'):
+        cm.regress(frame, y=names, x="a", absorb="firm").predict({"a": 1, "firm": 99})
     frame.loc[100, "y"] = np.inf
     for options in ({}, {"absorb": "firm"}):
         with pytest.raises(cm.ComomentError, match='Row 101 of the data: "y" is infinite'):

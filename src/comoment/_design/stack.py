@@ -13,6 +13,7 @@ from comoment._design.study import Study
 from comoment._moments.layout import NUMBER, Layout, Variable
 from comoment._moments.summary import Moments
 from comoment._numerics.in_place import runs
+from comoment._numerics.sums import Sums
 
 _GLANCE = 2  # rows, which show of most columns that they are not whole numbers
 
@@ -117,6 +118,8 @@ class Stack:
         if facts.missing[place]:
             missing[name] = int(facts.missing[place])
         summary = stacked.of_groups(self.fits_of(place))
+        if len(stacked.by) == 1 and not self.groups:  # There were no rows to stack.
+            summary = dataclasses.replace(summary, sums=Sums.empty(1, summary.sums.width))
         return dataclasses.replace(
             summary,
             layout=layout,

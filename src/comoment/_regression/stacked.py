@@ -10,6 +10,7 @@ import numpy as np
 from comoment._design.stack import Stack
 from comoment._design.stacking import VALUE, Stacked, stacked
 from comoment._design.study import Study
+from comoment._errors import ComomentError
 from comoment._moments.layout import Term
 from comoment._regression.analysis import Method, analyse, fit_of_part
 from comoment._regression.fit import Fit
@@ -18,6 +19,8 @@ from comoment._regression.responses import OwnRowFits
 
 if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
+
+_MOST_RETRIED = 64  # responses
 
 
 def analyse_stack(stack: Stack, terms: Sequence[Term], intercept: bool, method: Method) -> "StackedFits":
@@ -73,7 +76,16 @@ class StackedFits(OwnRowFits):
             rows = source.source_rows()
             if np.shape(weights) == (len(rows) // len(self.names),):
                 weights = np.asarray(weights)[rows]
-        return source.unstack(predict(fit, None if data is None else source, interval, level, weights))
+        try:
+            return source.unstack(predict(fit, None if data is None else source, interval, level, weights))
+        except ComomentError as refusal:
+            stacked_refusal = refusal
+        # One response's own refusal speaks of the user's columns and levels, and not of the stacked ones.
+        if data is not None and source.rereadable:
+            for own in map(self.if_fitted, range(min(len(self.names), _MOST_RETRIED))):
+                if isinstance(own, Fit):
+                    predict(own, source.unstacked)
+        raise stacked_refusal
 
     def diagnostics(self) -> "Diagnostics[Any]":
         from comoment._regression.stacked_diagnostics import diagnose_stacked
