@@ -116,4 +116,4 @@ class Spec:
         return replace(self, terms=terms)
 
     def without_folds(self) -> "Spec":
-        return replace(self, folding=None)
+        return replace(self, folding=None) if self.folding else self

@@ -11,6 +11,8 @@ from comoment._design.study import Study
 from comoment._moments.merging import coarser_keys
 from comoment._numerics.sums import Sums
 
+_MOST_STACKED = 1 << 16  # co-moments; with more, merging them costs more than a call for each fold
+
 
 class FoldSums(NamedTuple):
     """The sums of each fold of each group, in that order."""
@@ -40,6 +42,20 @@ class FoldSums(NamedTuple):
     def splits(self) -> Iterator[tuple[Sums, Sums]]:
         """For each fold in turn, its sums and those of all the others."""
         return self._halved(np.unique(self.folds), Sums.empty(self.group_count, self.sums.width))
+
+    def stacked_splits(self) -> Iterator[tuple[Sums, Sums]]:
+        """As `splits`, but small ones come all at once: the groups of one fold, then those of the next."""
+        folds, rank = np.unique(self.folds, return_inverse=True)
+        if len(folds) * len(self.folds) * self.sums.width**2 > _MOST_STACKED or not len(folds):
+            yield from self.splits()
+            return
+        size, left_out = len(folds) * self.group_count, np.arange(len(folds))[:, None]
+        targets = np.where(rank == left_out, -1, left_out * self.group_count + self.groups)
+        copies = self.sums.of_groups(np.tile(np.arange(len(rank)), len(folds)))
+        yield (
+            self.sums.combined(size, rank * self.group_count + self.groups),
+            copies.combined(size, targets.ravel()),
+        )
 
     def _halved(self, folds: np.ndarray, outside: Sums) -> Iterator[tuple[Sums, Sums]]:
         """Halving keeps the merges to k log k, and never subtracts."""

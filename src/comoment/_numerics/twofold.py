@@ -79,7 +79,7 @@ class Twofold:
     def placed(self, rows: Any, height: int) -> "Twofold":
         """These rows, at some places of a taller matrix that is otherwise zero."""
         groups, _, columns = self.shape
-        if not isinstance(rows, slice) and np.array_equal(rows, np.arange(height)):
+        if not isinstance(rows, slice) and len(rows) == height and list(rows) == list(range(height)):
             return self
         words = np.zeros((groups, height, 2, columns))
         words[:, rows] = self.words

@@ -144,7 +144,8 @@ def _check_rows(model: Model, penalized: bool) -> None:
     summary = model.summary
     if summary.by:
         return
-    coefficients = 2 if penalized else len(model.x) + int(np.sum(model.means_fitted))
+    means = int(model.study.effect.level_counts.sum()) if model.study.effect else int(model.intercept)
+    coefficients = 2 if penalized else len(model.x) + means
     if (n := summary.n) < max(coefficients, 1):
         needed, rows = counted(coefficients, "coefficient"), counted(n, "complete row")
         problem = f"The model has {needed} and the data has only {rows}"

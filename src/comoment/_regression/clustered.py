@@ -57,10 +57,8 @@ class _Totals:
         if (more := len(self.index) - len(self.groups)) > 0:
             check_clusters_fit(len(self.index), len(self.totals), held=len(self.groups))
             more = max(more, len(self.groups) // 8)
-            self.groups, self.totals = (
-                np.pad(self.groups, (0, more)),
-                np.pad(self.totals, [(0, 0), (0, more)]),
-            )
+            self.groups = np.concatenate([self.groups, np.zeros(more, np.int64)])
+            self.totals = np.concatenate([self.totals, np.zeros((len(self.totals), more))], axis=1)
         self.totals[:, numbers] += part.totals
         self.groups[numbers] = np.maximum(self.groups[numbers], part.groups)
         if part.levels is not None:

@@ -19,7 +19,9 @@ from comoment._regression.variation import ratio
 def fit_ridge(model: Model, sizes: np.ndarray, held_out_errors: np.ndarray | None = None) -> Fit:
     """`sizes` is groups × responses. Responses with the same penalties share a factor."""
     squares = model.summary.sums.squares()[:, model.x]
-    distinct, which = np.unique(np.nan_to_num(sizes, nan=1.0), axis=1, return_inverse=True)
+    distinct, which = np.where(np.isnan(sizes), 1.0, sizes), np.zeros(1, np.int64)
+    if len(model.y) > 1:
+        distinct, which = np.unique(distinct, axis=1, return_inverse=True)
     parts, df, cost = [], np.empty(sizes.shape), np.empty(sizes.shape)
     for place, penalties in enumerate(distinct.T):
         own = np.flatnonzero(which == place)
@@ -28,7 +30,8 @@ def fit_ridge(model: Model, sizes: np.ndarray, held_out_errors: np.ndarray | Non
         cost[:, own] = np.einsum("gi,gir->gr", added, estimates.slopes.rounded**2)
         df[:, own] = (estimates.kept - added * estimates.unit_variances[:, 1:]).sum(axis=1, keepdims=True)
         parts.append(estimates)
-    estimates = side_by_side(parts).of_responses(np.argsort(np.argsort(which, kind="stable")))
+    if len(parts) > 1:
+        estimates = side_by_side(parts).of_responses(np.argsort(np.argsort(which, kind="stable")))
     penalized = dataclasses.replace(model, study=model.study.for_result(), ridge=distinct[:, which[0]])
     return Fit(penalized, estimates, Penalty(sizes, df, cost, held_out_errors))
 
@@ -58,33 +61,37 @@ def check_validated(can_validate: np.ndarray) -> None:
 
 
 def _held_out_errors(model: Model, folds: FoldSums, groups: slice) -> np.ndarray:
-    """Groups × responses × penalties: mean squared errors. Each fold is scaled by its own training rows."""
+    """Groups × responses × penalties: mean squared errors."""
+    own = np.arange(len(model.summary.counts))[groups]
+    total = np.zeros((len(own), len(model.y), len(PENALTIES_TRIED)))
+    for fold, training in folds.stacked_splits() if len(own) else ():
+        stacked = np.resize(own, len(fold.kept_rows))
+        total += _held_out_squares(model, fold, training, stacked).reshape(-1, *total.shape).sum(axis=0)
+    return ratio(np.maximum(total, 0), model.summary.total_weights[groups, None, None])  # type: ignore[no-any-return]
+
+
+def _held_out_squares(model: Model, fold: Sums, training: Sums, groups: np.ndarray) -> np.ndarray:
+    """The same axes, for one fold of each of `groups`. Each is scaled by its own training rows."""
     p, columns = len(model.x), np.array(model.x + model.y)
 
     def own(sums: Sums) -> Sums:
         sums = sums.of_columns(columns)
         return sums if model.used is None else zeroed(sums, range(p), model.used[groups])
 
-    whole = own(model.summary.sums.of_groups(groups))
+    fold, training, whole = map(own, (fold, training, model.summary.sums.of_groups(groups)))
     # A constant column has no penalty, so it serves as an intercept.
     has_constant = ((whole.squares() == 0) & whole.has_values())[:, :p].any(axis=1)[:, None, None]
-    total = np.zeros((len(whole.kept_rows), len(model.y), len(PENALTIES_TRIED)))
-    for split in folds.splits():
-        fold, training = map(own, split)
-        fitted, held_out = (products_about(sums, training, whole) for sums in (training, fold))
-        if not model.intercept:
-            fitted = np.where(has_constant, fitted, products_about(training, None, whole))
-            held_out = np.where(has_constant, held_out, products_about(fold, None, whole))
-        norms = np.ldexp(np.sqrt(training.squares()), training.exponents() - whole.exponents())[:, :p, None]
-        scales = 1 / np.where(norms > 0, norms, np.inf)
+    fitted, held_out = (products_about(sums, training, whole) for sums in (training, fold))
+    if not model.intercept:
+        fitted = np.where(has_constant, fitted, products_about(training, None, whole))
+        held_out = np.where(has_constant, held_out, products_about(fold, None, whole))
+    norms = np.ldexp(np.sqrt(training.squares()), training.exponents() - whole.exponents())[:, :p, None]
+    scales = 1 / np.where(norms > 0, norms, np.inf)
 
-        # On the principal axes of the training rows, every penalty is a division.
-        variances, axes = np.linalg.eigh(scales * fitted[:, :p, :p] * scales.mT)
-        axes = scales * axes
-        slopes = (fitted[:, p:, :p] @ axes)[:, :, None] / (
-            variances[:, None, None] + PENALTIES_TRIED[:, None]
-        )
-        xx, xy = axes.mT @ held_out[:, :p, :p] @ axes, held_out[:, p:, :p] @ axes
-        yy = np.diagonal(held_out, axis1=1, axis2=2)[:, p:, None]
-        total += yy + (slopes * (slopes @ xx[:, None] - 2 * xy[:, :, None])).sum(axis=3)
-    return ratio(np.maximum(total, 0), whole.total_weight[:, None, None])  # type: ignore[no-any-return]
+    # On the principal axes of the training rows, every penalty is a division.
+    variances, axes = np.linalg.eigh(scales * fitted[:, :p, :p] * scales.mT)
+    axes = scales * axes
+    slopes = (fitted[:, p:, :p] @ axes)[:, :, None] / (variances[:, None, None] + PENALTIES_TRIED[:, None])
+    xx, xy = axes.mT @ held_out[:, :p, :p] @ axes, held_out[:, p:, :p] @ axes
+    yy = np.diagonal(held_out, axis1=1, axis2=2)[:, p:, None]
+    return yy + (slopes * (slopes @ xx[:, None] - 2 * xy[:, :, None])).sum(axis=3)  # type: ignore[no-any-return]
