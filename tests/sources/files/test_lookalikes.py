@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import numpy as np
 import pytest
 
 import comoment as cm
@@ -147,3 +148,55 @@ def test_short_first_rows_do_not_hide_the_header(read):
     with pytest.raises(ComomentError, match="line 2.*--fill"):
         read(text)
     assert read(text, fill=True)["z"] == [None] * 5 + [5] * 40
+
+
+def rows_and_sum(count, seed=0):
+    """Synthetic amounts in cents, and their sums."""
+    cents = np.random.default_rng(seed).integers(1000, 9000, (count, 2))
+    rows = [f"{x / 100},{y / 100}" for x, y in [*cents, cents.sum(axis=0)]]
+    return rows[:-1], rows[-1], (cents[:, 0] / 100).tolist()
+
+
+@pytest.mark.parametrize("count", [3, 150, 3000])
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize("label", [None, "All", "United States"])
+def test_the_sum_of_all_other_rows_is_a_total_under_any_label(label, is_first, count, save, columns):
+    rows, total, expected = rows_and_sum(count)
+    header = "x,y"
+    if label:
+        header, total, rows = "g,x,y", f"{label},{total}", [f"s{at},{row}" for at, row in enumerate(rows)]
+    path = save("\n".join([header, total, *rows] if is_first else [header, *rows, total]))
+    source = file(path)
+    assert columns(source, ["x"])["x"] == expected
+    assert f"line {2 if is_first else count + 2}, which is the sum" in source.notes()[0]
+    assert len(columns(path, keep_totals=True)["x"]) == count + 1
+
+
+def test_an_unlabelled_sum_in_one_of_many_small_files(save, columns):
+    paths, expected = [], []
+    for number in range(12):
+        rows, total, figures = rows_and_sum(20, number)
+        paths.append(save("\n".join(["x,y", *rows, total if number == 7 else ""]), f"{number:02}.csv"))
+        expected += figures
+    assert columns(paths)["x"] == expected
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "noted"),
+    [
+        ([1, 2, 3, 4, 10], [2, 4, 6, 8, 20], False),
+        ([100, 200, 300, 400, 1000], [50, 100, 150, 200, 500], False),
+        ([2**power for power in range(24)], [3 * 2**power for power in range(24)], False),
+        ([2**power for power in range(24, 0, -1)], list(range(24)), False),
+        ([11, 12, 22, 45], [20, 30, 11, 61], True),
+    ],
+)
+def test_round_or_doubling_figures_that_add_up_are_data(x, y, noted, save, columns):
+    source = file(save("x,y\n" + "".join(f"{a},{b}\n" for a, b in zip(x, y))))
+    assert columns(source) == {"x": x, "y": y}
+    assert ("equals the sum" in " ".join(source.notes())) == noted
+
+
+@pytest.mark.parametrize(("first", "last"), [("a", "Other:"), ("1", "(new)"), ("1", "*77")])
+def test_a_last_row_of_figures_is_no_footnote(first, last, read):
+    assert read("g,x,y,z\n" + f"{first},1,2,3\n" * 5 + f"{last},7,9,\n", ["x"])["x"] == [1] * 5 + [7]

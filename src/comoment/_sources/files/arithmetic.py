@@ -14,6 +14,7 @@ from comoment._sources.files.options import option
 from comoment._sources.files.refusals import shown
 from comoment._sources.files.sorting import Numbered
 from comoment._sources.files.table import Cells
+from comoment._sources.files.towering import FEWEST_PARTS
 
 if TYPE_CHECKING:
     from comoment._sources.files.grid import GridTable
@@ -21,17 +22,22 @@ if TYPE_CHECKING:
 _CHECKED_COLUMNS = 6  # from each end of a wide table
 _NOISE = 1e-9  # what running sums in doubles may lose
 _TELLING_DIGITS = 2  # figures that agree to so many digits in all do so by chance once in a hundred
+_PROVING_DIGITS = 4  # enough where no label hints at a total
 _NEIGHBOURS = 12  # the longest block of statistics
 
 
 def proved_totals(table: "GridTable") -> list[int]:
     """The places of the totals among a table's rows. Those that are only called so get a note."""
-    suspects = _suspects(table)
+    suspects, height = _suspects(table)
+    return _labelled_totals(table, suspects, height) or _total_at_an_end(table, height)
+
+
+def _labelled_totals(table: "GridTable", suspects: pl.DataFrame, height: int) -> list[int]:
     if suspects.is_empty():
         return []
     rows = suspects["row"].to_numpy()
     labels = suspects["label"].rank("dense").to_numpy().astype(np.int64)
-    figures, sums, counts, lines, height = _running_sums(table, rows)
+    figures, sums, counts, lines = _running_sums(table, rows)
     labelled = (suspects["label"] != "").to_numpy()
     summed, averaged = np.zeros(len(rows), int), np.zeros(len(rows), bool)
     striking = np.zeros(len(rows), bool)
@@ -53,6 +59,40 @@ def proved_totals(table: "GridTable") -> list[int]:
     return _decided(table, found)
 
 
+def _total_at_an_end(table: "GridTable", height: int) -> list[int]:
+    """The first or the last row, whatever it is called, if it is the sum of all the others."""
+    if height <= FEWEST_PARTS:
+        return []
+    figures, sums, counts, lines = _running_sums(table, np.array([0, 1, height - 2, height - 1]))
+    outer, neighbours = figures[[0, 3]], figures[[1, 2]]
+    others = sums[-1] + np.nansum(figures, axis=0) - outer
+    count = counts[-1] + np.isfinite(figures).sum(axis=0) - 1
+    # In 1, 2, 4, ... 1024, each figure is all but the sum of those before it.
+    doubles = abs(outer - 2 * neighbours) <= 0.01 * abs(outer)
+    agrees = _agree_as_sums(outer, others, count) & ~doubles & (count >= FEWEST_PARTS)
+    agreeing, present = agrees.sum(axis=1), (abs(outer) > 0).sum(axis=1)
+    digits = _agreeing_digits(outer, abs(others - outer), agrees)
+    for end, (row, line) in enumerate([(0, lines[0]), (height - 1, lines[-1])]):
+        if digits[end] >= _PROVING_DIGITS and 3 * agreeing[end] >= present[end]:
+            table.notes["as a total"] = (
+                f"{table.label}: skipped {table.where(line)}, which is the sum of the other rows. "
+                f"To keep it, use {option('keep_totals', True)}."
+            )
+            return [row]
+        if digits[end] >= _TELLING_DIGITS and agreeing[end] == present[end]:
+            table.notes["may be a total"] = (
+                f"{table.label}: {table.where(line)} equals the sum of the other rows, and is read as data. "
+                f"If it is their total, leave it out with {option('where')}."
+            )
+    return []
+
+
+def _agree_as_sums(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> np.ndarray:
+    size = abs(figures)
+    rounding = np.minimum(_last_digits(figures) * (count + 1) / 2, 0.01 * size)  # half a digit for each part
+    return np.asarray((abs(total - figures) <= rounding + _NOISE * size) & (size > 0))
+
+
 def _rows_summed(
     figures: np.ndarray, total: np.ndarray, count: np.ndarray, labelled: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -61,13 +101,12 @@ def _rows_summed(
     The arrays are suspects by columns.
     """
     size, error = abs(figures), abs(total - figures)
-    rounding = np.minimum(_last_digits(figures) * (count + 1) / 2, 0.01 * size)  # half a digit for each part
-    agrees = (error <= rounding + _NOISE * size) & (size > 0)
+    agrees = _agree_as_sums(figures, total, count)
     rows, agreeing = (agrees * count).max(axis=1), agrees.sum(axis=1)
     # Years and rates do not add up, so a third of the columns will do. Without a label, all must be exact.
     mostly = 3 * agreeing >= (size > 0).sum(axis=1)
     exactly = ~(error > _NOISE * size).any(axis=1) & (agreeing > 1)
-    in_many_digits = _agree_in_many_digits(figures, agrees) & (rows > 1)
+    in_many_digits = (_agreeing_digits(figures, error, agrees) >= _TELLING_DIGITS) & (rows > 1)
     is_sum = np.where(labelled, mostly, exactly & ((rows > 3) | (in_many_digits & (rows > 2))))
     return np.where(is_sum, rows, 0), is_sum & (exactly | in_many_digits)
 
@@ -77,13 +116,16 @@ def _are_means(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> tup
     error = abs(total / np.maximum(count, 1) - figures)
     agrees = (error <= _last_digits(figures) / 2 + _NOISE * abs(figures)) & (count > 1)
     is_mean = 2 * agrees.sum(axis=1) > np.isfinite(figures).sum(axis=1)
-    return is_mean, is_mean & _agree_in_many_digits(figures, agrees)
+    return is_mean, is_mean & (_agreeing_digits(figures, error, agrees) >= _TELLING_DIGITS)
 
 
-def _agree_in_many_digits(figures: np.ndarray, agrees: np.ndarray) -> np.ndarray:
-    units = abs(figures) / np.maximum(_last_digits(figures), _NOISE)
-    digits = np.log10(np.where(agrees & (units > 1), units, 1))
-    return np.asarray(digits.sum(axis=1) >= _TELLING_DIGITS)
+def _agreeing_digits(figures: np.ndarray, error: np.ndarray, agrees: np.ndarray) -> np.ndarray:
+    """To how many digits each suspect agrees, over all its columns. The zeros of 1,000 do not count."""
+    step = np.maximum(_last_digits(figures, fewest_decimals=-9), _NOISE * abs(figures))
+    steps = abs(figures[agrees]) / np.maximum(step, 2 * error)[agrees]
+    digits = np.zeros_like(figures)
+    digits[agrees] = np.log10(np.maximum(steps, 1))
+    return np.asarray(digits.sum(axis=1))
 
 
 def _decided(table: "GridTable", found: pl.DataFrame) -> list[int]:
@@ -125,8 +167,8 @@ def _decided(table: "GridTable", found: pl.DataFrame) -> list[int]:
     return skipped["row"].to_list()
 
 
-def _suspects(table: "GridTable") -> pl.DataFrame:
-    """Each suspect's place, label and role, and the block of adjacent suspects that it is in."""
+def _suspects(table: "GridTable") -> tuple[pl.DataFrame, int]:
+    """Each suspect's place, label, role and block of adjacent suspects; and the number of all rows."""
     names = totals.label_columns(table)
     pattern = totals.whole_label(totals.SUM, totals.MEAN, totals.STATISTIC, totals.SHORT_STATISTIC)
     parts, start, ends_unlabelled = [], 0, False
@@ -153,7 +195,7 @@ def _suspects(table: "GridTable") -> pl.DataFrame:
         short=label.str.contains(totals.whole_label(totals.SHORT_STATISTIC)),
     )
     beside_mean = (pl.col("role") == "mean").any() & (pl.len() <= _NEIGHBOURS) & label.is_unique()
-    return found.filter(~pl.col("short") | beside_mean.over("block"))
+    return found.filter(~pl.col("short") | beside_mean.over("block")), start
 
 
 def _suspect_rows(rows: pl.Series, labels: pl.Series, among_values: bool) -> pl.DataFrame:
@@ -163,8 +205,8 @@ def _suspect_rows(rows: pl.Series, labels: pl.Series, among_values: bool) -> pl.
 
 def _running_sums(
     table: "GridTable", rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[int], int]:
-    """The suspects' figures, the running sums and counts of the other rows, the suspects' lines, and the height.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[int]]:
+    """The suspects' figures, the running sums and counts of the other rows, and the suspects' lines.
 
     The sums and counts are those at the start, at each suspect and at the end.
     """
@@ -187,7 +229,7 @@ def _running_sums(
         marks.append(cumulative[here])
         running, start = cumulative[-1:], start + cells.height
     at_marks = np.concatenate([*marks, running])
-    return np.concatenate(figures), at_marks[:, 0], at_marks[:, 1].astype(int), lines, start
+    return np.concatenate(figures), at_marks[:, 0], at_marks[:, 1].astype(int), lines
 
 
 def _figures(table: "GridTable", cells: Cells, name: str) -> np.ndarray:
@@ -215,9 +257,9 @@ def _spans(rows: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.nd
     return [*above, *below, (start, end, True)]
 
 
-def _last_digits(figures: np.ndarray) -> np.ndarray:
+def _last_digits(figures: np.ndarray, fewest_decimals: int = 0) -> np.ndarray:
     """The size of each figure's last digit: 0.01 for 4.06."""
     unit = np.zeros_like(figures)
-    for decimals in reversed(range(10)):
+    for decimals in reversed(range(fewest_decimals, 10)):
         unit[np.round(figures, decimals) == figures] = 10.0**-decimals
     return unit

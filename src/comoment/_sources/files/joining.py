@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from comoment._cells.styles import Style, Unreadable
+from comoment._reading import Kind
 from comoment._sources.files import blocks, totals
 from comoment._sources.files.delimited import Delimited
 from comoment._sources.files.table import Cells
+from comoment._sources.files.towering import may_hold_totals
 
 _SMALL_FILE = 2**20
 _JOINED_BYTES = 2**22
@@ -55,14 +57,16 @@ def _parsed(
     block = b"".join(body for _, body in bodies)
     if len(bodies) < 2 or len(block) < blocks.SMALL_BLOCK // 8:
         yield from (path for path, _ in bodies)
-    elif (values := _values(model, styles, block)) is not None:
+    elif (values := _values(model, styles, block, bodies)) is not None:
         yield values
     else:
         yield from _parsed(model, styles, bodies[: len(bodies) // 2])
         yield from _parsed(model, styles, bodies[len(bodies) // 2 :])
 
 
-def _values(model: Delimited, styles: dict[str, Style], block: bytes) -> dict[str, Any] | None:
+def _values(
+    model: Delimited, styles: dict[str, Style], block: bytes, bodies: list[tuple[str, bytes]]
+) -> dict[str, Any] | None:
     if blocks.has_lone_return(block):
         return None
     columns = model.block_parser(totals.with_labels(model, styles)).columns(block)
@@ -72,6 +76,12 @@ def _values(model: Delimited, styles: dict[str, Style], block: bytes) -> dict[st
     if not model.options.keep_totals and totals.suspect(model, cells):
         return None
     try:
-        return {name: model.converted(cells, name, style) for name, style in styles.items()}
+        values = {name: model.converted(cells, name, style) for name, style in styles.items()}
     except Unreadable:
         return None
+    if model.options.keep_totals:
+        return values
+    heights = [body.count(b"\n") for _, body in bodies]
+    numbers = [values[name] for name, style in styles.items() if style.kind is Kind.NUMBER]
+    # With a line break inside a cell, the heights do not show where each file ends.
+    return None if sum(heights) != cells.height or may_hold_totals(numbers, heights) else values

@@ -109,7 +109,10 @@ class Shape:
                 or not (labelled or first[0].isdigit())
             )
         if re.match(_NOTE, first) and (len(others) < width - 1 or not (labelled or first[0].isdigit())):
-            return not has_values or first.endswith(":") or not labelled
+            is_key = first.endswith(":")  # as in "Samples:, 100"
+            if self.body.is_data(row):
+                return is_key and not labelled
+            return not has_values or is_key or not labelled
         if not row[0].strip(PADDING):  # remarks under some columns, where each row of data has a first cell
             return (
                 not has_values and all(other[0] for other in self.body.rows) and bool(self.body.split(row)[1])

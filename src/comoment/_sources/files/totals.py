@@ -1,7 +1,7 @@
 """Leave out the rows that total or describe the others, where their figures prove it.
 
-A label only raises the suspicion: Total is a company, and Average a rating. The proof takes two more
-passes over the file, which a file without such a label never pays for.
+A label, or a size, only raises the suspicion: Total is a company, and Average a rating. The proof takes two more
+passes over the file, which a file without such a row never pays for.
 """
 
 import re
@@ -17,6 +17,7 @@ from comoment._errors import ComomentError
 from comoment._sources.files.options import option
 from comoment._sources.files.refusals import shown
 from comoment._sources.files.table import Cells, Styles
+from comoment._sources.files.towering import has_towering_end
 
 if TYPE_CHECKING:
     from comoment._sources.files.grid import GridTable
@@ -89,24 +90,31 @@ def without_totals(table: "GridTable", styles: Styles) -> Iterator[Cells]:
     for cells, following in pairwise(chain([None], batches, [None])):
         if table.total_rows is None:
             if following and (found := suspect(table, following)):
-                _find_totals(table, following, *found)
-            elif cells and not following and ends_unlabelled(table, cells) and table.file.can_peek_to_end():
-                _find_totals(table, cells, cells.height - 1, "")
+                _check_rereadable(table, following, *found)
+                table.total_rows = _proved(table)
+            elif cells and (
+                (not following and ends_unlabelled(table, cells))
+                or has_towering_end(cells, styles, is_first=start == 0, is_last=not following)
+            ):
+                table.total_rows = _proved(table) if table.file.can_peek_to_end() else None
         if cells:
             yield _without_rows(cells, table.total_rows or [], start)
             start += cells.height
 
 
-def _find_totals(table: "GridTable", cells: Cells, row: int, label: str) -> None:
+def _proved(table: "GridTable") -> list[int]:
     from comoment._sources.files.arithmetic import proved_totals
 
+    return proved_totals(table)
+
+
+def _check_rereadable(table: "GridTable", cells: Cells, row: int, label: str) -> None:
     if not table.file.can_peek_to_end():
         raise ComomentError(
             f'{table.label}, {table.where(cells.line(row))}: a row is called "{shown(label)}", and the stream is too '
             "long to check whether it totals others. "
             f"Save it to a file or, if all rows are data, use {option('keep_totals', True)}."
         )
-    table.total_rows = proved_totals(table)
 
 
 def _without_rows(cells: Cells, rows: list[int], start: int) -> Cells:
