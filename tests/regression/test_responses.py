@@ -231,6 +231,18 @@ def test_responses_that_lack_the_same_rows_for_a_while_or_throughout_equal_their
         assert f"{name} {frame[name].isna().sum()}" in str(fits[name])
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"by": "region", "counts": "k"}, {"absorb": "firm", "se": "HC1"}], ids=named
+)
+@pytest.mark.parametrize("count", [4, 5])
+def test_a_few_responses_of_a_long_table_equal_their_own_fits(count, options):
+    frame, names = survey(1)
+    frame = pd.concat([frame] * 42, ignore_index=True)
+    fits = cm.regress(frame, y=names[:count], x=X, **options)
+    for name in fits:
+        assert_equals_alone(fits, name, cm.regress(frame, y=name, x=X, **options))
+
+
 def test_a_wide_penalized_fit_gives_each_response_its_own_rows():
     rng = np.random.default_rng(4)
     x, y = rng.standard_normal((40, 210)), rng.standard_normal((40, 3))

@@ -45,6 +45,9 @@ from comoment._sources.batches import length
 Outcome = TypeVar("Outcome")
 MOST_TOGETHER = 64  # responses
 _BATCH_CELLS = 1 << 22
+_BATCH_BYTES = 96 << 20  # for the copies that are made of a batch whose responses are taken apart
+# In a long batch, so few responses are quicker each with the predictors than in a vector that they half fill.
+_TOO_FEW_TO_SHARE, _SHORT = 4, 1 << 14
 
 
 @dataclass(frozen=True)
@@ -177,7 +180,8 @@ def _read(plan: _Plan, source: Source) -> _Found:
     else:
         most = max(_BATCH_CELLS // len(spec.terms), 1024)
         size = BatchSize(most, most)
-    parts = scan(source, spec, functools.partial(_summarize, plan, source.label, matrix), size)
+    work = functools.partial(_summarize, plan, source.label, matrix)
+    parts = scan(source, spec, work, size._replace(bytes_each=_BATCH_BYTES))
     with contextlib.closing(parts):
         return _combined(plan, parts)
 
@@ -228,27 +232,31 @@ class _Batch:
             return _Apart(frame, facts, in_order(self._jobs(self._all, self._levelled)))
 
         check_responses(len(self._all), 0, len(frame.counts), frame.sums.width)
-        table, order = encode(self._spec, self._shared | {VALUE: zeros}).table, np.arange(self._count)
-        edges = np.array([0, self._count])
-        if self._by:
-            codes = group_codes(self._shared, self._by).codes
-            (table, edges), order = table.by_group(codes, len(frame.keys)), np.argsort(codes, kind="stable")
-        borders, is_dropped = (
-            Borders.empty(len(self._all), len(frame.counts), frame.sums.width),
-            has_weight.copy(),
-        )
-        if frame.complete_rows.any():
-            borders, kept = borders_of(
-                values.matrix, table, bool(column), values.rows[order], edges, frame.sums
-            )
-            is_dropped[order[kept]] = False
-        is_apart = borders.are_lacking
+        if frame.complete_rows.any() and (len(self._all) > _TOO_FEW_TO_SHARE or self._count < _SHORT):
+            borders, kept = self._borders(frame, zeros)
+            is_apart, is_dropped = borders.are_lacking, has_weight.copy()
+            is_dropped[kept] = False
+        else:
+            borders = Borders.empty(len(self._all), len(frame.counts), frame.sums.width)
+            is_apart, is_dropped = np.full(len(self._all), frame.complete_rows.any()), has_weight
         is_apart[list(values.originals)] = True
         check_responses(len(is_apart), int(is_apart.sum()), len(frame.counts), frame.sums.width)
         sums = ResponseSums(RESPONSE, frame, borders, is_apart)
         for summary in in_order(self._jobs(np.flatnonzero(is_apart), self._summarized)):
             sums.apart.add(summary)
         return _Apart(frame, ResponseFacts.of(values, has_weight, is_dropped, np.flatnonzero(is_apart)), sums)
+
+    def _borders(self, frame: Moments, zeros: np.ndarray) -> tuple[Borders, np.ndarray]:
+        """Also return the rows that the predictors kept."""
+        table = encode(self._spec, self._shared | {VALUE: zeros}).table
+        order, edges = np.arange(self._count), np.array([0, self._count])
+        if self._by:
+            codes = group_codes(self._shared, self._by).codes
+            table, edges = table.by_group(codes, len(frame.keys))
+            order = np.argsort(codes, kind="stable")
+        values, is_weighted = self._values, bool(self._spec.weights)
+        borders, kept = borders_of(values.matrix, table, is_weighted, values.rows[order], edges, frame.sums)
+        return borders, order[kept]
 
     def _frame(self) -> tuple[Moments, np.ndarray]:
         """The predictors' summary, and what stood for the responses in it."""
