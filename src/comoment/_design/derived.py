@@ -82,7 +82,8 @@ def derived_summary(summary: Moments, layout: Layout, definitions: Definitions, 
     used, mixtures, chosen = _planned(list(map(known.weights, polynomials)), known.constant)
     if mixtures and not summary.has_spreads:
         raise ComomentError(
-            "Correlations alone cannot give a sum or a multiple of variables. Give their SDs too."
+            "Correlations alone cannot give a sum or a multiple of variables. Give their SDs too, or SDs of 1 for "
+            "standardized variables."
         )
     keys, targets = coarser_keys(summary, by) if summary.by else ((), np.zeros(1, np.int64))
     count, cells = len(keys) if by else 1, max(len(used) + len(mixtures), 1) ** 2

@@ -70,7 +70,10 @@ def rank_notes(
                 f"combination of {parts}. It is left out; more decimals, or the rows, would settle it."
             )
         elif parts:
-            reasons.append(f"{names[place]} (determined by {parts})")
+            levels = f", within each {study.effect.name}" if study.effect else ""
+            reasons.append(f"{names[place]} (determined by {parts}{levels})")
+        elif study.effect:
+            reasons.append(f"{names[place]} (constant within each {study.effect.name})")
         else:
             reasons.append(f"{names[place]} ({'constant' if centred else 'zero'})")
     residuals = np.sqrt(squares)

@@ -18,6 +18,7 @@ from comoment._numerics.derived import products_about, sums_of_rows, uncentred_r
 from comoment._numerics.project import sums_by_code
 from comoment._numerics.sums import Sums
 from comoment._regression.cluster_rows import ClusterRows, over_clusters, over_coded_rows
+from comoment._regression.few_treated import few_treated
 from comoment._regression.fit import Fit
 from comoment._regression.model import Model
 from comoment._regression.records import Sandwich
@@ -108,7 +109,8 @@ def clustered(fit: Fit) -> Sandwich:
     root *= np.sqrt(scale)[:, None, None, None]
     keys = tuple(dict.fromkeys(model.study.spec.groups + model.study.spec.clusters))
     notes = key_spelling_notes(keys, found.index.keys)
-    return Sandwich("CR1", root, df_tests, np.concatenate(blind, axis=2), clusters, notes)
+    treated = few_treated(fit, scores, found.groups[counted])
+    return Sandwich("CR1", root, df_tests, np.concatenate(blind, axis=2), clusters, notes, treated)
 
 
 def check_clusters(model: Model, count: int) -> None:

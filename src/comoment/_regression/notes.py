@@ -25,7 +25,15 @@ def regression_notes(fit: Fit) -> list[str]:
         first += _exact_fits(fit)
         last = [*_collinearity(fit), *_products(fit), *digit_notes(model.factor.condition)]
     rows = data_notes(model.study, model.terms_to_predict + model.responses)
-    return [*first, *_unsupported_errors(fit), *_method(fit), *_not_stated(fit), *last, *rows]
+    return [
+        *first,
+        *_unsupported_errors(fit),
+        *_few_treated(fit),
+        *_method(fit),
+        *_not_stated(fit),
+        *last,
+        *rows,
+    ]
 
 
 def lacking_tests(fit: Fit) -> list[str]:
@@ -99,6 +107,24 @@ def _unsupported_errors(fit: Fit) -> list[str]:
     ]
 
 
+def _few_treated(fit: Fit) -> list[str]:
+    if fit.sandwich is None or fit.sandwich.treated is None:
+        return []
+    counts, clusters = fit.model.by_fit(fit.sandwich.treated), np.asarray(fit.clusters)[..., None]
+    is_few = (counts > 1) & (2 * counts < clusters) & ~np.isnan(fit.p)
+    if not is_few.any():
+        return []
+    somewhere = is_few.reshape(-1, is_few.shape[-1]).any(axis=0)
+    names = series([name for name, is_wanted in zip(fit.model.labels, somewhere) if is_wanted])
+    least, most = counts[is_few].min(), counts[is_few].max()
+    where = " in some groups" if fit.model.summary.by else ""
+    return [
+        f"Only {least if least == most else f'{least} to {most}'} clusters carry the effect of {names}{where}, so "
+        "the standard error is probably far too small: with two treated clusters, about a third of true nulls are "
+        "rejected at the 5% level. Use randomization inference, or more treated clusters."
+    ]
+
+
 def _method(fit: Fit) -> list[str]:
     notes, model, effect = [], fit.model, fit.model.study.effect
     if not model.intercept:
@@ -152,5 +178,5 @@ def _products(fit: Fit) -> list[str]:
         return []
     return [
         "Standardized slopes scale each product as a column of its own, so beside an interaction they cannot be "
-        "compared in size. For that, standardize the variables first, with scale()."
+        "compared in size. For that, standardize the variables with scale(), and read the estimates instead."
     ]

@@ -22,9 +22,12 @@ class Sandwich(NamedTuple):
     """Groups × basis × directions that lie in a single row or cluster, and whose variance no residual shows."""
     clusters: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    treated: np.ndarray | None = None
+    """Groups × responses × terms: how many clusters each predictor sets apart from the rest, or 0 if many."""
 
     def of_response(self, place: int) -> "Sandwich":
-        return self._replace(root=self.root[:, [place]])
+        treated = None if self.treated is None else self.treated[:, [place]]
+        return self._replace(root=self.root[:, [place]], treated=treated)
 
     def of_groups(self, groups: slice, basis: np.ndarray) -> "Sandwich":
         """`basis` has the places of the dimensions that the groups' own model has."""
@@ -33,6 +36,7 @@ class Sandwich(NamedTuple):
             df=self.df[groups],
             blind=self.blind[groups][:, basis],
             clusters=None if self.clusters is None else self.clusters[groups],
+            treated=None if self.treated is None else self.treated[groups][..., basis],
         )
 
 

@@ -2,14 +2,17 @@
 
 import itertools
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from comoment._design.coding import levels_present
+from comoment._design.formula.expressions import Expression, factor_of
 from comoment._design.formula.hypotheses import INTERCEPT, read_hypothesis
 from comoment._errors import ComomentError, listed
 from comoment._hypothesis import Basis, HypothesisTest, f_test
+from comoment._moments.layout import Cell
 from comoment._regression.fit import Fit
 from comoment._regression.wald import wald_f
 
@@ -30,7 +33,7 @@ def read_restrictions(fit: Fit, hypothesis: Any, value: Any = 0.0) -> tuple[np.n
     size = len(fit.model.labels)
     parts = list(hypothesis) if np.iterable(hypothesis) and not isinstance(hypothesis, str) else [hypothesis]
     if parts and all(isinstance(part, str) for part in parts):
-        matrix, values = map(np.concatenate, zip(*(_parsed(fit, part) for part in parts)))
+        matrix, values = _parsed(fit, parts)
         return matrix, values + _as_matrix(matrix, value, size)[1]
     return _as_matrix(hypothesis, value, size)
 
@@ -53,7 +56,14 @@ def _check_testable(fit: Fit, matrix: np.ndarray, values: np.ndarray) -> None:
     is_unitless = not values.any() and (np.count_nonzero(matrix, axis=1) <= 1).all()
     is_known = ~np.isnan(fit.coef) | (is_unitless & ~np.isnan(fit.std_coef))
     if unknown := [fit.model.labels[place] for place in np.flatnonzero(matrix.any(axis=0) & ~is_known)]:
-        raise ComomentError(f"{listed(unknown)} has no coefficient to test; the fit's notes say why.")
+        if not fit.model.summary.has_spreads and not np.isnan(fit.scaled_coef[matrix.any(axis=0)]).any():
+            raise ComomentError(
+                "This test depends on the variables' units: supply sds= (--sds). To test standardized slopes, "
+                "give every SD as 1."
+            )
+        raise ComomentError(
+            f"There is no coefficient to test for {listed(unknown)}; the fit's notes say why."
+        )
     if fit.clusters is not None and len(matrix) >= fit.clusters:
         raise ComomentError(
             f"{len(matrix)} restrictions cannot be tested jointly with {fit.clusters} clusters. Test fewer at once."
@@ -78,21 +88,41 @@ def _as_matrix(hypothesis: Any, value: Any, size: int) -> tuple[np.ndarray, np.n
     return matrix, values
 
 
-def _parsed(fit: Fit, text: str) -> tuple[np.ndarray, np.ndarray]:
+def _parsed(fit: Fit, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     model, summary = fit.model, fit.model.summary
     cells = [summary.layout.cells[column] for column in model.x]
     cells = [INTERCEPT, *cells] if model.has_constant_term else cells
     baselines = {name: levels[0] for name, levels in levels_present(summary).items() if levels}
-    weights, values, whole_terms = read_hypothesis(text, cells, baselines, ~np.isnan(fit.scaled_coef))
-    for named, term in itertools.product(whole_terms, model.terms):
-        if named < set(term) and frozenset(term) not in whole_terms:
-            name = ":".join(part for part in term if part in named)
+    formulas = {name: own for name, own in model.study.spec.recipes.items() if isinstance(own, Expression)}
+    booleans = [name for name, own in formulas.items() if own.is_boolean]
+    estimated = ~np.isnan(fit.scaled_coef)
+    found = [read_hypothesis(text, cells, baselines, estimated, booleans) for text in texts]
+    weights = np.concatenate([own.weights for own in found])
+    left_out = [cells[place] for place in np.flatnonzero(estimated & ~weights.any(axis=0))]
+    _check_marginal({term for own in found for term in own.whole}, left_out, formulas)
+    return weights, np.concatenate([own.values for own in found])
+
+
+def _check_marginal(
+    whole_terms: set[frozenset[str]], left_out: Sequence[Cell], formulas: Mapping[str, Expression]
+) -> None:
+    """Refuse a whole term whose meaning depends on a baseline, since it is in a product that the test leaves out."""
+
+    def sums_to_zero(name: str) -> bool:
+        options = formulas[factor_of(name)].category if factor_of(name) in formulas else None
+        return options is not None and options.sums_to_zero and name != factor_of(name)
+
+    products = dict.fromkeys(tuple(name for name, _ in cell) for cell in left_out if len(cell) > 1)
+    for term, named in itertools.product(products, whole_terms):
+        # Beside sum-coded categories, the coefficients are the effect averaged over their levels.
+        if named < set(term) and not all(map(sums_to_zero, set(term) - named)):
+            name = ":".join(factor_of(part) for part in term if part in named)
+            product = ":".join(map(factor_of, term))
             raise ComomentError(
-                f'"{name}" is also in "{":".join(term)}", so its coefficients are its effect only where the rest of '
-                f"that term is 0 or at its baseline. For its main effect use term_tests, or compare nested models "
-                f'with cm.compare. To test every effect of it at once, test "{name}, {":".join(term)}".'
+                f'"{name}" is also in "{product}", so its coefficients are its effect only where the rest of '
+                f"that term is 0 or at its baseline. For its main effect use term_tests (--anova). To test every "
+                f'effect of it at once, test "{name}, {product}"; for one coefficient, name its level in brackets.'
             )
-    return weights, values
 
 
 def spelled_combination(terms: list[str], row: np.ndarray) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,10 @@ class Restrictions(NamedTuple):
     weights: np.ndarray
     values: np.ndarray
     whole: tuple[frozenset[str], ...]
-    """The variables of each term with a category that was named without a level, as in "g" or "x:g"."""
+    """The variables of each term with a category that was named without a level, as in "g" or "x:g".
+
+    A boolean counts as one where it stands alone, and not in an equation.
+    """
 
 
 def read_hypothesis(
@@ -55,6 +58,7 @@ def read_hypothesis(
     cells: Sequence[Cell],
     baselines: Mapping[str, Level],
     estimated: Sequence[bool] | np.ndarray | None = None,
+    booleans: Collection[str] = (),
 ) -> Restrictions:
     """`cells` says what each coefficient multiplies, with `INTERCEPT` for the constant.
 
@@ -75,6 +79,11 @@ def read_hypothesis(
             f'"{shortened(text)}" is not a linear restriction on the terms {listed(known)}: {problem}. '
             'Write it as "a = b" or "2*a + b = 1".'
         ) from None
+    for equation in map(unbracketed, equations):
+        if isinstance(equation, Name) and not (term := names.without_levels(equation.text)).isdisjoint(
+            booleans
+        ):
+            names.whole.append(term)
     return Restrictions(rows[:, :-1], 0.0 - rows[:, -1], tuple(dict.fromkeys(names.whole)))
 
 
@@ -151,6 +160,12 @@ class _CoefficientNames:
         parts, end = found
         self._recognized[text[start:end]] = parts
         return Lexeme("backticked", text[start:end], start, end)
+
+    def without_levels(self, spelling: str) -> frozenset[str]:
+        """The variables of a recognized product, or none if it names any level, as "t[True]" does."""
+        parts = self._recognized.get(spelling, {})
+        has_level = "[True]" in spelling or any(level is not None for level in parts.values())
+        return frozenset(() if has_level else parts)
 
     def rows(self, spelling: str) -> np.ndarray:
         """A row for each coefficient that a recognized product stands for."""

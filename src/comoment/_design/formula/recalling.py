@@ -91,8 +91,8 @@ class _Recaller:
             )
         if self._summary.stated and not _is_enough(self._summary.stated, node.transform):
             raise ComomentError(
-                f'"{name}" needs n, the means and the SDs, and {self._known.label} lacks some. Supply them, or use '
-                "the plain variable: the fit has standardized slopes too."
+                f'"{name}" needs n, the means or the SDs, and {self._known.label} lacks some. Supply them, or use '
+                "the plain variable: the fit has standardized slopes too, and SDs of 1 make those its slopes."
             )
         alone = Layout({name: NUMBER}, ((name,),))
         argument = derived_summary(
