@@ -253,3 +253,28 @@ def test_a_question_without_an_answer_is_refused(cars, ask, message):
 def test_means_can_be_pickled_and_compared_later(cars):
     means = cm.regress(cars, UNBALANCED).means("cyl")
     assert str(pickle.loads(pickle.dumps(means)).pairs()) == str(means.pairs())
+
+
+def test_a_season_varies_freely_beside_a_trend():
+    rows = {"day": pd.date_range("2024-01-01", periods=61), "y": np.random.default_rng(0).random(61)}
+    fit = cm.regress(rows, "y ~ day + weekday(day)")
+    pairs = fit.means("weekday(day)").pairs("none")
+    assert pairs.labels[0] == "Monday - Tuesday"
+    assert_allclose([-pairs.estimate[:6], pairs.se[:6]], [fit.coef[2:], fit.se[2:]])
+
+
+def test_text_that_is_only_compared_needs_a_level(cars):
+    fit = cm.regress(cars.assign(g=cars.cyl.map("c{}".format)), 'mpg ~ I(g == "c4") + I(g == "c6") + C(am)')
+    with pytest.raises(cm.ComomentError, match='only functions of "g"'):
+        fit.means("am")
+    assert_allclose(fit.means("am", at={"g": "c6"}).estimate, fit.predict({"g": "c6", "am": [0, 1]}))
+
+
+def test_the_report_says_what_became_of_the_other_predictors(cars):
+    fit = cm.regress(cars, UNBALANCED)
+    assert str(fit.means("cyl")).splitlines()[2:5] == [
+        "At wt = 3.217 (its mean).",
+        "Averaged equally over the levels of am.",
+        "The model lets this effect vary with am, which by= or at= would show.",
+    ]
+    assert "vary with" not in str(fit.means("cyl", by="am"))

@@ -110,3 +110,17 @@ def test_what_cannot_be_tested_is_refused(cars):
     with pytest.raises(cm.ComomentError, match="penalized"):
         cm.regress(cars, "mpg ~ wt", ridge=0.1).term_tests()
     assert cm.regress(cars, "mpg ~ 1").term_tests().to_frame().empty
+
+
+@pytest.mark.parametrize("kind", [1, 2, 3])
+def test_an_aliased_column_changes_no_other_terms_robust_test(cars, kind):
+    formula = "mpg ~ factor(cyl) * factor(am) + wt"
+    found = cm.regress(cars.assign(one=1), f"{formula} + one", se="HC3").term_tests(kind)
+    assert_allclose(np.delete(found.f, 3), cm.regress(cars, formula, se="HC3").term_tests(kind).f)
+    assert (found.terms[3], found.df[3]) == ("one", 0)
+
+
+def test_a_robust_sequential_test_is_that_of_the_orthogonalized_term(cars):
+    rest = cm.regress(cars, "hp ~ wt").diagnostics().residuals
+    expected = cm.regress(cars.assign(rest=rest), "mpg ~ wt + rest", cluster="carb")
+    assert_allclose(cm.regress(cars, "mpg ~ wt + hp", cluster="carb").term_tests(1).p, expected.p[1:])

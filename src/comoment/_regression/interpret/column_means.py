@@ -59,6 +59,9 @@ def as_value(number: float, unit: str | None) -> Any:
 def _from_moments(
     summary: Moments, column: str, recipes: Mapping[str, Expression]
 ) -> tuple[float, str | None] | None:
+    if (column,) in summary.layout.spans:
+        mean = summary.sums.means_of(summary.layout.spans[(column,)]).item()
+        return mean, summary.layout.variables[column].unit
     for name, variable in summary.layout.variables.items():
         node = recipes[name].node if name in recipes else Read(name)
         is_rescaled = isinstance(node, Learn) and node.argument == Read(column) and _is_linear(node)

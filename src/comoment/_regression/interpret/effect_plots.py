@@ -30,6 +30,8 @@ def effect_panels(fit: Fit, request: Request, only_categories: bool) -> list[Pan
     wanted = list(axes.all.values()) if request.terms is None else axes.all_named(request.terms)
     if only_categories:
         wanted = [axis for axis in wanted if axis.levels]
+    if request.terms is None:
+        wanted = _without_repeats(axes, wanted)
     most = _MOST_PANELS if request.terms is None else _MOST_ASKED
     if len(wanted) > most:
         request.say(f"These are the first {most} of {len(wanted):,} predictors; terms= chooses others.")
@@ -40,6 +42,14 @@ def effect_panels(fit: Fit, request: Request, only_categories: bool) -> list[Pan
     if not fit.penalty:
         request.say(f"Bands and bars are {request.percent} intervals.")
     return [_panel(fit, axes, axis, means, request) for axis in wanted[:most]]
+
+
+def _without_repeats(axes: GridAxes, wanted: list[Axis]) -> list[Axis]:
+    """Two categories that interact need one panel, not one each way round."""
+    panels: dict[frozenset[str], Axis] = {}
+    for axis in wanted:
+        panels.setdefault(frozenset(own.name for own in (axis, *_partner(axes, axis))), axis)
+    return list(panels.values())
 
 
 def _partner(axes: GridAxes, axis: Axis) -> list[Axis]:

@@ -6,6 +6,7 @@ The whole grid is never built. A term is averaged over only what it depends on, 
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from comoment._design.coding import levels_present
 from comoment._design.encoding import numeric
 from comoment._design.formula.derivatives import slope
 from comoment._design.formula.expressions import Expression
-from comoment._design.formula.nodes import Read, computing
+from comoment._design.formula.nodes import Apply, Node, Read, columns_in, computing
 from comoment._design.formula.stored import StoredVariables
 from comoment._errors import ComomentError, listed
 from comoment._moments.layout import Cell, Term
@@ -51,39 +52,39 @@ class GridAxes:
         self.all: dict[str, Axis] = {}
         self.of_variable: dict[str, list[str]] = {}
         self._spellings: dict[str, str] = {}
-        variables = {
-            name: self.recipes[name].columns if name in self.recipes else (name,)
+        nodes = {
+            name: self.recipes[name].node if name in self.recipes else Read(name)
             for name in self.written.values()
         }
-        users = Counter(column for columns in variables.values() for column in columns)
-        for name, columns in variables.items():
-            levels, is_column = (
-                self._levels(name),
-                name not in self.recipes or isinstance(self.recipes[name].node, Read),
-            )
-            if levels is not None and all(users[column] == 1 for column in columns):
-                own = [Axis(columns[0] if is_column else name, levels, name)]
-            elif levels is not None and is_column:
-                own = [Axis(columns[0], self._before_renaming(name, levels))]
+        users = Counter(column for node in nodes.values() for column in columns_in(node))
+        for name, node in nodes.items():
+            levels, columns = self._levels(name), columns_in(node)
+            is_alone = all(users[column] == 1 for column in columns)
+            if levels is not None and (is_alone or _is_season(node)):
+                own = [Axis(node.column if isinstance(node, Read) else name, levels, name)]
+                self._spellings |= dict.fromkeys([name, *columns] if is_alone else [name], own[0].name)
+            elif levels is not None and isinstance(node, Read):
+                own = [Axis(node.column, self._before_renaming(name, levels))]
+                self._spellings[name] = node.column
             else:
                 own = [self.all.get(column, Axis(column, None)) for column in columns]
             self.all |= {axis.name: axis for axis in own}
             self.of_variable[name] = [axis.name for axis in own]
-            if own[0].levels is not None and (is_column or own[0].variable):
-                self._spellings |= dict.fromkeys([name, *columns], own[0].name)
         self._spellings |= {name: name for name in self.all}
+
+    @cached_property
+    def kinds(self) -> dict[str, Kind]:
+        """Of the columns, where that was recorded."""
+        origin = self.model.study.origin
+        reading = origin.reading if origin else self.model.summary.reading
+        return {name: column.kind for name, column in reading.columns.items()} if reading else {}
 
     def _levels(self, name: str) -> list[Any] | None:
         if name in self._present:
             return self._present[name]
-        if name in self.recipes:
-            is_boolean = self.recipes[name].is_boolean
-        else:
-            origin = self.model.study.origin
-            reading = origin.reading if origin else self.model.summary.reading
-            is_boolean = bool(
-                reading and name in reading.columns and reading.columns[name].kind is Kind.BOOLEAN
-            )
+        is_boolean = (
+            self.recipes[name].is_boolean if name in self.recipes else self.kinds.get(name) is Kind.BOOLEAN
+        )
         return [False, True] if is_boolean else None
 
     def _before_renaming(self, name: str, levels: list[Any]) -> list[Any]:
@@ -109,6 +110,11 @@ class GridAxes:
 
     def last_level(self, name: str) -> str:
         return str(self._present[name][-1])
+
+
+def _is_season(node: Node) -> bool:
+    """A part of a date that comes round again, and so varies freely beside a trend in that date."""
+    return isinstance(node, Apply) and node.function in ("quarter", "month", "day", "weekday", "hour")
 
 
 def _outside_brackets(text: str) -> list[str]:
@@ -150,6 +156,11 @@ class ReferenceGrid:
     def _values_of(self, name: str) -> list[Any]:
         if name not in self.values:
             levels = self._axes.all[name].levels
+            if levels is None and self._axes.kinds.get(name) in (Kind.TEXT, Kind.CATEGORY):
+                raise ComomentError(
+                    f'The model has only functions of "{name}", so its levels are not known. Choose one with at= '
+                    f"(--at {name}=LEVEL), or use {name} itself as a term."
+                )
             self.values[name] = [self._mean_of(name)] if levels is None else levels
         return self.values[name]
 

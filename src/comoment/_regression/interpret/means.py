@@ -139,4 +139,11 @@ def _facts(axes: GridAxes, plan: GridPlan, grid: ReferenceGrid, is_alone: bool) 
         else:
             held.append(f"each fit's mean of {name}")
     facts = [f"At {series(held)}."] if held else []
-    return [*facts, f"Averaged equally over the levels of {series(averaged)}."] if averaged else facts
+    if averaged:
+        facts.append(f"Averaged equally over the levels of {series(averaged)}.")
+    compared = {*plan.shown[: plan.compared], plan.slope_in}
+    crossed = [names for names in map(axes.of_term, axes.model.terms) if compared.intersection(names)]
+    hidden = [name for names in crossed for name in names if name not in compared and name not in plan.shown]
+    if hidden := [name for name in dict.fromkeys(hidden) if name not in plan.chosen]:
+        facts.append(f"The model lets this effect vary with {series(hidden)}, which by= or at= would show.")
+    return facts

@@ -38,5 +38,5 @@ def in_order(rows: SeenRows) -> Chart:
     assert chart.points is not None
     assert chart.weights is not None
     y = chart.points[1]
-    lines = [diagonal(x, 0.0), *trend(x, y, chart.weights, span=max(0.08, min(15 / len(x), 1)))]
+    lines = [diagonal(x, 0.0), *trend(x, y, chart.weights, span=max(0.1, min(30 / len(x), 1)))]
     return chart._replace(title="Residuals in order", x_label="Row", lines=lines, points=(x, y))

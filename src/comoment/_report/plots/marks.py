@@ -54,6 +54,7 @@ def scatter(chart: Chart) -> Panel:
             _legend(axes, handles)
         if chart.ticks:
             _label_categories(axes, chart.ticks)
+            axes.set_xlim(-0.5, len(chart.ticks) - 0.5)
         elif chart.lines[0].x.dtype.kind != "M":
             axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         _name(axes, chart.title, chart.x_label, chart.y_label)
