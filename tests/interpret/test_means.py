@@ -9,6 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import comoment as cm
+from comoment._design.formula import derivatives
+from comoment._design.formula.functions import FUNCTIONS
 
 UNBALANCED, EMPTY = "mpg ~ factor(cyl) * factor(am) + wt", "mpg ~ factor(cyl) * factor(gear)"
 TRANSFORMED = "Ozone ~ factor(Month) + log(Wind) + poly(Temp, 2)"
@@ -278,3 +280,8 @@ def test_the_report_says_what_became_of_the_other_predictors(cars):
         "The model lets this effect vary with am, which by= or at= would show.",
     ]
     assert "vary with" not in str(fit.means("cyl", by="am"))
+
+
+def test_every_function_of_a_formula_has_a_slope():
+    known = {*derivatives._PARTIALS, *derivatives._STEPS, "ifelse", "abs", "clip", "pmin", "pmax"}
+    assert {name for name, function in FUNCTIONS.items() if not function.is_logical} == known

@@ -21,6 +21,10 @@ from comoment._design.formula.transforms import Binning
 from comoment._design.formula.values import as_quantities
 from comoment._sources.base import Batch
 
+_STEPS = (
+    "sign", "floor", "ceil", "trunc", "round", "as.integer", "%/%",
+    "as.Date", "year", "quarter", "month", "day", "hour", "weekday",
+)  # fmt: skip
 # For each function, from its arguments' values, its slope in each of them.
 _PARTIALS: dict[str, Callable[..., tuple[Any, ...]]] = {
     "+": lambda a, b: (1, 1),
@@ -92,7 +96,7 @@ def _of_call(
         return _of_extreme(-1, (Apply("pmax", (Constant(False), x, least)), most), value, inner)
     if function in ("pmin", "pmax"):  # whose first argument is na.rm
         return _of_extreme(1 if function == "pmax" else -1, arguments[1:], value, inner)
-    if function not in _PARTIALS:  # it rounds, or takes a part of a date
+    if function in _STEPS:
         return 0.0
     partials = _PARTIALS[function](*map(value, arguments))
     # An argument that does not move adds nothing, even where its partial is undefined, as an exponent's may be.
