@@ -126,10 +126,8 @@ def _recipes(old: Moments, rows: RowInput, options: SummaryOptions) -> dict[str,
         terms = rows.terms(options.columns, "columns")
     _check_same("columns", _unordered(old.layout.terms), _unordered(terms))
     for name, variable in old.layout.variables.items():
-        is_column = name in rows.source.schema
-        if (
-            is_column and variable.levels is not None
-        ):  # It stays a category on a day when its labels are numbers.
+        # It stays a category on a day when its labels are numbers.
+        if name in rows.source.schema and variable.levels is not None:
             recipes.setdefault(name, as_category(name))
     return recipes
 

@@ -108,3 +108,12 @@ def test_quoted_figures_in_json_are_as_ambiguous_as_any(repeats, save, columns, 
     assert columns(path, ["x"], thousands=".")["x"][-1] == 1250
     with pytest.raises(ComomentError, match="thousands or decimals"):
         columns(path, ["x"])
+
+
+@pytest.mark.parametrize("extension", ["csv", "xlsx"])
+def test_a_footnote_with_a_year_is_no_row_in_a_sheet_either(extension, tmp_path, columns):
+    days = [f"2024-01-1{day}" for day in range(8)]
+    table = {"day": [*days, "Source: census"], "x": [*range(8), 2020], "y": [*range(8), None]}
+    path = tmp_path / f"data.{extension}"
+    (pl.DataFrame.write_csv if extension == "csv" else pl.DataFrame.write_excel)(pl.DataFrame(table), path)
+    assert columns(path)["x"] == list(range(8))

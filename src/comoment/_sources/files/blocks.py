@@ -186,9 +186,8 @@ def parsed(blocks: Iterator[bytes], parse: Callable[[bytes], Parsed]) -> Iterato
     del first
     try:
         while queue:
-            queue += [
-                (block, pool.submit(parse, block)) for block in islice(blocks, workers + 1 - len(queue))
-            ]
+            for block in islice(blocks, workers + 1 - len(queue)):
+                queue.append((block, pool.submit(parse, block)))
             block, future = queue.popleft()
             yield block, future.result()
     finally:

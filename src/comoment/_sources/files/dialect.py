@@ -45,12 +45,8 @@ class Dialect:
 
     def _words(self, line: str) -> list[str]:
         comment = _COMMENT.match(line)
-        if (
-            self.cuts
-            and not comment
-            and line.strip()
-            and all(line[cut : cut + 1] in " " for cut in self.cuts)
-        ):
+        is_aligned = self.cuts and line.strip() and all(line[cut : cut + 1] in ("", " ") for cut in self.cuts)
+        if is_aligned and not comment:
             return [line[start:end].strip() for start, end in pairwise((0, *self.cuts, None))]
         words = [quoted or bare for quoted, bare in _WORD.findall(line)] or [""]
         if "(" in line:

@@ -62,9 +62,8 @@ class Sheet(GridTable):
         if typed is not None and typed.dtype.is_float() and not 1e7 < (typed[0] or 0) < 1e8:
             return Style(Kind.NUMBER, ".")
         style = super().inferred(name)
-        if style.kind is Kind.NUMBER and not self._is_doubtful(
-            self._sheet.rough_text(self.layout.columns[name])
-        ):
+        column = self.layout.columns[name]
+        if style.kind is Kind.NUMBER and not self._is_doubtful(self._sheet.rough_text(column)):
             return replace(style, form=".")
         return style
 
@@ -118,6 +117,7 @@ class Sheet(GridTable):
                 odd |= self._sheet.rough_text(0).str.contains(r"^\W|:\s*$").fill_null(False).to_numpy()
             odd[1:] |= odd[:-1]  # The rows that follow tell what an odd one is.
             odd[2:] |= odd[:-2]
+            odd[-1] = True  # A footnote may have a year under a column of numbers.
         odd[:start] = False
         shown = np.flatnonzero(odd).tolist()
         self._sorter = self.sorter()

@@ -1,6 +1,5 @@
 """Open a file with the reader of its format. Only that reader's library is loaded."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -42,11 +41,6 @@ def opened(file: Input, options: ReadOptions) -> Opened:
     from comoment._sources.files.statistical import StatisticalFile
 
     return StatisticalFile(file, options, format)
-
-
-def names_in(table: Opened) -> Collection[str]:
-    """A file's columns, in order."""
-    return table.names if isinstance(table, TextTable) else table.schema
 
 
 def _numbered_table(reader: "type[Delimited | Sheet]", file: Input, options: ReadOptions) -> TextTable:

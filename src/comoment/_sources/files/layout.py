@@ -226,7 +226,8 @@ def _fits(row: Row, body: Body, row_labels: bool, *, adjacent: bool) -> bool:
 
 
 def _is_complete(row: Row, body: Body) -> bool:
-    return len(filled(row)) >= len(body.used) - (len(body.used) > 3)
+    may_lack = 1 if len(body.used) > 3 else 0
+    return len(filled(row)) >= len(body.used) - may_lack
 
 
 def _has_years_in_order(row: Row, body: Body) -> bool:
@@ -263,9 +264,8 @@ def _is_scale(cells: list[str]) -> bool:
 
 def _is_units(row: Row) -> bool:
     cells = filled(row)
-    return bool(cells) and 2 * sum(
-        len(cell) < 13 and bool(re.fullmatch(_UNIT, cell)) for cell in cells
-    ) >= len(cells)
+    units = [cell for cell in cells if len(cell) < 13 and re.fullmatch(_UNIT, cell)]
+    return bool(cells) and 2 * len(units) >= len(cells)
 
 
 def _reads_as_names(row: Row) -> bool:

@@ -25,10 +25,10 @@ def option(name: str, value: object = None) -> str:
     return f'{name}="{word}" ({flag} {word if word.replace(".", "").isalnum() else repr(word)})'
 
 
-def missing_markers(given: Iterable[str]) -> tuple[str, ...]:
+def missing_markers(texts: Iterable[str]) -> tuple[str, ...]:
     """The markers, where one value may list several, as in -200,-999."""
     markers = []
-    for text in given:
+    for text in texts:
         if re.fullmatch(r"[-+]?[0-9]+,[0-9]+", text):
             raise ComomentError(
                 f'{option("na")} "{text}" could be one number or two. Give each code separately, '

@@ -41,8 +41,8 @@ _WRITERS_OWN = r"(?:^|[/\\])_[^=/\\]*[/\\]"  # a folder such as _temporary, but 
 def expand_paths(paths: PathLike | Iterable[PathLike]) -> list[str]:
     """The files that paths and globs name, each once. A glob's matches are sorted."""
     found: dict[object, str] = {}
-    for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        for path in _matches(os.fspath(given)):
+    for written in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        for path in _matches(os.fspath(written)):
             found.setdefault(_identity(path), path)
     if not found:
         raise ComomentError("The list of files is empty. Give at least one path.")
@@ -57,8 +57,8 @@ def _identity(path: str) -> object:
     return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
 
 
-def _matches(given: str) -> list[str]:
-    path = given if os.path.exists(given) else os.path.expanduser(given)
+def _matches(written: str) -> list[str]:
+    path = written if os.path.exists(written) else os.path.expanduser(written)
     if path == STANDARD_INPUT or (os.path.exists(path) and not os.path.isdir(path)):
         return [path]
     if os.path.isdir(path):
@@ -75,13 +75,13 @@ def _matches(given: str) -> list[str]:
         if matches:
             return matches
     if "*" in path or "?" in path:
-        raise ComomentError(f'No file matches "{given}". Check the pattern and the working folder.')
+        raise ComomentError(f'No file matches "{written}". Check the pattern and the working folder.')
     import difflib
 
     folder, name = os.path.split(path)
     nearest = difflib.get_close_matches(name, glob.glob("*", root_dir=folder or None))
     hint = f"The nearest: {listed(nearest)}." if nearest else "Check the path and the working folder."
-    raise ComomentError(f'There is no file "{given}". {hint}')
+    raise ComomentError(f'There is no file "{written}". {hint}')
 
 
 def _parquet_parts(folder: str) -> list[str]:

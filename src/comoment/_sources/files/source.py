@@ -13,7 +13,7 @@ from comoment._reading import ColumnReading, Kind, Reading
 from comoment._sources import forks
 from comoment._sources.base import Batch, Schema, Source
 from comoment._sources.batches import length
-from comoment._sources.files.formats import Opened, names_in, opened
+from comoment._sources.files.formats import Opened, opened
 from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.partitions import partitions_of
 from comoment._sources.files.paths import Input, is_pipe
@@ -53,8 +53,8 @@ class FileSource(Source):
         self._first_path, self._first = self._first_with_columns()
         if isinstance(self._first, TextTable):
             self._declared += self._first.declared_missing
-        self._partitions = partitions_of(self.paths, names_in(self._first))
-        names = dict.fromkeys([*names_in(self._first), *self._partitions])
+        self._partitions = partitions_of(self.paths, self._first.names)
+        names = dict.fromkeys([*self._first.names, *self._partitions])
         self.verbatim = expand(options.text, names, self._first.label) if options.text else ()
         self._numbers = expand(options.numbers, names, self._first.label) if options.numbers else ()
         others = f" and {counted(len(paths) - 1, 'other file')}" if len(paths) > 1 else ""
@@ -77,9 +77,8 @@ class FileSource(Source):
         if not isinstance(self._first, TextTable):
             return self._stated_by_typed_files(self._first, name)
         # Like labels, periods such as 2020Q1 are analysed only by name.
-        is_period = (
-            self.schema[name] is Kind.TIME and self._style(name).respelled and not self._style(name).whole
-        )
+        style = self._style(name)
+        is_period = style.respelled and not style.whole
         return Kind.TEXT if is_period else self.schema[name]
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Batch]:
@@ -91,9 +90,8 @@ class FileSource(Source):
         codes: dict[str, FarCodes] = defaultdict(FarCodes)
         figures = [name for name in names if name not in labels and self.stated_kind(name) is Kind.NUMBER]
         # A typed file is read as fast as it could be searched, so only the start of each batch is.
-        most_watched = (
-            None if isinstance(self._first, TextTable) else _WATCHED_CELLS // max(len(figures), 1) + 1
-        )
+        is_typed = not isinstance(self._first, TextTable)
+        most_watched = _WATCHED_CELLS // max(len(figures), 1) + 1 if is_typed else None
         is_partitioned = not self._partitions.keys().isdisjoint(names)
         for batch in (self._partitioned_batches if is_partitioned else self._batches)(names, labels):
             for name in figures:
@@ -149,12 +147,8 @@ class FileSource(Source):
         for at, path in enumerate(self.paths):
             table = self._opened(path)
             yield from self._batches_of(table, names, labels)
-            if (
-                len(self.paths) - at > 2
-                and self.rereadable
-                and isinstance(table, TextTable)
-                and table.can_be_joined()
-            ):
+            has_several_more = self.rereadable and len(self.paths) - at > 2
+            if has_several_more and isinstance(table, TextTable) and table.can_be_joined():
                 yield from self._batches_like(table, self.paths[at + 1 :], names, labels)
                 return
 
@@ -192,12 +186,12 @@ class FileSource(Source):
         kind = first.stated_kind(name)
         if kind is Kind.TEXT and len(self.paths) > 1 and first.is_empty(name):
             for table in map(self._opened, self.paths):
-                if name in names_in(table) and not isinstance(table, TextTable) and not table.is_empty(name):
+                if name in table.names and not isinstance(table, TextTable) and not table.is_empty(name):
                     return table.stated_kind(name)
         return kind
 
     def _batches_of(self, table: Opened, names: Sequence[str], labels: Collection[str]) -> Iterator[Batch]:
-        if not names_in(table):
+        if not table.names:
             self._notes[f"{table.label} is empty."] = None
             return
         own = self._own_names(table, names)
@@ -233,7 +227,7 @@ class FileSource(Source):
             return Style(self._partitions[name].kind)
         has_rows = False
         for table in map(self._opened, self.paths):
-            if name in names_in(table):
+            if name in table.names:
                 if isinstance(table, TextTable):
                     style = self._own_style(table, name, name, Kind.NUMBER if name in self._numbers else None)
                 else:
@@ -296,7 +290,7 @@ class FileSource(Source):
 
     def _first_with_columns(self) -> tuple[str, Opened]:
         for path in self.paths:
-            if names_in(table := self._opened(path)):
+            if (table := self._opened(path)).names:
                 return path, table
         raise ComomentError(f"{self._input(self.paths[0]).label} is empty. Check the step that wrote it.")
 
@@ -308,9 +302,9 @@ class FileSource(Source):
         stamp = None if path in self._pipes else _stamp(path)
         if path in self._kept and self._kept[path][0] == stamp:
             return self._kept[path][1]
-        options = (
-            replace(self.options, na=(*self.options.na, *self._declared)) if self._declared else self.options
-        )
+        options = self.options
+        if self._declared:
+            options = replace(options, na=(*options.na, *self._declared))
         file = self._input(path)
         table = opened(file, options)
         packed = f" ({file.compression})" if file.compression else ""
@@ -321,17 +315,17 @@ class FileSource(Source):
 
     def _own_names(self, table: Opened, names: Collection[str]) -> dict[str, str]:
         """What a file calls these columns, allowing for case and spacing."""
-        present = set(names_in(table))
-        if _is_headerless(table) and _is_headerless(self._first) and present != set(names_in(self._first)):
+        present = set(table.names)
+        if _is_headerless(table) and _is_headerless(self._first) and present != set(self._first.names):
             raise ComomentError(
                 f"{table.label} has {counted(len(present), 'column')}, but {self._first.label} has "
-                f"{len(names_in(self._first))}, and without names they cannot be matched. Leave out the file."
+                f"{len(self._first.names)}, and without names they cannot be matched. Leave out the file."
             )
-        spellings = {} if present.issuperset(names) else {folded(name): name for name in names_in(table)}
+        spellings = {} if present.issuperset(names) else {folded(name): name for name in table.names}
         if absent := [name for name in names if name not in present and folded(name) not in spellings]:
             raise ComomentError(
                 f"{table.label} has no column {listed(absent)}, which {self._first.label} has. "
-                f"It has {listed(names_in(table), 20)}. Leave out the file or the column."
+                f"It has {listed(table.names, 20)}. Leave out the file or the column."
             )
         return {name: name if name in present else spellings[folded(name)] for name in names}
 

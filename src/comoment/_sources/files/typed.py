@@ -22,7 +22,7 @@ class TypedFile(TypedSource):
 
     def __init__(self, file: Input, options: ReadOptions, names: Sequence[str]) -> None:
         super().__init__(names)
-        self.label, self.paths = file.label, [file.path]
+        self.label, self.paths, self.names = file.label, [file.path], list(self.schema)
         self.verbatim = set()
         if options.text:  # which may also name a column of the file's folder
             columns = [*self.schema, *partitions_of([file.path], self.schema)]

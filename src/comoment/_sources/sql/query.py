@@ -42,10 +42,8 @@ class Query(TypedSource):
         self._stream: Generator[Batch, None, None] | None = None
         self._columns = self._asked(lambda reader: reader.describe())
         super().__init__([column.name for column in self._columns])
-        self._stated_kinds, self._width = (
-            {column.name: column.kind for column in self._columns},
-            len(self._columns),
-        )
+        self._stated_kinds = {column.name: column.kind for column in self._columns}
+        self._width = len(self._columns)
 
     def __repr__(self) -> str:
         return f"comoment.sql({masked(self._text, self._database.passwords)!r})"
