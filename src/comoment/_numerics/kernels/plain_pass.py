@@ -31,7 +31,7 @@ from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, I
 
 _ROW = f.BLOCK + f.ALIGN  # a cache line longer than a block, so that columns do not share cache sets
 _BAND = 96  # columns that stay in the second-level cache while the others pass by
-_EARLY = 16  # 64ths of a later block that staging fetches; the tiles fetch the rest
+_EARLY = 24  # 64ths of a later block that staging fetches; the tiles fetch the rest
 _WORTH_CLOSING_GAPS = 24  # columns; with fewer, moving rows costs more than multiplying zeros
 _GOLDEN_RATIO = 1.618033988749895
 # The rows of `notes`. RAW is the address of each column's values as given, and HAS_LOW says if they have low words.
@@ -206,6 +206,7 @@ def _stage(
 ) -> bool:
     """Centre and weight each column, and count its missing values. Return whether any staged value is NaN."""
     (start, count, length), size = rows, len(origins)
+    _, fetched_by_tiles = _share_of_tiles(size)
     runs, raw, transposed, any_nans = notes[_RUNS], notes[_RAW], 0, False
     for c in range(size - 1):
         t, stride = c + 1, columns[c, f.STRIDE]
@@ -235,8 +236,7 @@ def _stage(
             _find_values(columns, c, rows, _is_read_in_place(columns[c], rows), block, notes)
 
         values, mask = values_at(raw[t]), _mask_of(columns[c], rows)
-        # A single tile has time to fetch only two columns.
-        ahead = stream(plan, c, start + f.AHEAD, 0, _EARLY if c < 2 or size > WIDTH else 64)
+        ahead = stream(plan, c, start + f.AHEAD, 0, _EARLY if c < fetched_by_tiles else 64)
         has_nans = plain_stage.centre_column(values, origins[t], staged[0], length, staged[t], ahead)
         if has_nans or mask:
             marks = notes[_WEIGHTLESS], notes[_GAPS]
@@ -303,8 +303,7 @@ def _sweep(
 ) -> None:
     """Cover the lower triangle with tiles. The first of them share the fetching, two columns at a time."""
     size, out_stride = len(products), products.strides[0]
-    tall = TALL if size > 48 else 3
-    turn, tiles_per_pair = (0, _EARLY), max((size + 2) // (WIDTH * tall), 1)
+    tall, turn, (tiles_per_pair, _) = _tallest(size), (0, _EARLY), _share_of_tiles(size)
     for top in range(0, size, _BAND):
         bottom = min(top + _BAND, size)
         for j in range(0, bottom, WIDTH):
@@ -332,6 +331,21 @@ def _sweep(
                     plain_tiles.sum_two(*job)
                 else:
                     plain_tiles.sum_one(*job)
+
+
+@inlined
+def _tallest(size: int) -> int:
+    return TALL if size > 48 else 3
+
+
+@inlined
+def _share_of_tiles(size: int) -> tuple[int, int]:
+    """How many tiles fetch each two columns, so that all have a share, and how many columns they get through."""
+    tiles, pairs = 0, size // 2
+    for j in range(0, size, WIDTH):
+        tiles += 1 + (max(size - j - WIDTH, 0) + _tallest(size) - 1) // _tallest(size)
+    tiles_per_pair = max((tiles + pairs // 2) // pairs, 1)
+    return tiles_per_pair, 2 * (tiles // tiles_per_pair)
 
 
 @inlined

@@ -65,6 +65,9 @@ def centre_column(
     shift, nans, (address, step) = splat(origin), 0, ahead
     for r in range(0, length, 2 * LANES):
         prefetch(address)
+        # A busy processor drops requests, so those for the next block are made again.
+        for line in range(0, 2 * LANES, f.ALIGN):
+            prefetch(address_of(values) + 8 * (r + f.BLOCK + line))
         address += 2 * step
         first = (load(values, r) - shift) * load(multipliers, r)
         second = (load(values, r + LANES) - shift) * load(multipliers, r + LANES)
