@@ -12,7 +12,7 @@ from comoment._cca.fit import CanonicalFit
 from comoment._cca.options import CcaMethod
 from comoment._cca.pairs import SetFactors
 from comoment._cca.sets import TwoSets
-from comoment._design.groups import CannotAnalyse, Status, first_status, group_slices
+from comoment._design.groups import CannotAnalyse, Status, check_has_groups, first_status, group_slices
 from comoment._numerics.threads import in_order
 from comoment._result import frozen
 
@@ -70,6 +70,7 @@ class GroupFits:
 
 
 def fit_groups(sets: TwoSets, method: CcaMethod) -> GroupFits:
+    check_has_groups(sets.summary)
     analyses, groups, sets = Analyses(sets, method), len(sets.summary.counts), sets.for_result()
     if method.is_plain:
         runs = group_slices(groups, len(sets.columns))

@@ -44,7 +44,7 @@ class Transformer:
     def _variates(self, names: str, terms: tuple[Term, ...], data: Any, partial: Any) -> np.ndarray:
         """Rows × the pairs of each of the sets that are named."""
         confounds = self._sets.z_terms
-        project = functools.partial(self._projected, self._projection(names))
+        project = functools.partial(self._projected, self._projection(names), len(names))
         if partial is None:
             if confounds and isinstance(data, np.ndarray) and data.shape[1:] in ((len(terms),), ()):
                 raise ComomentError(
@@ -79,12 +79,14 @@ class Transformer:
             weights = Twofold.side_by_side([weights, Twofold.of(unseen[..., None].astype(float))])
         return Projection(range(width), weights)
 
-    def _projected(self, projection: Projection, terms: tuple[Term, ...], data: Any) -> np.ndarray:
+    def _projected(
+        self, projection: Projection, sides: int, terms: tuple[Term, ...], data: Any
+    ) -> np.ndarray:
         study = self._sets.study
         found = np.array([len(fit.correlations) if fit else 0 for fit in self._fits])
         # From a sum of squares of 1 to a variance of 1.
         scales = np.where(np.arange(self._pairs)[:, None] < found, np.sqrt(study.summary.divisors()), np.nan)
-        scales = np.tile(scales, ((projection.weights.shape[2] - bool(study.summary.by)) // self._pairs, 1))
+        scales = np.tile(scales, (sides, 1))
 
         def finish(rows: Projected) -> np.ndarray:
             variates = rows.values[: len(scales)] * rows.runs.each_row(scales)

@@ -116,7 +116,8 @@ class Absorption:
         total = concluded(self.total.result().arranged(self.layout), source, self.spec, levels)
         pooled = self.within.result().arranged(self.layout)
         within = dataclasses.replace(total, sums=with_comoments(total.sums, pooled.sums))
-        return within, FixedEffect(levels, total, coarser_keys(levels, self.spec.groups)[1])
+        (name,) = self.spec.effects
+        return within, FixedEffect(name, levels, total, coarser_keys(levels, self.spec.groups)[1])
 
 
 def level_columns(spec: Spec) -> tuple[str, ...]:

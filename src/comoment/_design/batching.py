@@ -96,7 +96,7 @@ def over_batches(
     An empty source gives one empty batch.
     """
     names = spec.columns
-    with_folds = Dealer(spec, spec.folding) if spec.folding else dict
+    with_folds = Dealer(spec, spec.folding, source.partition) if spec.folding else dict
     if isinstance(source, TableSource):  # A small call should not pay for the machinery below.
         table = source.batch(names)
         if length(table) < 2 * size.least and length(table) <= size.most:

@@ -8,7 +8,7 @@ import numpy as np
 
 from comoment._design.study import Study
 from comoment._errors import ComomentError, listed
-from comoment._moments.layout import Cell, Layout, Level, Term
+from comoment._moments.layout import Cell, Layout, Level, Term, ordered
 from comoment._moments.summary import Moments
 
 if TYPE_CHECKING:
@@ -64,7 +64,8 @@ def used_by_group(
         summary.sums.has_values() & indicators, axis=0, return_inverse=True
     )
     own = [_treatment_columns(layout, _levels_in(layout, has), terms, reductions) for has in patterns]
-    return np.array([np.isin(x, columns) for columns in own], bool).reshape(-1, len(x))[pattern_of_group]
+    used = np.array([np.isin(x, columns) for columns in own], bool).reshape(len(own), len(x))
+    return used[pattern_of_group]
 
 
 def _categories_in(layout: Layout) -> set[str]:
@@ -147,6 +148,13 @@ def _check_levels(name: str, options: "CategoryOptions", summary: Moments, prese
     seen = summary.layout.variables[name].levels or ()
     if options.baseline is not None and str(options.baseline) not in map(str, seen):
         raise ComomentError(f"The baseline of {name} is not in the data. Choose from {listed(seen)}.")
+    if options.baseline_may_be_place:
+        by_place = dict(enumerate(ordered(seen, options.new_names or options.order), 1))
+        if str(in_r := by_place.get(options.baseline, options.baseline)) != str(options.baseline):  # type: ignore[arg-type]
+            raise ComomentError(
+                f'The baseline of {name} could be the level "{options.baseline}" or, as in R, the level in that place, '
+                f'which is "{in_r}". Put the level that you mean in quotes.'
+            )
     order = list(map(str, options.new_names or options.order))
     unlisted = [level for level in present if str(level) not in order] if order else []
     if unlisted and (unknown := [level for level in order if level not in map(str, seen)]):

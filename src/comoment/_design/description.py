@@ -92,7 +92,7 @@ def describe_rows(source: Source, spec: Spec, every_column: bool) -> Description
     def work(rows: Selection) -> list[Moments]:
         joint = summarize_rows(spec, spec.groups, source.label, rows)
         if joint.n_dropped or spec.groups:
-            keyed = rows._replace(lacking={}, keyless=0)
+            keyed = rows.without_drops()
             return [joint, *[summarize_rows(own, (), source.label, keyed) for own in alone]]
         return [joint, *[joint.only([term]) for term in spec.terms]]
 

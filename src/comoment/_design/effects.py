@@ -21,14 +21,11 @@ from comoment._numerics.twofold import Twofold
 class FixedEffect:
     """A level belongs to one group. Levels are in the order of their groups."""
 
+    name: str
     levels: Levels
     total: Moments
     """The summary of each group, which includes what its levels explain."""
     group_of_level: np.ndarray
-
-    @property
-    def name(self) -> str:
-        return self.levels.by[-1]
 
     @cached_property
     def level_counts(self) -> np.ndarray:
@@ -57,20 +54,24 @@ class FixedEffect:
         return centres
 
     def changed(self, change: Callable[[Moments], Moments]) -> "FixedEffect":
-        return FixedEffect(self.levels.changed(change, self.total), change(self.total), self.group_of_level)
+        return dataclasses.replace(
+            self, levels=self.levels.changed(change, self.total), total=change(self.total)
+        )
 
     def of_group(self, place: int) -> "FixedEffect":
         own = slice(*np.searchsorted(self.group_of_level, [place, place + 1]))
         levels = self.levels.of_levels(own)
-        if len(levels.by) > len(self.total.by):
+        if len(levels.by) > 1:
             keys = tuple(key_part(levels.by, levels.keys, self.name))
             levels = dataclasses.replace(levels, by=(self.name,), keys=keys)
-        return FixedEffect(levels, self.total.of_group(place), np.zeros(len(levels.keys), np.int64))
+        return FixedEffect(
+            self.name, levels, self.total.of_group(place), np.zeros(len(levels.keys), np.int64)
+        )
 
 
-def absorb(levels: Moments, groups: Sequence[str]) -> tuple[Moments, FixedEffect]:
+def absorb(levels: Moments, name: str, groups: Sequence[str]) -> tuple[Moments, FixedEffect]:
     """The summary of what varies within levels, for each group."""
     keys, group_of_level = coarser_keys(levels, groups)
     total = levels.combined(groups, keys, group_of_level)
     within = levels.combined(groups, keys, group_of_level, between=False)
-    return within, FixedEffect(Levels.of(levels), total, group_of_level)
+    return within, FixedEffect(name, Levels.of(levels), total, group_of_level)

@@ -57,10 +57,13 @@ class Dealer:
 
     A row's fold follows from its position among the rows of its group that the filter keeps. So a group, or the
     filtered rows, get the folds that they would get as a table of their own. With clusters, it is its cluster's.
+
+    A partition cannot know how many rows come before it, so it counts from its own number. Otherwise a group
+    with one row in each partition would have them all in one fold.
     """
 
-    def __init__(self, spec: Spec, folding: Folding) -> None:
-        self._spec, self._folding = spec, folding
+    def __init__(self, spec: Spec, folding: Folding, first_position: int) -> None:
+        self._spec, self._folding, self._first_position = spec, folding, first_position
         self._dealt: Counter[tuple[str, ...]] = Counter()
 
     def __call__(self, table: Batch) -> Batch:
@@ -68,7 +71,7 @@ class Dealer:
         if self._folding.of_clusters is not None:
             return table | {spec.fold_key: self._by_cluster(table, self._folding.of_clusters)}
         if not (spec.groups or spec.where):
-            positions = np.arange(self._dealt[()], self._dealt[()] + rows)
+            positions = self._first_position + self._dealt[()] + np.arange(rows)
             self._dealt[()] += rows
             return table | {spec.fold_key: folds_at(positions, self._folding)}
         codes = np.zeros(rows, np.int32)
@@ -80,7 +83,8 @@ class Dealer:
         codes, earlier = codes[wanted], np.array([self._dealt[key] for key in keys], np.int64)
         self._dealt.update(dict(zip(keys, np.bincount(codes, minlength=len(keys)).tolist())))
         folds = np.zeros(rows, np.int32)
-        folds[wanted] = folds_at(earlier[codes] + positions_within(codes), self._folding)
+        positions = self._first_position + earlier[codes] + positions_within(codes)
+        folds[wanted] = folds_at(positions, self._folding)
         return table | {spec.fold_key: folds}
 
     def _by_cluster(self, table: Batch, dealt: Mapping[tuple[str, ...], int]) -> np.ndarray:

@@ -7,7 +7,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from comoment._errors import ComomentError
+from comoment._errors import ComomentError, listed
+from comoment._moments.keys import spelled
 from comoment._moments.summary import Moments
 from comoment._result import Result
 
@@ -47,6 +48,24 @@ def status_notes(statuses: Sequence[str], of: str = "groups") -> list[str]:
         f"{status} ({count:,})" for status, count in Counter(statuses).items() if status != Status.OK.value
     ]
     return [f"Some {of} have a status to check: {', '.join(faults)}."] if faults else []
+
+
+def check_has_groups(summary: Moments) -> None:
+    if not summary.keys:
+        columns = listed([name for name in summary.by if name.isprintable()])
+        condition = f" where {summary.where}" if summary.where else ""
+        parts = [f"There are no groups of {columns}, since there are no rows{condition} to put in them."]
+        raise ComomentError(" ".join(filter(None, [*parts, summary.why_dropped(), *summary.notes])))
+
+
+def vanished_notes(summary: Moments) -> list[str]:
+    """A group is known from its rows that have every key, so one without any would go unnoticed."""
+    if not (summary.by and summary.keyless_by_group):
+        return []
+    vanished = sorted(summary.keyless_by_group.keys() - set(map(spelled, summary.keys)))
+    if not vanished:
+        return []
+    return [f"Left out, since all their rows were dropped: the groups {listed(map(', '.join, vanished))}."]
 
 
 class Keys(list[Hashable]):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from comoment._design.coding import levels_present
+from comoment._design.groups import vanished_notes
 from comoment._design.spec import Spec
 from comoment._design.study import Study
 from comoment._errors import counted
@@ -21,7 +22,9 @@ def data_notes(study: Study, terms: Sequence[Term]) -> list[str]:
     """What a reader must know of the rows and units behind an analysis of some terms."""
     summary, used = study.summary, {name for term in terms for name in term}
     notes = [*study.notes, *summary.notes, *_missing_elsewhere(summary, study.spec.with_terms(*terms))]
-    notes += getattr(study.spec.where, "notes", list)()
+    notes += vanished_notes(summary)
+    if study.spec.where:
+        notes += study.spec.where.notes()
     variables = {name: variable for name, variable in summary.layout.variables.items() if name in used}
     notes += [
         f"{name} is measured in {variable.unit}." for name, variable in variables.items() if variable.unit

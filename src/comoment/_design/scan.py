@@ -17,6 +17,7 @@ from comoment._design.encoding import encode, group_codes, numeric
 from comoment._design.spec import Spec
 from comoment._errors import ComomentError
 from comoment._moments.accumulate import BadValue, Encoded, in_parts, summarize
+from comoment._moments.keys import spelled
 from comoment._moments.labels import with_spelling_notes
 from comoment._moments.limits import check_groups, group_bytes, may_be_refused
 from comoment._moments.merging import Keyed, merged
@@ -46,11 +47,17 @@ class Selection(NamedTuple):
     """How many rows were dropped for want of each key."""
     keyless: int = 0
     """How many were dropped for want of any."""
+    keyless_by_group: Mapping[tuple[str, ...], int] = {}
+    """Those of them that have a group, by its key as text."""
 
     def taking(self, rows: np.ndarray) -> "Selection":
         """The rows at some of its positions."""
         batch = {name: series.rows_at(column, rows) for name, column in self.batch.items()}
         return self._replace(batch=batch, places=rows if self.places is None else self.places[rows])
+
+    def without_drops(self) -> "Selection":
+        """For a second summary of the same batch, which must not count its dropped rows again."""
+        return Selection(self.batch, self.start, self.size, self.places)
 
     def rows_of(self, whole: np.ndarray) -> np.ndarray:
         """The same rows of an array that has all the source's, such as a block of its columns."""
@@ -71,8 +78,21 @@ def select(spec: Spec, batch: Batch, start: int) -> Selection:
     absences = {name: series.absent(rows.batch[name]) for name in spec.keys}
     if lacking := {name: int(absent.sum()) for name, absent in absences.items() if absent.any()}:
         keyless = np.logical_or.reduce(list(absences.values()))
-        rows = rows.taking(np.flatnonzero(~keyless))._replace(lacking=lacking, keyless=int(keyless.sum()))
+        by_group = _count_by_group(spec, rows.batch, keyless) if lacking.keys() - spec.groups else {}
+        rows = rows.taking(np.flatnonzero(~keyless))
+        return rows._replace(lacking=lacking, keyless=int(keyless.sum()), keyless_by_group=by_group)
     return rows
+
+
+def _count_by_group(spec: Spec, batch: Batch, wanted: np.ndarray) -> dict[tuple[str, ...], int]:
+    if not spec.groups:
+        return {}
+    rows = np.flatnonzero(wanted)
+    _, codes, keys = group_codes(
+        {name: series.rows_at(batch[name], rows) for name in spec.groups}, spec.groups
+    )
+    counts = np.bincount(codes[codes >= 0], minlength=len(keys)).tolist()
+    return {spelled(key): count for key, count in zip(keys, counts) if count}
 
 
 def scan(
@@ -127,7 +147,7 @@ def _jobs(
     first, *others = in_parts(_encoded(spec, by, rows))
     if not others:
         return _summarized(spec, label, rows, first)
-    counted = rows._replace(lacking={}, keyless=0)
+    counted = rows.without_drops()
     jobs = [(rows, first), *((counted, part) for part in others)]
     return [functools.partial(_summarized, spec, label, *job) for job in jobs]
 
@@ -155,7 +175,9 @@ def _summarized(spec: Spec, label: str, rows: Selection, encoded: Encoded, exact
     if not rows.keyless:
         return summary
     missing = {**summary.missing, **rows.lacking}
-    return dataclasses.replace(summary, missing=missing, keyless=rows.keyless)
+    return dataclasses.replace(
+        summary, missing=missing, keyless=rows.keyless, keyless_by_group=rows.keyless_by_group
+    )
 
 
 def infinite(place: str, name: str) -> ComomentError:

@@ -42,6 +42,9 @@ class Filter(Protocol):
 
     def __call__(self, batch: Batch) -> np.ndarray: ...
 
+    def notes(self) -> list[str]:
+        """What the rows so far have shown of the condition itself."""
+
 
 class Folding(NamedTuple):
     """How rows are dealt into folds, for cross-validation."""

@@ -70,7 +70,11 @@ class Stack:
         missing = {name: count for name, count in frame.missing.items() if name != VALUE}
         precision = np.append(study.summary.precision[:-1], 0.0)
         summary = dataclasses.replace(
-            study.summary, missing=missing, keyless=frame.keyless, precision=precision
+            study.summary,
+            missing=missing,
+            keyless=frame.keyless,
+            keyless_by_group=frame.keyless_by_group,
+            precision=precision,
         )
         return Stack(dataclasses.replace(study, summary=summary), responses, facts)
 
@@ -97,7 +101,7 @@ class Stack:
             levels = effect.levels.of_levels(span)
             levels = dataclasses.replace(levels, by=levels.by[1:], keys=_own_keys(levels.by, levels.keys))
             effect = FixedEffect(
-                levels, self._own(effect.total, place), effect.group_of_level[span] - own.start
+                effect.name, levels, self._own(effect.total, place), effect.group_of_level[span] - own.start
             )
         return dataclasses.replace(
             study,
@@ -128,6 +132,7 @@ class Stack:
             by=stacked.by[1:],
             keys=_own_keys(stacked.by, summary.keys),
             keyless=whole.keyless,
+            keyless_by_group=whole.keyless_by_group,
         )
 
 

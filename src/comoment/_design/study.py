@@ -157,6 +157,9 @@ class _InGroup:
     def labels(self) -> tuple[str, ...]:
         return self.groups + (self.where.labels if self.where else ())
 
+    def notes(self) -> list[str]:
+        return self.where.notes() if self.where else []
+
     def __call__(self, batch: Batch) -> np.ndarray:
         _, codes, keys = group_codes(batch, self.groups)
         matches = np.array([*(spelled(key) == spelled(self.key) for key in keys), False])
@@ -220,7 +223,10 @@ def study_summary(kept: Moments, spec: Spec) -> Study:
     cells = kept if spec.folding or has_clusters else None
     if not spec.effects:
         return Study(regrouped(kept, spec.groups), spec, cells=cells)
-    within, effect = absorb(regrouped(kept, tuple(dict.fromkeys(spec.groups + spec.effects))), spec.groups)
+    (name,) = spec.effects
+    within, effect = absorb(
+        regrouped(kept, tuple(dict.fromkeys(spec.groups + spec.effects))), name, spec.groups
+    )
     return Study(within, spec, effect=effect, cells=cells)
 
 

@@ -57,6 +57,7 @@ class RunningTotal:
         self.index = KeyIndex()
         self.index.numbered(first.keys)
         self.missing, self.keyless = Counter(first.missing), first.keyless
+        self.keyless_by_group = Counter(first.keyless_by_group)
         self.precision, self.notes = first.precision, dict.fromkeys(first.notes)
         self.inputs: tuple[Entry, ...] = entries_of(first) if needs_ledger else ()
         self.conditions, self.reading = {first.where: None}, first.reading
@@ -83,6 +84,7 @@ class RunningTotal:
         self.precision = np.maximum(self.precision, part.precision)
         self.missing.update(part.missing)
         self.keyless += part.keyless
+        self.keyless_by_group.update(part.keyless_by_group)
         self.conditions[part.where] = None
         if part.reading:
             self.reading = self.reading.followed_by(part.reading) if self.reading else part.reading
@@ -134,6 +136,7 @@ class RunningTotal:
             precision=self.precision,
             missing=dict(self.missing),
             keyless=self.keyless,
+            keyless_by_group=dict(self.keyless_by_group),
             notes=with_spelling_notes(notes, self.summary.layout, self.summary.by, keys),
             inputs=self.inputs,
             reading=self.reading,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from comoment._errors import ComomentError, counted, listed
-from comoment._moments.keys import key_part, places_in
+from comoment._moments.keys import key_part, places_in, spelled
 from comoment._moments.layout import Layout, Term
 from comoment._moments.ledger import Entry
 from comoment._moments.weights import UNWEIGHTED, Weights
@@ -59,6 +59,8 @@ class Moments(Result):
     """The condition that its rows met."""
     reading: Reading | None = None
     """How its rows were read, so that more can be read in the same way."""
+    keyless_by_group: Mapping[tuple[str, ...], int] = dataclasses.field(default_factory=dict)
+    """The `keyless` rows that lack only a cluster, a level or a stratum, by their group's key as text."""
 
     _exported = ("n", "n_dropped", "missing", "names", "mean", "sd", "notes")
 
@@ -205,14 +207,17 @@ class Moments(Result):
         return self.of_group(self.place_of(key))
 
     def of_group(self, place: int) -> "Moments":
-        return dataclasses.replace(self.of_groups(slice(place, place + 1)), by=(), keys=())
+        keyless = self.keyless_by_group.get(spelled(self.keys[place]), 0) if self.keyless_by_group else 0
+        return dataclasses.replace(self.of_groups(slice(place, place + 1)), by=(), keys=(), keyless=keyless)
 
     def of_groups(self, places: slice | np.ndarray) -> "Moments":
         keys = (
             self.keys[places] if isinstance(places, slice) else tuple(self.keys[at] for at in places.tolist())
         )
         sums = self.sums.of_groups(places)
-        return dataclasses.replace(self, sums=sums, keys=keys, keyless=0, missing={}, inputs=())
+        return dataclasses.replace(
+            self, sums=sums, keys=keys, keyless=0, keyless_by_group={}, missing={}, inputs=()
+        )
 
     __getitem__ = group
     __iter__ = None

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from comoment._design.groups import check_has_groups
 from comoment._design.spec import Folding
 from comoment._errors import ComomentError, counted
 from comoment._inference.options import CROSS_VALIDATED, read_penalty, read_seed, whole_number
@@ -143,6 +144,7 @@ def _check_rows(model: Model, penalized: bool) -> None:
     """A group with too few rows gets a status instead, and stops no other."""
     summary = model.summary
     if summary.by:
+        check_has_groups(summary)
         return
     means = int(model.study.effect.level_counts.sum()) if model.study.effect else int(model.intercept)
     coefficients = 2 if penalized else len(model.x) + means

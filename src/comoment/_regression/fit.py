@@ -107,13 +107,7 @@ class Fit(Variation):
 
     @property
     def _classical_sd(self) -> Figures:
-        if self.penalty:
-            return self.residual_sd * np.nan
-        return (
-            np.where(self.is_undetermined, np.nan, self.residual_sd)
-            if self.model.study.stats
-            else self.residual_sd
-        )
+        return self.residual_sd * np.nan if self.penalty else self.residual_sd
 
     @property
     def least_error(self) -> Figures:
@@ -203,7 +197,8 @@ class Fit(Variation):
     def standardized(self, figures: Figures) -> Figures:
         """Coefficients or their errors, from scaled units to those in which every variable has SD 1."""
         x_norms, y_norms = self.norms
-        return self._of_slopes(ratio(figures[..., self.model.slopes] * x_norms, y_norms[..., None]))
+        y_norms = np.sqrt(self.if_beyond_rounding(y_norms**2))
+        return self._of_slopes(figures[..., self.model.slopes] * x_norms / y_norms[..., None])
 
     @cached_property
     def std_coef(self) -> Figures:
@@ -227,7 +222,7 @@ class Fit(Variation):
     @cached_property
     def semipartial(self) -> Figures:
         """The correlation of the response with what the other predictors leave of each one."""
-        return ratio(self.unique, np.sqrt(self.tss)[..., None])
+        return self.unique / np.sqrt(self.if_beyond_rounding(self.tss))[..., None]
 
     @cached_property
     def partial(self) -> Figures:
@@ -263,9 +258,7 @@ class Fit(Variation):
     @property
     def held_out_r2(self) -> Figures:
         """With folds=, 1 less the sum of those squared errors over the total sum of squares. It may be negative."""
-        return np.where(
-            self.is_constant, np.nan, 1 - ratio(self._held_out_variance * self._total_weight, self.tss)
-        )
+        return 1 - self._held_out_variance * self._total_weight / self.if_beyond_rounding(self.tss)
 
     # How it was made
 

@@ -89,7 +89,9 @@ class Variation:
 
     @cached_property
     def residual_sd(self) -> Figures:
-        return np.sqrt(ratio(self.rss, self.df_resid))
+        """Every error and interval rests on it, so it is NaN where a printed table cannot determine it."""
+        sd = np.sqrt(ratio(self.rss, self.df_resid))
+        return np.where(self.is_undetermined, np.nan, sd) if self.model.study.stats else sd
 
     @cached_property
     def is_perfect(self) -> Figures:
@@ -99,7 +101,14 @@ class Variation:
     @property
     def is_constant(self) -> Figures:
         """Whether it could explain the response itself."""
-        return self.is_perfect & (np.sqrt(self.tss) <= self.model.by_fit(self.estimates.rounding))
+        return self._is_only_rounding(self.tss)
+
+    def _is_only_rounding(self, squares: Figures) -> Figures:
+        return self.is_perfect & (np.sqrt(squares) <= self.model.by_fit(self.estimates.rounding))
+
+    def if_beyond_rounding(self, squares: Figures) -> Figures:
+        """A sum of squares of each response, to divide by. NaN if the input's rounding could explain it."""
+        return np.where(self._is_only_rounding(squares) | ~(squares > 0), np.nan, squares)
 
     @property
     def is_undetermined(self) -> Figures:
@@ -110,7 +119,7 @@ class Variation:
     @property
     def r2_within(self) -> Figures:
         """The share explained of what a fixed effect leaves; without one, the same as `r2`."""
-        return np.where(self.is_constant, np.nan, ratio(self.mss, self.tss))
+        return self.mss / self.if_beyond_rounding(self.tss)
 
     @property
     def r2(self) -> Figures:
@@ -123,9 +132,8 @@ class Variation:
     @property
     def _unexplained(self) -> Figures:
         model, effect = self.model, self.model.study.effect
-        if effect:
-            return ratio(self.rss, model.by_fit(effect.total.sums.squares()[:, model.y]))
-        return np.where(self.is_constant, np.nan, ratio(self.rss, self.tss))
+        total = model.by_fit(effect.total.sums.squares()[:, model.y]) if effect else self.tss
+        return self.rss / self.if_beyond_rounding(total)
 
     @cached_property
     def exponents(self) -> Figures:

@@ -67,6 +67,9 @@ class Source(ABC):
     reuses_memory: bool = False
     """Whether a table may be overwritten once the next is asked for."""
 
+    partition: int = 0
+    """Its number, if it is a part of a `Distributed` source."""
+
     @abstractmethod
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Any]:
         """Yield Polars frames, or dicts of arrays or series, that hold at least `names`.
@@ -115,6 +118,7 @@ class Wrapper(Source):
         self._source, self.label, self.paths = source, source.label, source.paths
         self.rereadable, self.reuses_memory = source.rereadable, source.reuses_memory
         self.verbatim, self.index_columns = source.verbatim, source.index_columns
+        self.partition = source.partition
 
     def stated_kind(self, name: str) -> Kind:
         return self._source.stated_kind(name) if name in self._source.schema else self.schema[name]

@@ -68,7 +68,7 @@ class _Job:
 
     def __call__(self, partition: Any, number: int) -> Any:
         source = PandasTable(partition)
-        source.label = f"Partition {number} of the Dask frame"
+        source.label, source.partition = f"Partition {number} of the Dask frame", number
         return self._work(source)
 
 

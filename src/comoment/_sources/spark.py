@@ -93,7 +93,9 @@ def _summarize(work: Callable[[Source], Any], fields: Any, batches: Iterator[Any
 
     number = TaskContext.get().partitionId()
     renamed = (batch.rename_columns(fields.names) for batch in batches)
-    outcome = _attempt(work, ArrowStream(fields, renamed, f"Partition {number} of the Spark frame"))
+    source = ArrowStream(fields, renamed, f"Partition {number} of the Spark frame")
+    source.partition = number
+    outcome = _attempt(work, source)
     yield pa.record_batch({"number": [number], "outcome": [outcome]})
 
 

@@ -1,7 +1,7 @@
 """A variable of a model that is computed from columns: numbers, or a category."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class CategoryOptions:
     """For the levels in `order`."""
     baseline: Level | None = None
     sums_to_zero: bool = False
+    baseline_may_be_place: bool = field(default=False, compare=False)
+    """R's relevel() takes a number as a level's place in the order, and not as its label."""
 
     @property
     def declared(self) -> tuple[Level, ...]:

@@ -123,11 +123,14 @@ def _rounded(x: np.ndarray, digits: np.ndarray) -> Any:
         raise BadValues("round() takes a whole number of digits")
     if digits == 0:
         return np.round(x)
-    power = 10.0**digits
-    below = np.floor(x * power)
-    down, up = below / power, np.ceil(x * power) / power
+    # A negative power of ten is no double, so it would turn 100000 into 100000.00000000001.
+    power = float(10 ** abs(int(digits)))
+    to_steps, from_steps = (np.multiply, np.divide) if digits > 0 else (np.divide, np.multiply)
+    steps = to_steps(x, power)
+    below = np.floor(steps)
+    down, up = from_steps(below, power), from_steps(np.ceil(steps), power)
     nearest = np.where((x - down < up - x) | ((x - down == up - x) & (below % 2 == 0)), down, up)
-    return np.where(np.abs(x * power) < 1e15, nearest, x)
+    return np.where(np.abs(steps) < 1e15, nearest, x)
 
 
 def _choose(test: Value, yes: Value, no: Value) -> Value:

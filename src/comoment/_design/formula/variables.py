@@ -59,7 +59,8 @@ def _category(tree: Tree, compiler: Compiler) -> tuple[Node, CategoryOptions]:
             raise BadTerm("needs levels= beside labels=, with one label for each level")
         options = replace(options, new_names=new_names)
     if "ref" in given:
-        options = replace(options, baseline=_one_level(given["ref"]))
+        baseline = _one_level(given["ref"])
+        options = replace(options, baseline=baseline, baseline_may_be_place=type(baseline) is int)
     if "contrasts" in given:
         options = _with_contrasts(options, unbracketed(given["contrasts"]))
     return node, options
