@@ -1,5 +1,6 @@
 """The one place where a column of text becomes numbers, times, booleans or labels."""
 
+import datetime
 import re
 
 import polars as pl
@@ -12,7 +13,6 @@ from comoment._cells.times import narrowed_cells
 from comoment._reading import Kind
 
 _EXACT_IN_FLOAT = 2**53
-_DOUBTFUL_YEARS = (2035, 2068)  # in two digits, these are as likely years of birth
 
 
 def convert(cells: pl.Series, style: Style, stated: Conventions = UNSTATED) -> pl.Series:
@@ -88,8 +88,10 @@ def _times(cells: pl.Series, style: Style, stated: Conventions) -> pl.Series:
         other = times.times(cells, dtype, order, first_year)
         _refuse(other.is_not_null() & values.ne_missing(other), Trouble.FORM)
     if stated.first_year is None:
-        in_full = narrowed_cells(cells).str.contains("(?:^|[^0-9])20[3-6][0-9]")
-        _refuse(values.dt.year().is_between(*_DOUBTFUL_YEARS) & ~in_full, Trouble.CENTURY)
+        # A year that is still to come is as likely one of birth, a century before.
+        is_future = values.dt.year().is_between(datetime.date.today().year + 1, first_year + 99)
+        in_full = narrowed_cells(cells).str.contains("(?:^|[^0-9])20[2-6][0-9]")
+        _refuse(is_future & ~in_full, Trouble.CENTURY)
     return values
 
 

@@ -55,6 +55,16 @@ def test_a_year_of_two_digits_that_may_be_a_birth_is_refused(read):
     assert read(column(["03/15/2050"]))["v"] == [date(2050, 3, 15)]
 
 
+def test_only_a_two_digit_year_that_is_still_to_come_is_in_doubt(read):
+    year = date.today().year
+    assert read(column([f"03/15/{year % 100}", f"03/15/{year + 1}"]))["v"] == [
+        date(year, 3, 15),
+        date(year + 1, 3, 15),
+    ]
+    with pytest.raises(ComomentError, match="century"):
+        read(column([f"03/15/{year % 100 + 1}", "07/20/19"]))
+
+
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
