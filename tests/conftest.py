@@ -1,3 +1,4 @@
+import math
 import os
 from pathlib import Path
 
@@ -9,6 +10,21 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--most-cases", type=int, help="run at most this many of each test's cases, evenly spaced"
+    )
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    if most := config.getoption("--most-cases"):
+        tests = {}
+        for item in items:
+            tests.setdefault(item.nodeid.partition("[")[0], []).append(item)
+        items[:] = [case for cases in tests.values() for case in cases[:: math.ceil(len(cases) / most)]]
 
 
 @pytest.fixture(scope="session")

@@ -109,6 +109,7 @@ def test_tiny_p_values_are_not_zero():
         assert (test.p, test.kind) == (pytest.approx(expected, rel=1e-9, abs=0), "exact")
 
 
+@pytest.mark.large
 def test_wide_sets_keep_eleven_digits():
     rng = np.random.default_rng(0)
     values = rng.integers(-1000, 1000, (4200, 32)) + rng.integers(-300, 300, (4200, 1)) + 10**6

@@ -17,7 +17,7 @@ def always_large(monkeypatch, ways):
     return ways
 
 
-@pytest.mark.parametrize("size", [1, 5, 63, 64, 65, 131, 838])
+@pytest.mark.parametrize("size", [1, 5, 63, 64, 65, 131, pytest.param(838, marks=pytest.mark.large)])
 def test_the_plain_factor_and_its_inverse_are_lapacks(size):
     values = np.random.default_rng(size).standard_normal((size, 3 * size))
     products = values @ values.T
@@ -46,6 +46,7 @@ def test_each_structure_keeps_the_promise(always_large, name, intercept):
 
 
 @pytest.mark.parametrize("columns", [factoring.PLAIN_FROM - 1, factoring.PLAIN_FROM])
+@pytest.mark.large
 def test_the_promise_holds_on_both_sides_of_the_size_that_starts_it(ways, columns):
     values = table_with("three_factors_and_a_good_fit", 600, columns)
     expected, promise = ExactProducts(values).least_squares(range(columns - 1), columns - 1)

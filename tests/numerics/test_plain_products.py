@@ -113,6 +113,7 @@ def test_a_structure_that_the_sample_gets_wrong_is_repaired(always_plain, holds_
 @pytest.mark.parametrize(
     "name", ["a_factor_for_each_half", "near_copies_of_the_response", "total_and_near_copy"]
 )
+@pytest.mark.large
 def test_columns_that_a_sample_is_too_short_to_test_are_repaired(ways, name):
     values = table_with(name, 3000, 150)
     summary, exact = cm.moments(values), ExactProducts(values)
@@ -129,6 +130,7 @@ def test_heavy_tails_keep_the_promise_though_their_errors_do_not_average_out(see
         assert_promise(summary, exact, [place for place in range(8) if place != y], y)
 
 
+@pytest.mark.large
 def test_repeated_rounding_errors_do_not_pile_up_in_a_long_table(ways):
     """Two inexact values in each column, and a coefficient near zero among strong ones."""
     rng = np.random.default_rng(4)
@@ -142,7 +144,7 @@ def test_repeated_rounding_errors_do_not_pile_up_in_a_long_table(ways):
     assert (abs(fit.coef - exact.coef) <= 1e-12 * np.maximum(abs(exact.coef), fit.se)).all()
 
 
-@pytest.mark.parametrize("columns", [8, 140])
+@pytest.mark.parametrize("columns", [8, pytest.param(140, marks=pytest.mark.large)])
 def test_aliased_and_constant_columns_are_found_as_the_exact_kernel_finds_them(always_plain, columns):
     rng = np.random.default_rng(5)
     values = rng.integers(-1000, 1000, (5000, columns)).astype(float)
@@ -261,6 +263,7 @@ def test_a_caller_can_ask_for_exact_products(ways):
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(300_000, 9), (3000, 850)])
+@pytest.mark.large
 def test_the_thread_count_changes_no_bit(ways, monkeypatch, rows, columns):
     values, results = table_with("three_factors_and_a_good_fit", rows, columns), []
     for threads in ("1", "2", "5"):
