@@ -20,6 +20,8 @@ from comoment._sources.files.table import Cells, Styles
 from comoment._sources.files.towering import has_towering_end
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from comoment._sources.files.grid import GridTable
 
 SUM = (
@@ -64,17 +66,21 @@ def suspect(table: "GridTable", cells: Cells) -> tuple[int, str] | None:
     """The first of these rows that is called a total or a statistic, and its label."""
     for name in label_columns(table):
         column = cells.columns[name]
-        if type(column) is list:
-            text = "\n".join(column).lower()
-            hinted = dict.fromkeys(column) if any(hint in text for hint in _HINTS) else {}
-        elif column.dtype.to_python() is str:
-            labels = column.unique() if column.head(200).n_unique() < 100 else column  # which is quicker
-            hinted = labels.filter(labels.str.contains_any(_HINTS, ascii_case_insensitive=True)).unique()
-        else:
-            continue
+        labels = set(column) if type(column) is list else _candidates(column)
+        text = "\n".join(labels).lower()
+        hinted = labels if any(hint in text for hint in _HINTS) else ()
         if totals := {label for label in hinted if re.match(whole_label(SUM, MEAN, STATISTIC), label)}:
             return next((row, label) for row, label in enumerate(column) if label in totals)
     return None
+
+
+def _candidates(column: "pl.Series") -> set[str]:
+    """The distinct labels of a long column or, if they are many, those with a hint in them."""
+    if column.dtype.to_python() is not str:
+        return set()
+    if len(set(column.head(100).to_list())) > 50:
+        column = column.filter(column.str.contains_any(_HINTS, ascii_case_insensitive=True))
+    return set(column.unique().to_list()) - {None}
 
 
 def ends_unlabelled(table: "GridTable", cells: Cells) -> bool:
