@@ -112,3 +112,40 @@ def test_treated_clusters_are_counted_wherever_they_come(treated):
     data = pd.DataFrame({"firm": np.arange(3000) // 3, "y": rng.standard_normal(3000)})
     fit = cm.regress(data.assign(d=data.firm.isin(treated)), "y ~ d", cluster="firm")
     assert few_treated(fit) == (["Only 2 clusters carry the effect of d"] if len(treated) == 2 else [])
+
+
+@pytest.mark.parametrize("term", ["I(a %in% c('p', 'Q'))", "ifelse(a == 'Q' | x > 0, 'one', 'other')"])
+def test_a_misspelled_label_in_a_term_gets_a_note(factorial, term):
+    summary = cm.moments(factorial, formula=f"y ~ {term}")
+    for data in (factorial, [factorial[:2], factorial[2:]], summary):
+        (note,) = cm.regress(data, f"y ~ {term}").notes
+        assert 'No row has a == "Q", which the formula names' in note
+    assert not cm.regress([factorial[:1], factorial[1:]], f"y ~ {term.replace('Q', 'q')}").notes
+
+
+def test_a_misspelled_label_in_a_summary_s_condition_gets_a_note(factorial, tmp_path):
+    options = {"columns": "x,y", "where": "a != 'Q'"}
+    cm.summarize(factorial, tmp_path / "s.moments", **options)
+    results = [cm.moments(factorial, **options), cm.describe(factorial, **options)]
+    for result in [*results, cm.regress(tmp_path / "s.moments", "y ~ x")]:
+        assert sum('No row has a == "Q"' in note for note in result.notes) == 1
+
+
+def test_a_marked_category_can_be_described_and_appended(tmp_path):
+    data, path = panel(2), tmp_path / "s.moments"
+    assert cm.describe(data, "y,C(year)").columns[1].kind == "category"
+    for part in (data[:100], data[100:]):
+        total = cm.summarize(part, path, columns="y,C(year)", append=True)
+    assert cm.regress(total, "y ~ 0 + C(year)").coef == pytest.approx(data.groupby("year").y.mean())
+
+
+@pytest.mark.parametrize("options", [{}, {"absorb": "state"}, {"se": "HC1"}, {"by": "year"}])
+def test_an_empty_column_of_a_file_stops_no_other_response(tmp_path, options):
+    data = panel(2).assign(empty=np.nan)
+    data.to_csv(path := tmp_path / "rows.csv", index=False)
+    for names in (["empty", "y"], ["y", "empty"]):
+        fits = cm.regress(path, y=names, x="x", **options)
+        assert fits["y"].se == pytest.approx(cm.regress(data, y="y", x="x", **options).se)
+        assert np.isnan(fits.coef[names.index("empty")]).all()
+    with pytest.raises(cm.ComomentError, match='"empty" has no values'):
+        cm.regress(path, y="empty", x="x")

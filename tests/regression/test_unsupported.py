@@ -168,7 +168,7 @@ def test_notes_name_what_could_mislead():
     "options",
     [
         {"folds": "banana"},
-        {"folds": 5},
+        {"folds": 1},
         {"ridge": True},
         {"ridge": "cv", "folds": 2.5},
         {"seed": "x"},

@@ -79,7 +79,8 @@ def summarize_as_before(old: Moments, source: Source, options: SummaryOptions) -
     if absent := [name for name in needed if name not in source.schema and name not in recipes]:
         raise ComomentError(
             f"The summary has {listed(absent)}, which {source.label} lacks. Give data with the same columns. "
-            "If the summary was made with a formula, give it again with formula= (--formula)."
+            "If the summary was made with a formula, give it again with formula= (--formula); so too for "
+            "columns= with C()."
         )
     spec = Spec(
         layout.terms, recipes, weights=old.weights, groups=old.by, where=saved_filter(old, source, options)
@@ -124,6 +125,7 @@ def _recipes(old: Moments, rows: RowInput, options: SummaryOptions) -> dict[str,
         terms, recipes = supporting + formula.terms + formula.responses, dict(formula.recipes)
     elif options.columns is not None:
         terms = rows.terms(options.columns, "columns")
+        recipes = dict(rows.recipes)
     _check_same("columns", _unordered(old.layout.terms), _unordered(terms))
     for name, variable in old.layout.variables.items():
         # It stays a category on a day when its labels are numbers.

@@ -193,6 +193,11 @@ class RowInput:
         coded = [name for name in coded if self.source.schema[name] in (Kind.NUMBER, Kind.TIME)]
         return list(dict.fromkeys(self.as_category(name) if name in coded else (name,) for name in names))
 
+    @property
+    def recipes(self) -> "dict[str, Expression]":
+        """Of the terms that were named so far."""
+        return self._formulas.recipes
+
     def as_category(self, column: str) -> Term:
         return self.formula(f"~ C({_in_formula(column)})").terms[0]
 
@@ -288,7 +293,10 @@ class RowInput:
         if self._table:
             check_not_a_matrix(self._table, study.summary.rows_read)
         if study.spec.categories:
-            texts = [name for name in study.spec.categories if source.schema[name] is Kind.TEXT]
+            names = study.summary.layout.variables  # without the other responses, of which some may be empty
+            texts = [
+                name for name in study.spec.categories if name in names and source.schema[name] is Kind.TEXT
+            ]
             check_levels(study.summary, [name for name in texts if name not in source.verbatim])
 
 

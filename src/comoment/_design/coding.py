@@ -191,8 +191,9 @@ def _levels_in(layout: Layout, has_values: np.ndarray) -> dict[str, list[Level]]
 
 def check_numeric(layout: Layout, terms: Sequence[Term], role: str) -> None:
     for name in [name for term in terms for name in term if layout.variables[name].levels is not None]:
-        example = next(iter(layout.variables[name].levels or ()), "")
+        if not (levels := layout.variables[name].levels):
+            raise ComomentError(f'{role} "{name}" has no values: it is missing in every row that was read.')
         raise ComomentError(
-            f'{role} must be numeric, and "{name}" holds categories, such as "{example}". '
+            f'{role} must be numeric, and "{name}" holds categories, such as "{levels[0]}". '
             "Choose another column, or code it as numbers."
         )

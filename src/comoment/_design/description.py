@@ -14,7 +14,7 @@ from comoment._moments.labels import with_spelling_notes
 from comoment._moments.summary import Moments
 from comoment._report.document import Document
 from comoment._result import Provenance, Record, Result, plain
-from comoment._sources.base import Source
+from comoment._sources.base import Kind, Source
 
 if TYPE_CHECKING:
     from comoment._report.plots.request import Kinds, Request
@@ -100,7 +100,10 @@ def describe_rows(source: Source, spec: Spec, every_column: bool) -> Description
     for parts in scan(source, spec, work, batch_size(source, spec, grouped=bool(spec.groups))):
         totals = [total + part for total, part in zip(totals, parts)] if totals else parts
     kinds = {name: kind.value for name, kind in source.schema.items()}
-    facts = {term[0]: facts_of(own, kinds, own.n_dropped) for term, own in zip(spec.terms, totals[1:])}
+    kinds_of_terms = kinds | dict.fromkeys(spec.recipes, Kind.CATEGORY.value)  # those that C() marks
+    facts = {
+        term[0]: facts_of(own, kinds_of_terms, own.n_dropped) for term, own in zip(spec.terms, totals[1:])
+    }
     names = kinds if every_column else facts
     columns = [row for name in names for row in facts.get(name) or [ColumnFacts(name, kinds[name])]]
 

@@ -23,8 +23,7 @@ def data_notes(study: Study, terms: Sequence[Term]) -> list[str]:
     summary, used = study.summary, {name for term in terms for name in term}
     notes = [*study.notes, *summary.notes, *_missing_elsewhere(summary, study.spec.with_terms(*terms))]
     notes += vanished_notes(summary)
-    if study.spec.where:
-        notes += study.spec.where.notes()
+    notes += study.spec.label_notes()
     variables = {name: variable for name, variable in summary.layout.variables.items() if name in used}
     notes += [
         f"{name} is measured in {variable.unit}." for name, variable in variables.items() if variable.unit

@@ -107,6 +107,13 @@ class Spec:
             labels.update(self.recipes[name].labels)
         return labels
 
+    def label_notes(self) -> list[str]:
+        """After a pass: the labels that the condition or the terms name, and that no row had."""
+        notes = self.where.notes() if self.where else []
+        for recipe in self.recipes.values():
+            notes += getattr(recipe, "notes", list)()  # only a formula's expressions compare labels
+        return list(dict.fromkeys(notes))
+
     @property
     def fold_key(self) -> str:
         """The name under which a batch holds each row's fold."""

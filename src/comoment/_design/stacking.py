@@ -99,6 +99,8 @@ class Responses:
         originals, variables = {}, {}
         for place, name in enumerate(self.names):
             variable, column = values_of(self.predictors, batch, name)
+            if variable.levels == ():  # A file's empty column has no type, and is taken for text.
+                variable, column = NUMBER, Column(np.full(length(batch), np.nan))
             if variable is not NUMBER:
                 check_numeric(Layout({name: variable}, ()), [(name,)], "The response")
                 variables[place] = variable

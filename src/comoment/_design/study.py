@@ -75,7 +75,10 @@ class Study:
         """The summary, with the record of how its rows were read."""
         if self.source is None:
             return self.summary
-        return dataclasses.replace(self.summary, reading=self.source.reading(self.spec.columns))
+        # Rows that are added later may have the label.
+        labels = [f"Of the rows first summarized: {note}" for note in self.spec.label_notes()]
+        notes, reading = (*self.summary.notes, *labels), self.source.reading(self.spec.columns)
+        return dataclasses.replace(self.summary, reading=reading, notes=notes)
 
     @property
     def is_wide(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from comoment._design.formula.arguments import BadTerm
-from comoment._design.formula.comparisons import COMPARISONS, unmatched_labels
+from comoment._design.formula.comparisons import COMPARISONS
 from comoment._design.formula.compiler import Compiler
 from comoment._design.formula.hints import hint
 from comoment._design.formula.nodes import (
@@ -19,9 +19,10 @@ from comoment._design.formula.nodes import (
     gives_truths,
     walk,
 )
+from comoment._design.formula.spelling import ComparedLabels
 from comoment._design.formula.syntax import parse, spelled
 from comoment._design.formula.tokens import BadSyntax, shortened
-from comoment._design.formula.values import BadValues, Categories, Quantities, Value, except_where, is_empty
+from comoment._design.formula.values import BadValues, Quantities, Value, except_where, is_empty
 from comoment._errors import ComomentError
 from comoment._sources.base import Kind
 from comoment._sources.batches import length
@@ -38,8 +39,7 @@ class Condition:
     text: str = field(compare=False)
     """With regular spacing and quotes. Reading it again gives the same condition."""
     node: Node
-    _is_unmatched: dict[tuple[str, str], bool] = field(default_factory=dict, compare=False, repr=False)
-    """For each column and label that it compares, whether no row so far has had that label."""
+    _compared: ComparedLabels = field(default_factory=ComparedLabels, compare=False, repr=False)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -67,22 +67,11 @@ class Condition:
         return kept if truth.missing is None else kept & ~truth.missing
 
     def notes(self) -> list[str]:
-        """A misspelled label chooses the wrong rows, and nothing else would show it."""
-        return [
-            f'No row has {column} == "{shortened(label, 30)}", which the condition names. Check its spelling.'
-            for (column, label), is_unmatched in self._is_unmatched.items()
-            if is_unmatched
-        ]
+        return self._compared.notes("the condition")
 
     def _check(self, function: str, arguments: list[Value]) -> None:
         _check_dates(function, arguments)
-        for column in arguments if function in ("==", "!=", "%in%") else []:
-            if isinstance(column, Categories) and column.name is not None:
-                for label, is_unmatched in unmatched_labels(column, arguments).items():
-                    # Batches run side by side, and none may undo another's match.
-                    self._is_unmatched.setdefault((column.name, label), True)
-                    if not is_unmatched:
-                        self._is_unmatched[column.name, label] = False
+        self._compared.record(function, arguments)
 
 
 def read_condition(text: str, columns: Collection[str] | None, label: str) -> Condition:
