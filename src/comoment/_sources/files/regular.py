@@ -37,9 +37,8 @@ class BlockParser:
         self._witness = min(shape.witnesses, key=lambda at: at not in used, default=None)
         # Polars does not count the cells that it skips, and pads a short row with nulls.
         self._wanted = sorted({*used, self._witness or 0, self._width - 1})
-        # What earlier blocks showed. It only spares a failed attempt, and changes no value.
+        # How each column writes a missing value. This only spares a failed attempt, and changes no value.
         self._markers = {at: style.missing[0] for at, style in self._numbers.items() if style.missing}
-        self._fractional: set[int] = set()
 
     def columns(self, data: bytes) -> dict[str, pl.Series] | None:
         """A block's columns, or None if it has a row that the sorter must see."""
@@ -84,25 +83,23 @@ class BlockParser:
                 continue
             columns = dict(zip(wanted, frame.get_columns()))
             for at in typed.keys() - dtypes.keys():
-                self._learn(at, columns[at], typed[at])
+                self._learn_marker(at, columns[at], typed[at])
             return columns
         return None
 
     def _types(self, decimal: str) -> dict[int, pl.DataType]:
         """The types in which Polars can parse numbers. Until a column's decimal mark is known, that is integers."""
         return {
-            at: pl.Float64() if style.form and (at in self._fractional or not style.whole) else pl.Int64()
+            at: pl.Int64() if style.whole or style.form is None else pl.Float64()
             for at, style in self._numbers.items()
             if style.form in (None, decimal)
         }
 
-    def _learn(self, at: int, cells: pl.Series, dtype: pl.DataType) -> None:
-        """Find out why a column could not be parsed, since the next block is likely to have the same."""
+    def _learn_marker(self, at: int, cells: pl.Series, dtype: pl.DataType) -> None:
+        """Remember an NA or the like that kept a column from being parsed, since the next block will have it too."""
         odd = cells.filter(cells.cast(dtype, strict=False).is_null()).drop_nulls()
         if len(odd) and is_missing(odd[0]):
             self._markers[at] = odd[0]
-        elif len(odd) and "." in odd[0]:
-            self._fractional.add(at)
 
 
 def _is_bare(style: Style) -> bool:

@@ -29,7 +29,7 @@ Styles = Mapping[str, Style | None]
 Witness = Callable[[str], str | None]
 """The form that a column has in the other files, or had in an earlier run."""
 
-_FURTHER_CELLS = 1000  # distinct ones, of each block
+_ENOUGH_CELLS = 1000  # distinct ones, past which more would settle nothing
 _WITNESSES = 50  # how many other columns are asked about an ambiguous one
 
 
@@ -263,7 +263,9 @@ class TextTable(ABC):
         return {name: infer(self.sample(name), self.options) for name in self.names[:_WITNESSES]}
 
     def _needs_more(self, name: str, cells: list[str]) -> bool:
-        return not self.complete and infer(cells, self.options, name=name).is_provisional
+        if self.complete or len(set(cells)) >= _ENOUGH_CELLS:
+            return False
+        return infer(cells, self.options, name=name).is_provisional
 
     @cached_property
     def _further_cells(self) -> dict[str, list[str]]:
@@ -272,7 +274,7 @@ class TextTable(ABC):
         names = [name for name in found if self._needs_more(name, found[name])]
         for cells in self.cells(dict.fromkeys(names), peek=True):
             for name in names:
-                more = cells.series(name).drop_nulls().unique(maintain_order=True).head(_FURTHER_CELLS)
+                more = cells.series(name).drop_nulls().unique(maintain_order=True).head(_ENOUGH_CELLS)
                 found[name] = list(dict.fromkeys([*found[name], *more]))
             names = [name for name in names if self._needs_more(name, found[name])]
             if not names:
