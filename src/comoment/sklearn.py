@@ -8,6 +8,7 @@ import numpy as np
 import comoment as cm
 from comoment._api.data import Roles, open_data
 from comoment._errors import ComomentError, import_extra
+from comoment._inference.options import read_flag
 from comoment._moments.weights import Weights
 from comoment._regression.fit import Fit
 from comoment._regression.least_squares import estimate
@@ -90,7 +91,7 @@ class LinearRegression(RegressorMixin, _Summarizing):  # type: ignore[misc]
     def _solve(self, x: list[str], y: list[str], final: bool) -> None:
         terms, responses = [(name,) for name in x], [(name,) for name in y]
         study = open_data(self.moments_).study(terms + responses, Roles())
-        model = specify(study, terms, responses, bool(self.fit_intercept))
+        model = specify(study, terms, responses, read_flag("fit_intercept", self.fit_intercept))
         self._fit = Fit(model, estimate(model))  # With too few rows, the later features come out aliased.
         table = np.where(np.isnan(self._fit.coef), 0, self._fit.coef)
         table = table if self._one_target else np.atleast_2d(table)

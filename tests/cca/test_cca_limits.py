@@ -9,7 +9,6 @@ import pytest
 
 import comoment as cm
 
-HELD, GROUPED = "comoment._design.held.MOST_BYTES", "comoment._moments.limits.MOST_GROUPED_BYTES"
 CAPPED = """
 import resource
 import numpy as np
@@ -43,19 +42,19 @@ def test_jobs_past_the_limits_are_refused_under_a_memory_cap():
 
 
 @pytest.mark.parametrize(
-    ("limit", "analysis", "shape", "options"),
+    ("analysis", "shape", "options"),
     [
-        (HELD, cm.cca, (60_000, 1, 1), {"permutations": 1, "confounds": True}),
-        (HELD, cm.cca, (20_000, 15, 3), {"permutations": 1, "confounds": True, "ridge": 1}),
-        (HELD, cm.cca, (20_000, 9, 9), {"bootstrap": 4, "level": 0.5}),
-        (HELD, cm.cca, (60, 6000, 30), {"ridge": "cv", "folds": 3, "confounds": True}),
-        (HELD, cm.cca, (200, 210, 210), {"ridge": 1, "folds": 2, "permutations": 1}),
-        (HELD, cm.regress, (300, 2000, 1), {"ridge": "cv", "folds": 3}),
-        (GROUPED, cm.regress, (1500, 249, 1), {"ridge": "cv", "folds": 70}),
-        (GROUPED, cm.cca, (1500, 245, 5), {"folds": 70}),
+        (cm.cca, (60_000, 1, 1), {"permutations": 1, "confounds": True}),
+        (cm.cca, (20_000, 15, 3), {"permutations": 1, "confounds": True, "ridge": 1}),
+        (cm.cca, (20_000, 9, 9), {"bootstrap": 4, "level": 0.5}),
+        (cm.cca, (60, 6000, 30), {"ridge": "cv", "folds": 3, "confounds": True}),
+        (cm.cca, (200, 210, 210), {"ridge": 1, "folds": 2, "permutations": 1}),
+        (cm.regress, (300, 2000, 1), {"ridge": "cv", "folds": 3}),
+        (cm.regress, (1500, 249, 1), {"ridge": "cv", "folds": 70}),
+        (cm.cca, (1500, 245, 5), {"folds": 70}),
     ],
 )
-def test_a_limit_just_below_a_jobs_peak_refuses_it(monkeypatch, limit, analysis, shape, options):
+def test_a_limit_just_below_a_jobs_peak_refuses_it(monkeypatch, analysis, shape, options):
     monkeypatch.setenv("COMOMENT_THREADS", "2")
     rng, (rows, p, q), options = np.random.default_rng(0), shape, dict(options)
     x, y = rng.standard_normal((rows, p)), rng.standard_normal((rows, q))
@@ -66,7 +65,8 @@ def test_a_limit_just_below_a_jobs_peak_refuses_it(monkeypatch, limit, analysis,
     analysis(x=x, y=y, **options)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    monkeypatch.setattr(limit, peak - 1)
+    monkeypatch.setattr("comoment._moments.limits._NEVER_REFUSED", 0)
+    monkeypatch.setenv("COMOMENT_MEMORY", str((peak - 1) / 2**30))
     with pytest.raises(cm.ComomentError, match="limit"):
         analysis(x=x, y=y, **options)
 

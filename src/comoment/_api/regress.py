@@ -3,12 +3,11 @@
 from collections.abc import Sequence, Sized
 from typing import Any, TypedDict, Unpack, overload
 
-import numpy as np
-
 from comoment._api.data import RowInput, SummaryInput, open_data, read_roles
 from comoment._api.mistakes import recognizing_tables
 from comoment._design.study import check_rereadable
 from comoment._errors import ComomentError, listed
+from comoment._inference.options import read_flag
 from comoment._moments.layout import Term
 from comoment._regression import compare as nested
 from comoment._regression.analysis import analyse, read_method
@@ -105,7 +104,9 @@ def regress(
     method = read_method(se, ridge, folds, seed, clustered=cluster is not None, absorbed=absorb is not None)
     opened = open_data(data)
     roles = read_roles(opened, weights, counts, by, where, absorb, cluster)
-    responses, terms, intercept = _model_terms(opened, formula, y, x, _flag(intercept), roles.groups)
+    responses, terms, intercept = _model_terms(
+        opened, formula, y, x, read_flag("intercept", intercept), roles.groups
+    )
     if method.is_heteroskedastic:
         check_rereadable(opened.source, f'se="{method.se}"', rows_needed=False)
     if method.ridge or method.folding:
@@ -116,12 +117,6 @@ def regress(
         return regress_several(opened, terms, responses, intercept, roles, method)
     study = opened.study(terms + responses, roles)
     return result_of(analyse(specify(study, terms, responses, intercept), method))
-
-
-def _flag(intercept: object) -> bool:
-    if not isinstance(intercept, int | np.bool_) or intercept not in (0, 1):
-        raise ComomentError(f"intercept is {intercept!r}. Give True or False.")
-    return bool(intercept)
 
 
 def _model_terms(
@@ -187,4 +182,4 @@ def compare(
                 f"Step {number} adds no predictor: {listed(map(':'.join, terms)) or 'it is empty'}."
             )
     study = opened.study([term for step in added for term in step] + responses, roles)
-    return nested.compare(study, responses[0], added, _flag(intercept))
+    return nested.compare(study, responses[0], added, read_flag("intercept", intercept))

@@ -7,9 +7,9 @@ from comoment._cca.axes import RootColumns, decompose, solve
 from comoment._cca.fit import CanonicalFit, Intervals
 from comoment._cca.options import CcaMethod
 from comoment._design.groups import CannotAnalyse
-from comoment._design.held import MOST_BYTES, HeldRows
-from comoment._errors import ComomentError
+from comoment._design.held import HeldRows
 from comoment._inference.resampling import Resampler, percentile_limits
+from comoment._moments.limits import check_memory
 from comoment._result import frozen
 
 _COPIES = 8  # of the resamples' loadings, at the peak
@@ -40,11 +40,11 @@ def _check_size(fit: CanonicalFit, count: int) -> None:
             f"bootstrap= needs twice as many rows as variables, and there are {n:,} for {width:,}: a resample "
             "repeats rows, which inflates its correlations. Judge the fit by folds= (--folds) or permutations=."
         )
-    if count > (most := MOST_BYTES // (8 * _COPIES * width * len(fit.correlations))):
-        raise ComomentError(
-            f"bootstrap= keeps every resample's loadings, and with {width:,} variables the limit is {most:,} "
-            "resamples. Ask for fewer, or use fewer variables."
-        )
+    check_memory(
+        8 * _COPIES * count * width * len(fit.correlations),
+        f"bootstrap= keeps the loadings of {width:,} variables in each of {count:,} resamples",
+        "Ask for fewer, or use fewer variables",
+    )
 
 
 def _refitted(fit: CanonicalFit, root: np.ndarray, columns: RootColumns) -> tuple[np.ndarray, np.ndarray]:

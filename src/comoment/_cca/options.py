@@ -12,11 +12,10 @@ from comoment._inference.options import (
     CROSS_VALIDATED,
     MOST_RESAMPLES,
     read_count,
-    read_level,
     read_penalty,
-    read_seed,
 )
 from comoment._moments.weights import Weights
+from comoment._options import read_level, read_seed
 from comoment._sources.base import Distributed, Source
 
 PENALTIES = tuple(10.0**power for power in range(-4, 6))  # what "cv" chooses from, for each set

@@ -45,7 +45,7 @@ def spread_inflations(sets: TwoSets) -> Sequence[tuple[str, float] | None]:
             figures = [weights, a * weights, b * weights, a * b * weights]
         else:
             figures = [np.ones(len(a)), a * weights, b * weights, a * b * weights**2]
-        group_of_row = np.repeat(rows.runs.groups, np.diff(rows.runs.edges))
+        group_of_row = rows.runs.group_of_each_row()
         found: list[_LevelTotals] = []
         for name in names:
             codes, levels = _levels_of(study.spec, rows.selection.batch, name)

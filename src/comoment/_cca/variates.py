@@ -74,8 +74,7 @@ class Transformer:
             by_group.append(Twofold.side_by_side(parts))
         weights = Twofold.of_all_groups(by_group)
         if summary.by:
-            indicators = [any(level is not None for _, level in cell) for cell in summary.layout.cells]
-            unseen = np.array(indicators) & ~summary.sums.has_values()
+            unseen = summary.layout.indicators() & ~summary.sums.has_values()
             weights = Twofold.side_by_side([weights, Twofold.of(unseen[..., None].astype(float))])
         return Projection(range(width), weights)
 

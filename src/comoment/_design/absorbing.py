@@ -45,7 +45,7 @@ class Absorption:
     """The running sums of some rows: each group's total, what varies within its levels, and each level's means."""
 
     def __init__(self, spec: Spec) -> None:
-        self.spec, self.by = spec, level_columns(spec)
+        self.spec, self.by = spec, spec.level_keys
         self.total, self.within = RunningTotal(), RunningTotal()
         self.index, self.sums, self.layout = KeyIndex(), LevelSums.empty(0, 0), Layout({}, ())
 
@@ -120,10 +120,6 @@ class Absorption:
         return within, FixedEffect(name, levels, total, coarser_keys(levels, self.spec.groups)[1])
 
 
-def level_columns(spec: Spec) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(spec.groups + spec.effects))
-
-
 def absorb_rows(source: Source, spec: Spec) -> tuple[Moments, FixedEffect]:
     if isinstance(source, Distributed):
         work, combine = functools.partial(_absorb_source, spec), functools.partial(absorbed, spec)
@@ -159,7 +155,7 @@ def levelled(
         groups = group_codes(rows.batch, spec.groups).codes
         rows = rows.taking(np.argsort(groups, kind="stable"))
         edges = np.append(0, np.cumsum(np.bincount(groups, minlength=len(total.keys))))
-    _, codes, keys = group_codes(rows.batch, level_columns(spec))
+    _, codes, keys = group_codes(rows.batch, spec.level_keys)
     part = LevelledRows(total, rows, edges, codes, keys)
     is_spread = len(keys) * _ROWS_TO_CONDENSE > len(codes) or len(keys) * total.sums.width > _MOST_CONDENSED
     if is_spread or len(codes) < _LEAST_CONDENSED:

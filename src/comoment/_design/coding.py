@@ -59,9 +59,8 @@ def used_by_group(
 ) -> np.ndarray:
     """Groups × `x`: whether a group's own model has each column. One that lacks levels has its own baselines."""
     layout = summary.layout
-    indicators = np.array([any(level is not None for _, level in cell) for cell in layout.cells])
     patterns, pattern_of_group = np.unique(
-        summary.sums.has_values() & indicators, axis=0, return_inverse=True
+        summary.sums.has_values() & layout.indicators(), axis=0, return_inverse=True
     )
     own = [_treatment_columns(layout, _levels_in(layout, has), terms, reductions) for has in patterns]
     used = np.array([np.isin(x, columns) for columns in own], bool).reshape(len(own), len(x))

@@ -25,6 +25,10 @@ def encode(spec: Spec, batch: Batch, fixed: Layout | None = None, strict: bool =
     return Encoded(layout, ColumnTable(columns, weights), length(batch), spec.weights)
 
 
+def weights_of(spec: Spec, batch: Batch) -> np.ndarray | None:
+    return numeric(batch, spec.weights.column)[1].floats() if spec.weights.column else None
+
+
 def term_columns(
     spec: Spec, batch: Batch, fixed: Layout | None, strict: bool
 ) -> tuple[Layout, list[Column | Gated]]:

@@ -7,11 +7,10 @@ import numpy as np
 
 from comoment._design.encoding import group_codes
 from comoment._design.spec import Spec
-from comoment._errors import ComomentError
 from comoment._moments.keys import spelled
+from comoment._moments.limits import check_memory
 from comoment._sources.memory import Batch
 
-MOST_BYTES = 8 << 30
 _BOOKKEEPING = 6  # columns' worth for each row: its weight, fold, cluster and stratum, and orders of them
 
 TextCodes = tuple[
@@ -81,12 +80,11 @@ ONE_SET, TWO_SETS = Workspace(6, 8), Workspace(9, 16)
 
 def check_held(rows: float, most_in_group: float, width: int, purpose: str, needs: Workspace) -> None:
     peak = 8 * (needs.copies * rows * (width + _BOOKKEEPING) + needs.squares * min(most_in_group, width) ** 2)
-    if peak > MOST_BYTES:
-        raise ComomentError(
-            f"{purpose} holds the rows in memory, and {rows:,.0f} rows of {width:,} columns would take "
-            f"{peak / 2**30:,.1f} GB, past the limit of {MOST_BYTES >> 30} GB. "
-            "Use fewer columns, or a sample of the rows."
-        )
+    check_memory(
+        peak,
+        f"{purpose} holds {rows:,.0f} rows of {width:,} columns in memory",
+        "Use fewer columns, or a sample of the rows",
+    )
 
 
 def labels_in(spec: Spec, batch: Batch, rows: np.ndarray | slice) -> dict[str, TextCodes]:

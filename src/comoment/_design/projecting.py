@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._design.coding import levels_present
-from comoment._design.encoding import encode, group_codes, numeric, unseen_levels, values_of
+from comoment._design.encoding import encode, group_codes, unseen_levels, values_of, weights_of
 from comoment._design.scan import Selection, infinite
 from comoment._design.spec import Spec
 from comoment._design.study import Study
@@ -60,6 +60,9 @@ class Runs(NamedTuple):
     def group_of(self, rows: np.ndarray) -> np.ndarray:
         return self.groups[np.searchsorted(self.edges, rows, side="right") - 1]
 
+    def group_of_each_row(self) -> np.ndarray:
+        return np.repeat(self.groups, np.diff(self.edges))
+
     def times(self, matrices: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Each row's group's matrix times its values. Like them, the result has the rows as its last axis."""
         if len(self.groups) == 1:
@@ -82,7 +85,7 @@ class SummaryColumns(NamedTuple):
     def table_of(self, columns: np.ndarray) -> ColumnTable:
         in_table = np.empty(self.places.max() + 1, np.int64)
         in_table[self.places] = np.arange(len(self.places))
-        return self.table.with_columns(self.table.description[in_table[columns]])
+        return self.table.of_columns(in_table[columns])
 
 
 class Projected(NamedTuple):
@@ -169,7 +172,7 @@ class Projector:
             for combination, centres in zip(values, self._level_centres):
                 combination -= centres.take(levels)
             values[:, levels < 0] = np.nan
-        weights = numeric(rows.batch, spec.weights.column)[1].floats() if spec.weights.column else None
+        weights = weights_of(spec, rows.batch)
         return Projected(values, weights, runs, levels, rows, SummaryColumns(table, self._table_places))
 
     def _sorted_by_group(self, rows: Selection) -> tuple[Selection, Runs]:

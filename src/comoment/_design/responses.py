@@ -300,9 +300,8 @@ class _Batch:
         by = (RESPONSE, *self._by)
         if len(places) > 1:
             return summarize_rows(self._spec, by, self._label, self._stacked(places))
-        alone = summarize_rows(
-            self._spec, self._by, self._label, self._stacked(places)
-        )  # which sorts no rows
+        # One response needs no key, and so its rows need no sorting.
+        alone = summarize_rows(self._spec, self._by, self._label, self._stacked(places))
         return dataclasses.replace(alone, by=by, keys=stacked_keys(places.tolist(), alone.by, alone.keys))
 
 

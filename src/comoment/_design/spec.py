@@ -86,6 +86,16 @@ class Spec:
         return tuple(dict.fromkeys(self.groups + self.effects + self.clusters + self.strata))
 
     @property
+    def level_keys(self) -> tuple[str, ...]:
+        """The columns that name a level of the fixed effect, which belongs to one group."""
+        return tuple(dict.fromkeys(self.groups + self.effects))
+
+    @property
+    def cluster_keys(self) -> tuple[str, ...]:
+        """The same for a cluster."""
+        return tuple(dict.fromkeys(self.groups + self.clusters))
+
+    @property
     def inputs(self) -> list[str]:
         """The columns that the terms are made from."""
         if not self.recipes:

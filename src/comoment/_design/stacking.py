@@ -22,10 +22,11 @@ from comoment._sources.base import Batch, Distributed, Kind, Part, Schema, Sourc
 from comoment._sources.batches import length, tables
 from comoment._sources.memory import TableSource
 
+# The invisible mark sets them apart from any user's columns.
 RESPONSE, VALUE = (
     "response\u2060",
     "value\u2060",
-)  # the invisible mark sets them apart from any user's columns
+)
 _LONG = 1 << 13  # rows, from which a response is worth a table of its own, and nothing need be copied
 _TILE_CELLS = 1 << 21
 _SHORT = 1 << 14  # rows, below which it takes longer to fetch a frame's column than to copy it

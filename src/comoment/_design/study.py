@@ -94,9 +94,8 @@ class Study:
     def sums_of(self, groups: slice | np.ndarray) -> Sums:
         """What `factor` works on."""
         sums = self.summary.sums.of_groups(groups) if self.summary.by else self.summary.sums
-        if (
-            self.effect
-        ):  # The input's rounding scales with the values' whole size, which levels partly explain.
+        # The input's rounding scales with the values' whole size, which levels partly explain.
+        if self.effect:
             return sums.as_large_as(self.effect.total.sums.of_groups(groups))
         return sums
 
@@ -227,9 +226,7 @@ def study_summary(kept: Moments, spec: Spec) -> Study:
     if not spec.effects:
         return Study(regrouped(kept, spec.groups), spec, cells=cells)
     (name,) = spec.effects
-    within, effect = absorb(
-        regrouped(kept, tuple(dict.fromkeys(spec.groups + spec.effects))), name, spec.groups
-    )
+    within, effect = absorb(regrouped(kept, spec.level_keys), name, spec.groups)
     return Study(within, spec, effect=effect, cells=cells)
 
 

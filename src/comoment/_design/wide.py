@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._design.batching import batch_size
-from comoment._design.encoding import group_codes, numeric, term_columns
+from comoment._design.encoding import group_codes, term_columns, weights_of
 from comoment._design.held import (
     ONE_SET,
     HeldRows,
@@ -121,7 +121,7 @@ class _WideReader:
     def read(self, rows: Selection) -> _ReadRows:
         spec, batch, size = self.spec, rows.batch, length(rows.batch)
         values, low, precision = self._matrix(rows)
-        weights = numeric(batch, spec.weights.column)[1].floats() if spec.weights.column else None
+        weights = weights_of(spec, batch)
         counts_at_all = np.ones(size, bool) if weights is None else weights != 0
         is_kept, missing = self._complete(values, counts_at_all, rows)
         if weights is not None:

@@ -37,7 +37,7 @@ def rows_in_memory(study: Study, purpose: str) -> Sequence[HeldRows]:
         return study.held
 
     def copied(rows: Projected) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, TextCodes]]:
-        groups = np.repeat(rows.runs.groups, np.diff(rows.runs.edges))
+        groups = rows.runs.group_of_each_row()
         weights = np.empty(0) if rows.weights is None else rows.weights.copy()
         return rows.values.T, weights, groups, labels_in(study.spec, rows.selection.batch, rows.kept)
 

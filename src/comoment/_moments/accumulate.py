@@ -9,10 +9,9 @@ from comoment._moments.layout import Layout
 from comoment._moments.limits import check_groups, summary_bytes
 from comoment._moments.summary import Moments
 from comoment._moments.weights import UNWEIGHTED, Weights
-from comoment._numerics import fields as f
 from comoment._numerics.columns import ColumnTable
 from comoment._numerics.summing import sum_rows
-from comoment._numerics.sums import Sums, accumulate
+from comoment._numerics.sums import Sums, accumulate, read_findings, unsort_faults
 
 _PART_BYTES = 16 << 20
 
@@ -50,7 +49,7 @@ def summarize(batch: Encoded, exact: bool = False) -> Moments:
     else:
         by, keys, keyless = (), (), 0
         sums, findings = sum_rows(table, batch.weights.kind, batch.rows, exact)
-    lacking, inexact, faults = findings.T.tolist()
+    lacking, inexact, faults = read_findings(findings)
     if any(faults):
         row, column = min((row, column) for column, row in enumerate(faults) if row)
         raise BadValue(column, row - 1)
@@ -104,6 +103,5 @@ def _by_group(batch: Encoded, groups: Groups) -> tuple[Sums, np.ndarray, int]:
         table, edges = table.by_group(groups.codes, len(groups.keys))
     sums = Sums.empty(len(groups.keys), table.width)
     findings = accumulate(table, batch.weights.kind, edges, sums)
-    for column in np.flatnonzero(findings[:, f.FAULT]):  # back to the rows' own order
-        findings[column, f.FAULT] = 1 + groups.codes.argsort(kind="stable")[findings[column, f.FAULT] - 1]
+    unsort_faults(findings, groups.codes)
     return sums, findings, int(edges[0]) if batch.edges is None else 0

@@ -77,7 +77,7 @@ class Layout:
         cells: list[Cell] = []
         for term in self.terms:
             levels = [self.variables[name].levels for name in reversed(term)]
-            choices = itertools.product(*[(None,) if given is None else given for given in levels])
+            choices = itertools.product(*[(None,) if own is None else own for own in levels])
             cells += [tuple(zip(term, choice[::-1])) for choice in choices]  # the first varies fastest
         return tuple(cells)
 
@@ -94,6 +94,10 @@ class Layout:
             ":".join(name if level is None else f"{name}[{level}]" for name, level in cell)
             for cell in self.cells
         )
+
+    def indicators(self) -> np.ndarray:
+        """Whether each column is zero outside some level of a category."""
+        return np.array([any(level is not None for _, level in cell) for cell in self.cells], bool)
 
     def only(self, terms: Sequence[Term]) -> "Layout":
         return Layout({name: self.variables[name] for term in terms for name in term}, tuple(terms))

@@ -87,6 +87,12 @@ def check_clusters_fit(clusters: int, scores: int, held: int) -> None:
         raise _refusal(job, shortfall, "clusters")
 
 
+def check_memory(need: float, job: str, remedy: str) -> None:
+    """For a job that reckons its own bytes."""
+    if shortfall := _shortfall(int(need)):
+        raise ComomentError(f"{job}. {shortfall}. {remedy}.")
+
+
 def may_be_refused(need: int) -> bool:
     return _shortfall(need) is not None
 

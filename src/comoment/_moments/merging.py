@@ -14,9 +14,7 @@ from comoment._moments.layout import NUMBER, Layout
 from comoment._moments.ledger import Entry, entries_of, joined
 from comoment._moments.limits import check_groups
 from comoment._moments.summary import Moments
-from comoment._numerics import in_place
-from comoment._numerics.in_place import chosen
-from comoment._numerics.sums import Sums
+from comoment._numerics import running
 
 _FIRST = np.zeros(1, np.int64)
 
@@ -53,7 +51,7 @@ class RunningTotal:
 
     def _start_from(self, first: Moments, needs_ledger: bool) -> None:
         self._settled = None
-        self.summary = dataclasses.replace(first, sums=Sums(*[array.copy() for array in first.sums]))
+        self.summary = dataclasses.replace(first, sums=running.started_from(first.sums))
         self.index = KeyIndex()
         self.index.numbered(first.keys)
         self.missing, self.keyless = Counter(first.missing), first.keyless
@@ -100,9 +98,7 @@ class RunningTotal:
             total = total.arranged(layout)
         elif layout != total.layout:
             places, precision = layout.places_in(total.layout), np.append(total.precision, 0.0)
-            sums = Sums(*map(in_place.owned, total.sums))
-            in_place.transform(sums.centre, lambda own: chosen(own, places, 1))
-            in_place.transform(sums.cross, lambda own: chosen(chosen(own, places, 1), places, 2))
+            sums = running.with_columns(total.sums, places)
             total = dataclasses.replace(total, layout=layout, sums=sums, precision=precision[places])
         self.summary, self.precision = total, total.precision
         return part.arranged(layout)
@@ -115,9 +111,7 @@ class RunningTotal:
         return targets
 
     def _resize(self, groups: int) -> None:
-        sums = Sums(*map(in_place.owned, self.summary.sums))
-        for array in sums:
-            in_place.resize(array, groups)
+        sums = running.with_room_for(self.summary.sums, groups)
         self.summary = dataclasses.replace(self.summary, sums=sums)
 
     def result(self) -> Moments:
@@ -127,8 +121,7 @@ class RunningTotal:
         if self.summary.by:
             self._resize(len(keys))
         if order is not None:
-            for array in self.summary.sums:
-                in_place.reorder(array, order)
+            running.reorder_groups(self.summary.sums, order)
         notes = [*self.notes, *self._condition_notes()]
         self._settled = dataclasses.replace(
             self.summary,
@@ -178,7 +171,9 @@ def _check_alike(a: Moments, b: Moments) -> None:
             f"One summary is kept {ways[0]} and the other {ways[1]}, so they cannot be added. "
             "Summarize both the same way, or add their .pooled() summaries."
         )
-    if any(side.stated and not all(side.stated[:3]) for side in (a, b)):
+    if any(
+        side.stated and not (side.stated.has_n and side.has_means and side.has_spreads) for side in (a, b)
+    ):
         raise ComomentError("Stated figures can be added only if each has its n, means and SDs. Supply them.")
 
 

@@ -14,12 +14,12 @@ from comoment._moments.ledger import Entry
 from comoment._moments.summary import Moments, Stated
 from comoment._moments.weights import Weights
 from comoment._numerics import fields as f
-from comoment._numerics.sums import Sums
+from comoment._numerics.sums import Sums, Weighting
 
 # The file's order, as positions in memory.
 _TALLY = [f.ROWS, f.DROPPED, f.LOG_WEIGHT, f.WEIGHT, f.WEIGHT + 1]
 _CENTRE = [f.EXPONENT, f.ORIGIN, f.MEAN, f.MEAN + 1]
-_WEIGHTINGS = {"none": f.UNWEIGHTED, "weights": f.ANALYTIC, "counts": f.COUNTS}
+_WEIGHTINGS = {"none": Weighting.NONE, "weights": Weighting.ANALYTIC, "counts": Weighting.COUNTS}
 _STATED = ("has_n", "has_means", "has_spreads", "has_divisor")
 _ENTRY = ("name", "relative", "content", "figures")
 

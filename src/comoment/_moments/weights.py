@@ -2,33 +2,33 @@
 
 from typing import NamedTuple
 
-from comoment._numerics import fields
+from comoment._numerics.sums import Weighting
 
 
 class Weights(NamedTuple):
     """Analytic weights say how precise each row is; counts repeat rows."""
 
-    kind: int = fields.UNWEIGHTED
+    kind: Weighting = Weighting.NONE
     column: str | None = None
 
     @staticmethod
     def analytic(column: str) -> "Weights":
-        return Weights(fields.ANALYTIC, column)
+        return Weights(Weighting.ANALYTIC, column)
 
     @staticmethod
     def counts(column: str) -> "Weights":
-        return Weights(fields.COUNTS, column)
+        return Weights(Weighting.COUNTS, column)
 
     def __bool__(self) -> bool:
-        return self.kind != fields.UNWEIGHTED
+        return self.kind != Weighting.NONE
 
     @property
     def are_analytic(self) -> bool:
-        return self.kind == fields.ANALYTIC
+        return self.kind == Weighting.ANALYTIC
 
     @property
     def are_counts(self) -> bool:
-        return self.kind == fields.COUNTS
+        return self.kind == Weighting.COUNTS
 
     @property
     def option(self) -> str:

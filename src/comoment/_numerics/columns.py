@@ -91,6 +91,9 @@ class ColumnTable:
         table.is_gated = bool((gates >= 0).any())
         return table
 
+    def of_columns(self, places: np.ndarray) -> "ColumnTable":
+        return self.with_columns(self.description[places])
+
     def with_weights(self, weights: np.ndarray) -> "ColumnTable":
         table = copy.copy(self)
         table._arrays, table.description = list(self._arrays), self.description.copy()

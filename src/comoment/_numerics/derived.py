@@ -58,9 +58,8 @@ def uncentred_root(sums: Sums) -> np.ndarray:
     """For each group, a lower triangle S for which S Sᵀ is the sums of products about zero, in real units."""
     groups, width = len(sums.tally), sums.width
     roots = np.empty((groups, width, width))
-    for run in runs(
-        groups, 6 * (width + f.ALIGN) ** 2
-    ):  # Factors take several times the memory of their roots.
+    # Factors take several times the memory of their roots.
+    for run in runs(groups, 6 * (width + f.ALIGN) ** 2):
         own = sums.of_groups(run)
         found = factor(own, np.arange(width), width, np.full(width, _EPS), centred=False)
         np.ldexp(found.coordinates().rounded, own.exponents()[:, :, None], out=roots[run])

@@ -72,7 +72,7 @@ class Factor(NamedTuple):
     @property
     def tolerances(self) -> np.ndarray:
         """The residual norm up to which each column counts as aliased."""
-        arithmetic = np.maximum(self.rounding, f.NOISE * self.spreads)
+        arithmetic = np.maximum(self.rounding, arithmetic_error(self.spreads))
         return np.maximum(arithmetic, np.sqrt(self.report[..., f.SLACK]))  # type: ignore[no-any-return]
 
     @property
@@ -113,6 +113,11 @@ class Factor(NamedTuple):
         """Pivots × pivots: for an aliased pivot, the combination that is zero in every row; otherwise zeros."""
         pivots = self.pivots
         return Twofold(self.inverse[:, :pivots, :, :pivots]).where(~self.kept[:, None, :pivots])
+
+
+def arithmetic_error(spreads: np.ndarray) -> np.ndarray:
+    """The residual norm that the factorization itself may leave, where this much cancels."""
+    return np.asarray(f.NOISE * spreads)
 
 
 def factor(

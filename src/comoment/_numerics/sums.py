@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,12 @@ from comoment._numerics.threads import SHARED_FROM, in_order, row_shares
 from comoment._numerics.twofold import Twofold
 
 _accumulate, _merge = Kernel("accumulate"), Kernel("merge")
+
+
+class Weighting(IntEnum):
+    NONE = f.UNWEIGHTED
+    ANALYTIC = f.ANALYTIC
+    COUNTS = f.COUNTS
 
 
 class Sums(NamedTuple):
@@ -105,6 +112,10 @@ class Sums(NamedTuple):
         """Each group's scales and means of some columns, as `project` takes them."""
         return self.centre[:, columns]
 
+    def means_only(self, columns: np.ndarray) -> "Sums":
+        """The counts, and the scales and means of some columns, without the cost of their co-moments."""
+        return Sums(self.tally, self.centre[:, columns], self.cross[:, :0, :0])
+
     def comoments(self) -> np.ndarray:
         """Groups × columns × columns, in scaled units, rounded to doubles."""
         return self.cross[..., 0]
@@ -187,6 +198,18 @@ def _exact_sums_of_range(
 ) -> tuple[Sums, np.ndarray]:
     sums = Sums.empty(1, table.width)
     return sums, accumulate(table, weighting, np.array((start, stop)), sums)
+
+
+def read_findings(findings: np.ndarray) -> tuple[list[int], list[int], list[int]]:
+    """For each column: its missing values, whether any value is inexact, and its first bad row from 1, or 0."""
+    by_field = findings.T.tolist()
+    return by_field[f.MISSING], by_field[f.INEXACT], by_field[f.FAULT]
+
+
+def unsort_faults(findings: np.ndarray, codes: np.ndarray) -> None:
+    """Number the bad rows as they were before the table was sorted by these codes."""
+    for column in np.flatnonzero(findings[:, f.FAULT]):
+        findings[column, f.FAULT] = 1 + codes.argsort(kind="stable")[findings[column, f.FAULT] - 1]
 
 
 def add_findings(findings: np.ndarray, later: np.ndarray) -> None:

@@ -5,15 +5,14 @@ SciPy has these functions, but importing them takes as long as all the rest of a
 """
 
 import functools
-import numbers
 from collections import deque
 from typing import Any
 
 import numpy as np
 
-from comoment._errors import ComomentError
 from comoment._numerics.native import Kernel
 from comoment._numerics.threads import in_order
+from comoment._options import read_level
 
 _t_p, _f_p, _chi2_p = Kernel("tails.t_p"), Kernel("tails.f_p"), Kernel("tails.chi2_p")
 _t_critical = Kernel("tails.t_critical")
@@ -35,8 +34,7 @@ def chi2_p(chi2: Any, df: Any) -> Any:
 
 def t_critical(level: float, df: Any) -> Any:
     """Half the width of a two-sided interval, in standard errors."""
-    if not (isinstance(level, numbers.Real) and 0 < level < 1):
-        raise ComomentError(f"level is {level!r}. Give a number between 0 and 1, such as 0.95.")
+    level = read_level(level)
     return _t_dividing(level, 1 - level, df)
 
 

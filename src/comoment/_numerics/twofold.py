@@ -64,6 +64,12 @@ class Twofold:
         return self.words[:, :, 0]
 
     @property
+    def single(self) -> np.ndarray:
+        """Rows × columns, in doubles, where there is one group."""
+        (matrix,) = self.rounded
+        return matrix  # type: ignore[no-any-return]
+
+    @property
     def T(self) -> "Twofold":
         return Twofold(self.words.transpose(0, 3, 2, 1))
 

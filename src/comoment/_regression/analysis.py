@@ -8,8 +8,9 @@ import numpy as np
 from comoment._design.groups import check_has_groups
 from comoment._design.spec import Folding
 from comoment._errors import ComomentError, counted
-from comoment._inference.options import CROSS_VALIDATED, read_penalty, read_seed, whole_number
+from comoment._inference.options import CROSS_VALIDATED, read_count, read_penalty
 from comoment._moments.summary import Moments
+from comoment._options import read_seed
 from comoment._regression.fit import Fit
 from comoment._regression.least_squares import estimate
 from comoment._regression.model import Model
@@ -40,10 +41,10 @@ def read_method(
         choices = '"CR1", the default, with cluster=' if clustered else '"HC0" to "HC3", or give cluster='
         raise ComomentError(f"se is {se!r}. Choose {choices}.")
     penalty, seed = read_penalty("ridge", ridge), read_seed(seed)
-    count = _DEFAULT_FOLDS if folds is None else whole_number("folds", folds, 2, _MOST_FOLDS)
+    count = read_count("folds", folds, 2, _MOST_FOLDS)
     if penalty and errors != "classical":
         raise ComomentError("A penalized fit has no standard errors. Leave out ridge, or se and cluster.")
-    if penalty != CROSS_VALIDATED and folds is None:
+    if penalty != CROSS_VALIDATED and not count:
         return Method(errors, penalty)
     if absorbed and penalty == CROSS_VALIDATED:
         raise ComomentError('ridge="cv" does not combine with absorb. Give ridge a number.')
@@ -51,7 +52,7 @@ def read_method(
         raise ComomentError(
             "folds= (--folds) does not combine with absorb. Use that column as a predictor instead."
         )
-    return Method(errors, penalty, Folding(count, seed))
+    return Method(errors, penalty, Folding(count or _DEFAULT_FOLDS, seed))
 
 
 def analyse(model: Model, method: Method = Method()) -> Fit:  # noqa: B008  (it is immutable)

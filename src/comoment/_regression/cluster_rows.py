@@ -44,7 +44,7 @@ def over_clusters(
 ) -> Iterator[Part]:
     """`work` on each batch. The projection gives any residuals, and then the basis."""
     study, spec = model.study, model.study.spec
-    keys = tuple(dict.fromkeys(spec.groups + spec.clusters))
+    keys = spec.cluster_keys
     combinations = projection.weights.shape[2]
     responses = combinations - len(model.x) - model.has_constant_term
     if study.cells is not None:
@@ -62,7 +62,7 @@ def over_coded_rows(
 ) -> Iterator[Part]:
     """`work` on each batch of the data's own rows, with each row's place among the batch's clusters, and their keys."""
     spec = model.study.spec
-    keys, scores = tuple(dict.fromkeys(spec.groups + spec.clusters)), len(model.y) * len(model.labels)
+    keys, scores = spec.cluster_keys, len(model.y) * len(model.labels)
 
     def job(rows: Projected) -> Part:
         _, codes, clusters = group_codes(rows.selection.batch, keys)

@@ -89,9 +89,8 @@ def clustered(fit: Fit) -> Sandwich:
         check_clusters(model, int(clusters[0]))
 
     df, rows, crosses = np.reshape(fit.df_resid, groups), model.summary.counts, np.zeros(groups, bool)
-    if (
-        effect
-    ):  # One whose levels lie within clusters costs a single degree of freedom, as in fixest and Stata.
+    # One whose levels lie within clusters costs a single degree of freedom, as in fixest and Stata.
+    if effect:
         rows, crosses[effect.group_of_level[found.has_strayed]] = rows - effect.singletons, True
         df = np.where(crosses | ~(df > 0), df, rows - fit.estimates.kept.sum(axis=1) - 1)
     scale = ratio(clusters, clusters - 1) * ratio(np.maximum(rows - 1, 0), df)
@@ -107,7 +106,7 @@ def clustered(fit: Fit) -> Sandwich:
         blind.append(_directions_across_levels(model, found))
     df_tests = np.where(clusters > 1, clusters - 1, np.nan)
     root *= np.sqrt(scale)[:, None, None, None]
-    keys = tuple(dict.fromkeys(model.study.spec.groups + model.study.spec.clusters))
+    keys = model.study.spec.cluster_keys
     notes = key_spelling_notes(keys, found.index.keys)
     treated = few_treated(fit, scores, found.groups[counted])
     return Sandwich("CR1", root, df_tests, np.concatenate(blind, axis=2), clusters, notes, treated)
@@ -132,7 +131,7 @@ def _scores(model: Model, rows: ClusterRows) -> _Scores:
         totals += [total(dimension * residuals) for dimension in rows.basis]
     groups = np.zeros(len(rows.clusters), np.int64)
     if model.summary.by:
-        groups[rows.codes] = np.repeat(rows.runs.groups, np.diff(rows.runs.edges))
+        groups[rows.codes] = rows.runs.group_of_each_row()
     return _Scores(rows.clusters, groups, np.array(totals), rows.levels, rows.codes)
 
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from comoment._errors import ComomentError
-from comoment._numerics import fields, tails
+from comoment._numerics import tails
+from comoment._numerics.factor import arithmetic_error
 from comoment._numerics.matrices import product_of_sparse_blocks, row_norms
 from comoment._regression.records import PENALTIES_TRIED, Sandwich
 from comoment._regression.variation import Figures, Variation, ratio
@@ -228,7 +229,7 @@ class Fit(Variation):
     def partial(self) -> Figures:
         """The correlation of the response with each predictor, once the others are removed from both."""
         norms = np.sqrt(self.unique**2 + self.rss[..., None])
-        noise = self.model.by_fit(self.estimates.rounding + fields.NOISE * self.estimates.spreads)
+        noise = self.model.by_fit(self.estimates.rounding + arithmetic_error(self.estimates.spreads))
         return self.unique / np.where(norms > noise[..., None], norms, np.nan)
 
     # Held-out error

@@ -81,8 +81,8 @@ def _check(fit: Fit, interval: str | None) -> None:
         )
 
 
-def _new_weights(given: Any, rows: int) -> np.ndarray:
-    weights = np.asarray(1.0 if given is None else given)
+def _new_weights(argument: Any, rows: int) -> np.ndarray:
+    weights = np.asarray(1.0 if argument is None else argument)
     if weights.dtype.kind not in "fiu" or weights.shape not in ((), (rows,)) or not (weights > 0).all():
         raise ComomentError("weights must be one positive number, or one for each row to predict.")
     return weights.astype(float)

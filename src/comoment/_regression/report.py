@@ -188,9 +188,8 @@ def _group_tables(fit: Fit) -> list[Table]:
     }
     if len(terms) <= _MOST_ABREAST:
         figures = {}
-        for place, term in enumerate(
-            terms
-        ):  # Spaces keep the headings apart from each other and from the rest.
+        # Spaces keep the headings apart from each other and from the rest.
+        for place, term in enumerate(terms):
             figures[f"{term} "] = list(map(estimate, coef[:, place], se[:, place]))
             figures["SE" + " " * (place + 2)] = list(map(number, se[:, place]))
         return [table("", group_labels(summary), sizes | figures | whole)]

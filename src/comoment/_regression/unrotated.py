@@ -9,12 +9,11 @@ import numpy as np
 from comoment._design.projecting import Projected
 from comoment._numerics.columns import ColumnTable
 from comoment._numerics.factor import factor
-from comoment._numerics.fields import ANALYTIC
 from comoment._numerics.leverage import DenseLengths, SparseLengths
 from comoment._numerics.matrices import product_of_sparse_blocks
 from comoment._numerics.project import about_zero, project
 from comoment._numerics.summing import sum_rows
-from comoment._numerics.sums import Sums
+from comoment._numerics.sums import Sums, Weighting
 from comoment._numerics.twofold import Twofold
 from comoment._regression.model import Model
 
@@ -30,16 +29,17 @@ class Unrotated:
 
     def __init__(self, model: Model) -> None:
         sums, found = model.summary.sums, model.factor
-        self._model, self._kept = model, np.flatnonzero(found.kept[0, : len(model.x)])
+        (is_kept,), (norms,) = found.kept, found.norms if model.intercept else found.uncentred_norms
+        self._model, self._kept = model, np.flatnonzero(is_kept[: len(model.x)])
         self.columns = np.array(model.x, np.int64)[self._kept]
-        self._sums = sums._replace(centre=sums.centres(self.columns))
-        self.centres = self._sums.centre if model.intercept else about_zero(self._sums.centre)
+        self._sums = sums.means_only(self.columns)
+        centres = sums.centres(self.columns)
+        self.centres = centres if model.intercept else about_zero(centres)
         whitening = found.whitening()
         if len(self._kept) < len(model.x):
             whitening = whitening.of_rows(self._kept).of_columns(self._kept).contiguous()
         self._whitening = whitening
-        norms = (found.norms if model.intercept else found.uncentred_norms)[0, self._kept]
-        (weights,) = whitening.rounded
+        weights, norms = whitening.single, norms[self._kept]
         # A vector of the basis has norm 1, so this is how much cancels in it.
         terms_squared = np.einsum("ij,ij,i->j", weights, weights, norms**2)
         self._cancellation = float(np.sqrt(terms_squared.max(initial=1)))
@@ -61,7 +61,7 @@ class Unrotated:
     def weighted_sums(self, rows: Projected, weights: np.ndarray) -> Sums:
         """Of the kept predictors, with these weights in place of the rows' own."""
         weights = rows.in_selection(weights)
-        return sum_rows(self.table(rows).with_weights(weights), ANALYTIC, len(weights))[0]
+        return sum_rows(self.table(rows).with_weights(weights), Weighting.ANALYTIC, len(weights))[0]
 
     def lengths(self) -> Lengths:
         """What gives a table's rows their squared lengths in the basis, apart from its constant."""
@@ -117,5 +117,5 @@ class Unrotated:
 
     def _whitened(self, matrix: Twofold) -> np.ndarray:
         if self._cancellation <= _PLAIN_CANCELLATION and len(self.columns) > 64:
-            return product_of_sparse_blocks(self._whitening.rounded[0].T, matrix.rounded[0])
-        return (self._whitening.T @ matrix).rounded[0]  # type: ignore[no-any-return]
+            return product_of_sparse_blocks(self._whitening.single.T, matrix.single)
+        return (self._whitening.T @ matrix).single

@@ -17,9 +17,8 @@ Figures = Any  # an array with the axes of `Model.by_fit` in front, or a scalar 
 
 def ratio(top: Figures, bottom: Figures) -> Figures:
     """NaN unless `bottom` is above zero."""
-    if isinstance(
-        bottom, float
-    ):  # a single fit's figure, for which np.where would cost ten times the division
+    # A single fit's figure, for which np.where would cost ten times the division.
+    if isinstance(bottom, float):
         return top / np.float64(bottom if bottom > 0 else np.nan)
     return top / np.where(bottom > 0, bottom, np.nan)
 

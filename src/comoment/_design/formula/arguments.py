@@ -105,15 +105,15 @@ def number(tree: Tree) -> float:
     return value
 
 
-def whole_number(given: Mapping[str, Tree], parameter: str, default: int, allowed: range) -> int:
-    value = scalar(given[parameter]) if parameter in given else default
+def whole_number(by_name: Mapping[str, Tree], parameter: str, default: int, allowed: range) -> int:
+    value = scalar(by_name[parameter]) if parameter in by_name else default
     if not isinstance(value, int | float) or value not in allowed:
         raise BadTerm(f"takes a whole number from {allowed[0]} to {allowed[-1]} as {parameter}")
     return int(value)
 
 
-def flag(given: Mapping[str, Tree], parameter: str, default: bool, remedy: str = "") -> bool:
-    value = scalar(given[parameter]) if parameter in given else default
+def flag(by_name: Mapping[str, Tree], parameter: str, default: bool, remedy: str = "") -> bool:
+    value = scalar(by_name[parameter]) if parameter in by_name else default
     if not isinstance(value, bool):
         raise BadTerm(f"takes True or False as {parameter}{remedy}")
     return value

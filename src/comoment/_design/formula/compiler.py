@@ -188,10 +188,10 @@ class Compiler:
         if name not in FUNCTIONS:
             raise self._unknown(name)
         function = FUNCTIONS[name]
-        given = arguments.bound(call, function.required, list(function.defaults))
-        nodes = [self.node(given[parameter]) for parameter in function.required]
+        by_name = arguments.bound(call, function.required, list(function.defaults))
+        nodes = [self.node(by_name[parameter]) for parameter in function.required]
         for parameter, default in function.defaults.items():
-            nodes.append(self.node(given[parameter]) if parameter in given else Constant(default))
+            nodes.append(self.node(by_name[parameter]) if parameter in by_name else Constant(default))
         if name == "ifelse":
             nodes[1:] = [self._labelled(branch, nodes[1:]) for branch in nodes[1:]]
         return Apply(name, tuple(nodes))
@@ -209,18 +209,18 @@ class Compiler:
         return BadTerm(f"uses {shortened(name, 30)}(), which is not known to work row by row. {advice}")
 
     def _scaling(self, name: str, call: Call) -> Node:
-        given = arguments.bound(call, ["x"], ["center", "scale", "ddof"])
+        by_name = arguments.bound(call, ["x"], ["center", "scale", "ddof"])
         remedy = "; for fixed constants write I((x - 50) / 10)"
         scaling = Scaling(
-            centres=arguments.flag(given, "center", True, remedy),
-            scales=arguments.flag(given, "scale", name != "center", remedy),
-            ddof=arguments.whole_number(given, "ddof", 0 if name == "standardize" else 1, range(100)),
+            centres=arguments.flag(by_name, "center", True, remedy),
+            scales=arguments.flag(by_name, "scale", name != "center", remedy),
+            ddof=arguments.whole_number(by_name, "ddof", 0 if name == "standardize" else 1, range(100)),
         )
-        return Learn(scaling, self.varying(given["x"]))
+        return Learn(scaling, self.varying(by_name["x"]))
 
     def _binning(self, call: Call) -> Node:
-        given = arguments.bound(call, ["x", "breaks"], ["labels", "include.lowest", "right"])
-        breaks = sorted(float(arguments.number(item)) for item in arguments.items(given["breaks"]))
+        by_name = arguments.bound(call, ["x", "breaks"], ["labels", "include.lowest", "right"])
+        breaks = sorted(float(arguments.number(item)) for item in arguments.items(by_name["breaks"]))
         if len(breaks) == 1:
             count = arguments.whole_number(
                 {"breaks": Written(breaks[0])}, "breaks", 0, range(2, MOST_LEVELS + 1)
@@ -229,15 +229,15 @@ class Compiler:
             count = len(breaks) - 1
         else:
             raise BadTerm("needs breaks that differ from each other")
-        labels = levels_in(given["labels"]) if "labels" in given else None
+        labels = levels_in(by_name["labels"]) if "labels" in by_name else None
         if labels is not None and not len(labels) == len(set(map(str, labels))) == count:
             raise BadTerm(f"needs {count} different labels, one for each interval")
         closes_right, closes_both = (
-            arguments.flag(given, "right", True),
-            arguments.flag(given, "include.lowest", False),
+            arguments.flag(by_name, "right", True),
+            arguments.flag(by_name, "include.lowest", False),
         )
         binning = Binning(count, closes_right, closes_both, labels)
-        return Learn(binning, self.varying(given["x"]), tuple(breaks) if len(breaks) > 1 else None)
+        return Learn(binning, self.varying(by_name["x"]), tuple(breaks) if len(breaks) > 1 else None)
 
 
 def _has_digits(node: Node) -> bool:

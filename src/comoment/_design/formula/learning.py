@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from comoment._design.encoding import numeric
+from comoment._design.encoding import weights_of
 from comoment._design.formula.expressions import Expression, settled
 from comoment._design.formula.nodes import Constant, Fold, GroupConstants, Learn, Node, rows_by_group, walk
 from comoment._design.formula.quantiles import Histogram, QuantileSearch, start_search
@@ -261,7 +261,7 @@ def _histograms(
     spec, (_, column) = subject.spec, Expression(subject.name, subject.argument)(rows.batch)
     assert isinstance(column, Column)
     values = column.floats()
-    counts = numeric(rows.batch, spec.weights.column)[1].floats() if spec.weights.column else None
+    counts = weights_of(spec, rows.batch)
     is_counted = np.True_ if counts is None else (counts >= 1) & np.isfinite(counts)
     if (faults := np.isinf(values) & is_counted).any():
         raise infinite(rows.place_of(int(faults.argmax()), subject.label), subject.name)

@@ -32,9 +32,8 @@ class Histogram:
 def _counted(keys: np.ndarray, counts: np.ndarray | None, dropped_bits: int, room: int) -> Histogram:
     """Of sorted keys, dropping the fewest further bits that make them fit."""
     differences = keys[1:] ^ keys[:-1]
-    if (
-        np.count_nonzero(differences) >= room
-    ):  # neighbours stay apart only if they differ in a bit that is kept
+    # Neighbours stay apart only if they differ in a bit that is kept.
+    if np.count_nonzero(differences) >= room:
         more = int(np.partition(differences, -room)[-room]).bit_length()
         keys, differences, dropped_bits = keys >> more, differences >> more, dropped_bits + more
     starts = np.flatnonzero(np.concatenate([[True], differences != 0]))[: len(keys)]

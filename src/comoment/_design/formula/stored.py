@@ -175,9 +175,8 @@ class StoredVariables:
             if reading.kind is Kind.CATEGORY:
                 codes, levels, _ = labels(batch[name])
                 batch[name] = Coded(codes, levels, reading.levels)
-            elif (
-                reading.kind is Kind.NUMBER and kind_of(batch[name]) is Kind.TEXT
-            ):  # 01 keeps its zero as a key
+            elif reading.kind is Kind.NUMBER and kind_of(batch[name]) is Kind.TEXT:
+                # 01 keeps its zero as a key.
                 batch[name] = Dual(batch[name], Kind.NUMBER, functools.partial(_numbers_in, name))
         return Enumeration(batch, summary.complete_rows > 0, None)
 

@@ -40,29 +40,29 @@ def _category(tree: Tree, compiler: Compiler) -> tuple[Node, CategoryOptions]:
         node = compiler.varying(tree)
         return replace(node, as_labels=True) if isinstance(node, Read) else node, CategoryOptions()
     if function == "relevel":
-        given = arguments.bound(tree, ["x", "ref"])
+        by_name = arguments.bound(tree, ["x", "ref"])
     else:
-        given = arguments.bound(
+        by_name = arguments.bound(
             tree, ["x"], ["contrasts", "levels"] if function == "C" else ["levels", "labels"]
         )
-    node, options = _category(given["x"], compiler)
-    if "levels" in given:
+    node, options = _category(by_name["x"], compiler)
+    if "levels" in by_name:
         if options.declared:
             raise BadTerm("orders its levels twice. Keep one of the orders")
-        order = levels_in(given["levels"])
+        order = levels_in(by_name["levels"])
         if len(set(map(str, order))) < len(order):
             raise BadTerm("lists a level twice")
         options = replace(options, order=order, lists_every_level=function == "factor")
-    if "labels" in given:
-        new_names = levels_in(given["labels"])
-        if "levels" not in given or len(new_names) != len(options.order):
+    if "labels" in by_name:
+        new_names = levels_in(by_name["labels"])
+        if "levels" not in by_name or len(new_names) != len(options.order):
             raise BadTerm("needs levels= beside labels=, with one label for each level")
         options = replace(options, new_names=new_names)
-    if "ref" in given:
-        baseline = _one_level(given["ref"])
+    if "ref" in by_name:
+        baseline = _one_level(by_name["ref"])
         options = replace(options, baseline=baseline, baseline_may_be_place=type(baseline) is int)
-    if "contrasts" in given:
-        options = _with_contrasts(options, unbracketed(given["contrasts"]))
+    if "contrasts" in by_name:
+        options = _with_contrasts(options, unbracketed(by_name["contrasts"]))
     return node, options
 
 
@@ -91,10 +91,10 @@ def _with_contrasts(options: CategoryOptions, tree: Tree) -> CategoryOptions:
 
 
 def _polynomial(call: Call, compiler: Compiler) -> list[Node]:
-    given = arguments.bound(call, ["x"], ["degree", "raw"])
-    x, highest = compiler.varying(given["x"]), arguments.whole_number(given, "degree", 1, range(1, 21))
+    by_name = arguments.bound(call, ["x"], ["degree", "raw"])
+    x, highest = compiler.varying(by_name["x"]), arguments.whole_number(by_name, "degree", 1, range(1, 21))
     degrees = range(1, highest + 1)
-    if arguments.flag(given, "raw", False):
+    if arguments.flag(by_name, "raw", False):
         return [Fold(("power",), (x, Constant(degree))) for degree in degrees]
     return [Learn(OrthogonalPolynomial(degree, highest), x) for degree in degrees]
 
@@ -104,33 +104,33 @@ def _spline(call: Call, compiler: Compiler) -> list[Node]:
     options = ["df", "knots", "degree", "intercept", "Boundary.knots", "lower_bound", "upper_bound"]
     if is_natural:
         options.remove("degree")
-    given = arguments.bound(call, ["x"], options)
-    degree = arguments.whole_number(given, "degree", 3, range(1, 11))
+    by_name = arguments.bound(call, ["x"], options)
+    degree = arguments.whole_number(by_name, "degree", 3, range(1, 11))
     basis = SplineBasis(
-        is_natural, degree, arguments.flag(given, "intercept", False), 0, (), _boundary(given)
+        is_natural, degree, arguments.flag(by_name, "intercept", False), 0, (), _boundary(by_name)
     )
-    if "knots" in given:
-        knots = _finite_numbers(given["knots"])
+    if "knots" in by_name:
+        knots = _finite_numbers(by_name["knots"])
         basis = replace(basis, inner_count=len(knots), inner=knots)
-        if "df" in given or basis.width > _MOST_SPLINE_COLUMNS:
+        if "df" in by_name or basis.width > _MOST_SPLINE_COLUMNS:
             raise BadTerm(f"takes df or knots, not both, for up to {_MOST_SPLINE_COLUMNS} columns")
-    elif "df" in given:
-        df = arguments.whole_number(given, "df", 0, range(basis.width, _MOST_SPLINE_COLUMNS + 1))
+    elif "df" in by_name:
+        df = arguments.whole_number(by_name, "df", 0, range(basis.width, _MOST_SPLINE_COLUMNS + 1))
         basis = replace(basis, inner_count=df - basis.width, inner=None if df > basis.width else ())
     low, high = basis.boundary
     constants = None if low is None or high is None or basis.inner is None else (low, high, *basis.inner)
     if constants and (fault := Spline(basis, 0).fault(constants)):
         raise BadTerm(fault)
-    x = compiler.varying(given["x"])
+    x = compiler.varying(by_name["x"])
     return [Learn(Spline(basis, column), x, constants) for column in range(basis.width)]
 
 
-def _boundary(given: dict[str, Tree]) -> tuple[float | None, float | None]:
+def _boundary(by_name: dict[str, Tree]) -> tuple[float | None, float | None]:
     ends = [
-        _finite_numbers(given[end]) if end in given else (None,) for end in ("lower_bound", "upper_bound")
+        _finite_numbers(by_name[end]) if end in by_name else (None,) for end in ("lower_bound", "upper_bound")
     ]
-    both = _finite_numbers(given["Boundary.knots"]) if "Boundary.knots" in given else (*ends[0], *ends[1])
-    if len(both) != 2 or ("Boundary.knots" in given and ends != [(None,), (None,)]):
+    both = _finite_numbers(by_name["Boundary.knots"]) if "Boundary.knots" in by_name else (*ends[0], *ends[1])
+    if len(both) != 2 or ("Boundary.knots" in by_name and ends != [(None,), (None,)]):
         raise BadTerm("needs one lower and one upper boundary, as in Boundary.knots=c(0, 100)")
     return both[0], both[1]
 

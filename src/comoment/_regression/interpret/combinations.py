@@ -54,10 +54,10 @@ class Estimator:
         """`weights` is combinations × (constant, predictors), in their own units. `shifts` are added to them."""
         fit, model = self._fit, self._fit.model
         exponents = np.append(0, -model.summary.sums.exponents()[0, model.x])
-        projected = (weights.T.rescaled(exponents[None]).T @ self._projection).rounded[0]
+        projected = (weights.T.rescaled(exponents[None]).T @ self._projection).single
         estimates, basis, breaches = np.split(projected, [1, 1 + len(model.x)], axis=1)
         root_weight = np.sqrt(model.summary.total_weights[0])
-        constants = weights.rounded[0, :, 0] * model.intercept
+        constants = weights.single[:, 0] * model.intercept
         basis = np.column_stack([constants / root_weight, basis])
         lengths = row_norms(basis)
 
@@ -84,7 +84,7 @@ class Estimator:
     def notes(self, weights: Twofold, figures: Figures) -> Iterator[str]:
         fit, model = self._fit, self._fit.model
         yield from (reasons := lacking_tests(fit))
-        has_constant, is_unknown = weights.rounded[0, :, 0].any(), np.isnan(figures["estimate"])
+        has_constant, is_unknown = weights.single[:, 0].any(), np.isnan(figures["estimate"])
         if has_constant and not model.summary.has_means:
             yield "A level of the response needs the means: supply means= (--means). Differences do not."
         elif is_unknown.any():

@@ -174,7 +174,7 @@ class ReferenceGrid:
         averages = [self._averages(term, cells, slope_in) for term, cells in by_term.items()]
         offsets = np.zeros(rows)
         if model.offset:
-            offsets = self._averages((model.offset,), [((model.offset, None),)], slope_in).rounded[0, :, 0]
+            offsets = self._averages((model.offset,), [((model.offset, None),)], slope_in).single[:, 0]
         return Twofold.side_by_side([constant, *averages]), offsets
 
     def _averages(self, term: Term, cells: list[Cell], slope_in: str | None) -> Twofold:

@@ -24,15 +24,15 @@ class Span(NamedTuple):
 
 def _straightened(rows: Twofold) -> Twofold:
     """Weights that make the rows nearly orthonormal. Applied in double-double, they keep the rows' span."""
-    triangle = np.asarray(np.linalg.qr(rows.rounded[0].T, mode="r"))
+    triangle = np.asarray(np.linalg.qr(rows.single.T, mode="r"))
     return Twofold.of(np.triu(np.linalg.inv(triangle)).T)
 
 
 def log_volume(rows: Twofold) -> float:
     """Half the logarithm of the determinant of the rows' products."""
     weights = _straightened(rows)
-    triangle = np.asarray(np.linalg.qr((weights @ rows).rounded[0].T, mode="r"))
-    return float(np.log(np.abs(triangle.diagonal() / weights.rounded[0].diagonal())).sum())
+    triangle = np.asarray(np.linalg.qr((weights @ rows).single.T, mode="r"))
+    return float(np.log(np.abs(triangle.diagonal() / weights.single.diagonal())).sum())
 
 
 def by_inverse(model: Model, own: list[int], later: list[int]) -> Span:
@@ -40,8 +40,8 @@ def by_inverse(model: Model, own: list[int], later: list[int]) -> Span:
     places = later + own
     rows = model.factor.whitening().of_rows(places)
     weights = _straightened(rows)
-    orthonormal, triangle = np.linalg.qr((weights @ rows).rounded[0].T)
-    effects = (weights @ model.factor.slopes().of_rows(places)).rounded[0, :, 0]
+    orthonormal, triangle = np.linalg.qr((weights @ rows).single.T)
+    effects = (weights @ model.factor.slopes().of_rows(places)).single[:, 0]
     return Span(orthonormal.T, np.linalg.solve(triangle.T, effects), len(own))
 
 
@@ -72,8 +72,8 @@ class Reordering:
         kept = np.flatnonzero(found.kept[0, : len(order)])
         added = kept[kept >= len(others)][::-1]
         directions = found.whitening().of_columns(added).T @ self._coordinates.of_rows(order)
-        effects = found.coordinates(slice(len(order), None)).rounded[0, 0, added]
-        return Span(directions.rounded[0], effects, int(np.sum(added < len(others) + len(own))))
+        effects = found.coordinates(slice(len(order), None)).single[0, added]
+        return Span(directions.single, effects, int(np.sum(added < len(others) + len(own))))
 
 
 def _with_sum_coding(model: Model, summary: Moments | None = None) -> Moments:

@@ -3,16 +3,16 @@
 import dataclasses
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any, TypeVar, cast
 
 from comoment._errors import ComomentError, listed
+from comoment._options import read_level, read_seed, whole_number
 from comoment._report.plots.figure import Panel
 
 T = TypeVar("T")
 Kinds = dict[str, Callable[[], list[Panel]]]
 """For each kind of plot that a result offers, the function that makes its panels."""
-_MOST_POINTS = 1_000_000
+_MOST_POINTS, _MOST_PAIRS = 1_000_000, 8
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,9 @@ class Request:
                 f"A plot has no option {listed(unknown)}. It takes {listed(['kind', *known])}."
             )
         request = cls(**options)
-        for name, least, most in (("sample", 0, _MOST_POINTS), ("seed", 0, 2**64 - 1), ("pairs", 1, 8)):
-            value = getattr(request, name)
-            if not (isinstance(value, Integral) and least <= int(value) <= most):
-                raise ComomentError(f"{name} is {value!r}. Give a whole number from {least} to {most:,}.")
-        if not 0 < request.level < 1:
-            raise ComomentError(f"level is {request.level}. Give a number between 0 and 1, such as 0.95.")
+        request.sample = whole_number("sample", request.sample, 0, _MOST_POINTS)
+        request.pairs = whole_number("pairs", request.pairs, 1, _MOST_PAIRS)
+        request.seed, request.level = read_seed(request.seed), read_level(request.level)
         return request
 
     @property

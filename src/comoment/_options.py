@@ -1,0 +1,21 @@
+"""Numbers that mean the same wherever they are passed: to an analysis, an interval or a plot."""
+
+from numbers import Integral, Real
+
+from comoment._errors import ComomentError
+
+
+def whole_number(name: str, argument: object, least: int, most: int) -> int:
+    if isinstance(argument, bool) or not isinstance(argument, Integral) or not least <= int(argument) <= most:
+        raise ComomentError(f"{name} is {argument!r}. Give a whole number from {least} to {most:,}.")
+    return int(argument)
+
+
+def read_seed(argument: object) -> int:
+    return 0 if argument is None else whole_number("seed", argument, 0, 2**64 - 1)
+
+
+def read_level(argument: object) -> float:
+    if not (isinstance(argument, float | Real) and 0 < float(argument) < 1):
+        raise ComomentError(f"level is {argument!r}. Give a number between 0 and 1, such as 0.95.")
+    return float(argument)
