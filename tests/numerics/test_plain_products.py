@@ -1,5 +1,6 @@
 """Plain products keep the promise, and tell the same story of the rows as the exact kernel does."""
 
+import decimal
 import itertools
 
 import numpy as np
@@ -131,6 +132,21 @@ def test_heavy_tails_keep_the_promise_though_their_errors_do_not_average_out(see
 
 
 @pytest.mark.large
+def test_two_rows_with_nearly_all_the_variance_among_millions_cost_no_digits():
+    rng, repeats = np.random.default_rng(11), 500
+    usual, far = (
+        rng.standard_normal((2**12, 4)),
+        1e6 * np.array([[1.0, 0.9, 0.7, 1.0], [0.3, -1.0, 0.2, 0.3]]),
+    )
+    usual[:, 3] += usual[:, 0]
+    exact = ExactProducts(usual)
+    with decimal.localcontext(prec=80):
+        exact.products = exact.products * repeats + ExactProducts(far).products
+    exact.rows = repeats * len(usual) + 2
+    values = np.insert(np.tile(usual, (repeats, 1)), 100, far, axis=0)
+    assert_promise(cm.moments(values), exact, range(3), 3)
+
+
 def test_repeated_rounding_errors_do_not_pile_up_in_a_long_table(ways):
     """Two inexact values in each column, and a coefficient near zero among strong ones."""
     rng = np.random.default_rng(4)

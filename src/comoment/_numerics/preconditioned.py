@@ -26,11 +26,11 @@ _centre_products = Kernel("plain_sums.centre_products")
 
 _RUN, _FEWEST_RUNS = 64, 6  # a sample is runs of consecutive rows
 _SAMPLE_ROUNDS, _REPAIRS = 10, 4
-_SAMPLE_MARGIN = 0.025
+_SAMPLE_MARGIN = 0.025  # stricter than the batch's, so that a repair is seldom needed
 # A residual below this share of its column's sum of squares has no more error than the exact kernel leaves.
 _NEGLIGIBLE = 2.0**-56
 _RESOLVED = 2.0**-36  # plain products tell little of a residual below this share of their squares
-_MOST_LANES = 8
+_MOST_LANES = 8  # the short sums that make up a block's
 _NARROW = 20  # columns, with the constant
 _MILD = 2.0**10  # a step that cancels less than this, in squares, loses little to plain doubles
 
@@ -198,10 +198,9 @@ def _steps_for_sample(
             return None
         diagonal, test = products.tested_diagonal(), Conditioning(products.matrix)
         usable = places < min(tested, products.tally[f.ROWS] / 3)
-        lumpiness = (
-            products.lumpiness(diagonal, len(sample)) ** 2
-        )  # the batch has longer tails than its sample
-        weak = test.weak(diagonal, usable, margin, _caution(size) * lumpiness)
+        # The batch has longer tails than its sample, but a sample is too short for the strictest test.
+        lumpiness = products.lumpiness(diagonal, len(sample)) ** 2
+        weak = test.weak(diagonal, usable, margin, np.minimum(_caution(size) * lumpiness, 50))
         if not weak.any():
             return steps, products.cancelling(
                 steps, _MILD / 2 / lumpiness.max() ** 2

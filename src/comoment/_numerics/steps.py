@@ -98,7 +98,7 @@ class Conditioning:
         A matrix has no eigenvalue below λ if it is still positive definite when λ is taken from its diagonal.
         A column whose errors are larger than most has λ raised by its `strictness`.
         """
-        least, shifts = margin * diagonal, np.minimum(LEAST_EIGENVALUE * strictness, 0.5)
+        least, shifts = margin * diagonal, np.minimum(LEAST_EIGENVALUE * strictness, 0.9)
         self._shifted.factor((1 - shifts) * diagonal, np.where(usable, least, np.inf))
         return ~(self._shifted.squares > least)  # type: ignore[no-any-return]
 
@@ -154,11 +154,8 @@ class Conditioning:
         """Regress each column whose share is not negative, sparing terms that explain that share of its residual."""
         allowances = shares * np.maximum(self.cholesky.squares, 2.0**-64 * diagonal)
         allowances[shares < 0] = -1.0
-        edges, sources, slopes = (
-            np.zeros_like(steps.edges),
-            np.empty(most_terms, np.int64),
-            np.empty(most_terms),
-        )
+        edges = np.zeros_like(steps.edges)
+        sources, slopes = np.empty(most_terms, np.int64), np.empty(most_terms)
         lower = self.cholesky.lower
         work = np.zeros((2, lower.shape[2]))
         _extend(lower, self.cholesky.reciprocals, allowances, *steps, edges, sources, slopes, work)

@@ -25,9 +25,8 @@ from comoment._numerics.kernels.lanes import LANES, Array, inlined, jit, load, s
 from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Integers1, kernel
 
 _ZERO, _ONE = (0.0, 0.0), (1.0, 0.0)
-_EXCLUSIVE = (
-    2.0**-92
-)  # of their norms: a product about zero that is below this is only the arithmetic's error
+# A product about zero that is below this share of its columns' norms is only the arithmetic's error.
+_EXCLUSIVE = 2.0**-92
 _SURELY_ALIASED = 2.0**-60  # a pivot, as a share of D
 
 
@@ -35,7 +34,7 @@ _SURELY_ALIASED = 2.0**-60  # a pivot, as a share of D
 def find_category(
     tally: Doubles1, centre: Doubles2, cross: Doubles3, chosen: Integers1, means: Doubles2, found: Integers1
 ) -> None:
-    """Write each column's mean, and the longest run of columns of which no row fills two."""
+    """Write the longest run of columns of which no row fills two. `means` gets each mean, then its sum of squares."""
     start = 0
     for i in range(len(chosen)):
         column, row = centre[chosen[i]], cross[chosen[i]]
