@@ -149,3 +149,23 @@ def test_an_empty_column_of_a_file_stops_no_other_response(tmp_path, options):
         assert np.isnan(fits.coef[names.index("empty")]).all()
     with pytest.raises(cm.ComomentError, match='"empty" has no values'):
         cm.regress(path, y="empty", x="x")
+
+
+@pytest.mark.parametrize("step", [1, 0.5])
+def test_plain_numbers_stand_for_the_levels_of_a_categorical_of_numbers(step):
+    data = panel(2).assign(year=lambda rows: (rows.year * step).astype("category"))
+    means, new = data.groupby("year", observed=True).y.mean(), {"year": [1, 2.0]}
+    for source in (data, cm.moments(data, "y,year")):
+        fit = cm.regress(source, "y ~ year")
+        assert fit.predict(new) == pytest.approx([means[1], means[2]])
+        assert np.isnan(fit.predict({"year": [1, np.nan]})).tolist() == [False, True]
+        with pytest.raises(cm.ComomentError, match='"9", which the model was not fitted on'):
+            fit.predict({"year": 9})
+    variates = cm.cca(data, x="x", y="y", partial="year").transform
+    assert np.allclose(variates(data.astype({"year": float})), variates(data))
+
+
+def test_a_stored_category_can_be_marked_in_any_spelling():
+    data = panel(2)
+    fit = cm.regress(cm.moments(data, formula="y ~ C(year)"), y="y", x="factor(year)", intercept=False)
+    assert fit.coef == pytest.approx(data.groupby("year").y.mean())

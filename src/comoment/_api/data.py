@@ -119,18 +119,14 @@ def _in_formula(column: str) -> str:
     return column if column.isidentifier() and not keyword.iskeyword(column) else f"`{column}`"
 
 
-def _marked_categories(given: Any, columns: Collection[str], label: str) -> dict[str, str]:
-    """The entries such as "C(site)" that are not themselves columns, and the column that each one marks."""
+def _marked_categories(given: Any, columns: Collection[str]) -> dict[str, str]:
+    """The entries such as "C(site)" that are not themselves columns, and the name inside each."""
     if not _is_names(given):
         return {}
     texts = [text for text in ([given] if isinstance(given, str) else given) if "(" in text]
     marked = dict(found for text in texts if text not in columns for found in re.findall(_AS_CATEGORY, text))
     known = set(map(folded, columns)) if marked else ()
-    return {
-        entry: resolve(inside.strip(" `"), columns, label)
-        for entry, inside in marked.items()
-        if folded(entry) not in known
-    }
+    return {entry: inside.strip(" `") for entry, inside in marked.items() if folded(entry) not in known}
 
 
 class RowInput:
@@ -175,9 +171,10 @@ class RowInput:
         if self._is_array:
             places = np.ravel(np.array(given, object))
             given = [f"x{place}" if isinstance(place, int | np.integer) else place for place in places]
-        marked = _marked_categories(given, self._columns, self._label)
+        marked = _marked_categories(given, self._columns)
         if not marked:
             return [(name,) for name in expand(given, self._columns, self._label, taken)]
+        marked = {entry: resolve(name, self._columns, self._label) for entry, name in marked.items()}
         self._reserved.update(marked.values())
         known = dict.fromkeys([*self._columns, *marked])
         names = expand(given, known, self._label, {*taken, *marked, *marked.values()})
@@ -185,7 +182,7 @@ class RowInput:
 
     def confounds(self, given: Any, strata: Collection[str]) -> list[Term]:
         """A column of `strata` holds labels, so its levels' means are removed even if they are coded as numbers."""
-        if self._table and _marked_categories(given, self._columns, self._label):
+        if self._table and _marked_categories(given, self._columns):
             names = [name for (name,) in self.terms(given, "partial")]
         else:
             names = self.columns(given, "partial")
@@ -330,7 +327,7 @@ class SummaryInput:
             levels = {layout.names[at]: term for term, span in layout.spans.items() for at in span}
         keys = {name: (name,) for name in self._summary.by if name not in terms}  # never matched by a pattern
         terms |= keys
-        marked = _marked_categories(given, levels | terms, self._label)
+        marked = _marked_categories(given, levels | terms)
         terms |= {entry: self.formula(f"~ C({_in_formula(name)})").terms[0] for entry, name in marked.items()}
         known, taken = levels | terms, {*keys, *marked, *map(":".join, without)}
         names = expand(given, known, self._label, taken)

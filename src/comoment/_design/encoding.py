@@ -34,7 +34,10 @@ def term_columns(
 ) -> tuple[Layout, list[Column | Gated]]:
     variables, values = {}, {}
     for name in spec.variables:
-        variable, value = values_of(spec, batch, name)
+        if fixed and name in spec.categories:  # Its levels are settled, and a plain 4 may stand for one.
+            variable, value = category(name, labels_of(batch, name))
+        else:
+            variable, value = values_of(spec, batch, name)
         if fixed:
             variable, value = _recoded(name, variable, value, fixed.variables[name], strict)
         variables[name], values[name] = variable, value

@@ -206,7 +206,7 @@ def _layout_of_present_levels(summary: Moments, spec: Spec) -> Layout:
 
 
 def _check_finite(spec: Spec, batch: Batch) -> None:
-    for name in spec.variables:
+    for name in [name for name in spec.variables if name not in spec.categories]:
         _, values = values_of(spec, batch, name)
         if isinstance(values, Column) and np.isinf(values.floats()).any():
             raise infinite("The new data", name)
