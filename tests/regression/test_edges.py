@@ -108,3 +108,21 @@ def test_a_number_in_relevel_is_refused_where_r_would_take_another_level():
         cm.regress(data, "y ~ relevel(factor(k), ref = 2)")
     assert cm.regress(data, 'y ~ relevel(factor(k), ref = "2")').coef[0] == 4
     assert cm.regress(data, "y ~ relevel(factor(k + 1), ref = 2)").coef[0] == 2
+
+
+@pytest.mark.parametrize("by", [None, "region"])
+@pytest.mark.parametrize("options", [{"cluster": "firm"}, {"se": "HC3"}], ids=named)
+def test_folds_change_no_standard_error(options, by):
+    found, expected = (cm.regress(DATA, "y ~ b", **options, by=by, folds=folds) for folds in (5, None))
+    close(found.se, expected.se)
+    close(found.p, expected.p)
+
+
+@pytest.mark.parametrize("data", [DATA, GAPPY], ids=["same rows", "own rows"])
+@pytest.mark.parametrize("by", [None, "region"])
+def test_the_folds_of_several_responses_hold_whole_clusters(data, by):
+    fits = cm.regress(data, "cbind(y, z) ~ b", cluster="firm", folds=5, by=by)
+    for place, response in enumerate(fits):
+        alone = cm.regress(iter([data]), y=response, x="b", cluster="firm", folds=5, by=by)
+        close(fits.held_out_r2[place], alone.held_out_r2)
+        close(fits.se[place], alone.se)

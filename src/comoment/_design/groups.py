@@ -51,8 +51,12 @@ def status_notes(statuses: Sequence[str], of: str = "groups") -> list[str]:
 
 
 def check_has_groups(summary: Moments) -> None:
-    if not summary.keys:
-        columns = listed([name for name in summary.by if name.isprintable()])
+    """Stacked responses are groups too, but their key is no column of the user's, and is not printable."""
+    if (
+        summary.by
+        and not summary.keys
+        and (columns := listed(name for name in summary.by if name.isprintable()))
+    ):
         condition = f" where {summary.where}" if summary.where else ""
         parts = [f"There are no groups of {columns}, since there are no rows{condition} to put in them."]
         raise ComomentError(" ".join(filter(None, [*parts, summary.why_dropped(), *summary.notes])))

@@ -29,7 +29,13 @@ from comoment._design.stacking import (
     stacked_table,
     tiles,
 )
-from comoment._design.study import Study, absorbs_as_it_reads, study_of_rows, summary_keys
+from comoment._design.study import (
+    Study,
+    absorbs_as_it_reads,
+    study_of_rows,
+    summary_keys,
+    with_clusters_dealt,
+)
 from comoment._errors import ComomentError
 from comoment._moments.keys import stacked_keys
 from comoment._moments.layout import NUMBER, Layout
@@ -153,8 +159,9 @@ class _Found:
 
 def study_responses(source: Source, responses: Responses, notes: tuple[str, ...] = ()) -> Study | Stack:
     """A `Study` if the responses are few and have the same rows."""
-    spec = responses.predictors
+    spec = with_clusters_dealt(source, responses.predictors)
     if spec.folding:  # The folds must have a name that no response has.
+        responses = Responses(spec, responses.names)
         spec = responses.spec_of(responses.names)
     plan = _Plan(responses, summary_keys(source, spec), absorbs_as_it_reads(source, spec))
     if isinstance(source, Distributed):

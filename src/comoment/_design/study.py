@@ -85,6 +85,11 @@ class Study:
         """Whether it has too many columns for their co-moments to have been worth making."""
         return isinstance(self.summary.sums, Marginals)
 
+    @property
+    def cluster_cells(self) -> Moments | None:
+        """The `cells`, if each lies within one cluster. Those of folds do not."""
+        return self.cells if self.cells and set(self.spec.clusters) <= set(self.cells.by) else None
+
     def for_result(self) -> "Study":
         """Without what only the fitting needed, which may be as large as the data."""
         if not (self.spec.folding or self.cells or self.held):
@@ -170,9 +175,7 @@ class _InGroup:
 
 def study_rows(source: Source, spec: Spec, notes: tuple[str, ...] = ()) -> Study:
     """Make the first pass, and keep only the moments that the spec needs."""
-    if spec.folding and spec.clusters and source.rereadable:
-        dealt = deal_clusters(_cluster_keys(source, spec), spec)
-        spec = dataclasses.replace(spec, folding=spec.folding._replace(of_clusters=dealt))
+    spec = with_clusters_dealt(source, spec)
     if may_be_wide(spec):
         if len(spec.terms) > MOST_COLUMNS:
             check_rereadable(source, PURPOSE)
@@ -188,6 +191,14 @@ def study_rows(source: Source, spec: Spec, notes: tuple[str, ...] = ()) -> Study
     by = summary_keys(source, spec)
     kept = first_pass(source, spec.without_folds() if spec.folding and spec.fold_key not in by else spec, by)
     return study_of_rows(kept, spec, source, notes)
+
+
+def with_clusters_dealt(source: Source, spec: Spec) -> Spec:
+    """Folds hold whole clusters. A source that can be read only once has its clusters dealt after the pass."""
+    if not (spec.folding and spec.clusters and source.rereadable):
+        return spec
+    dealt = deal_clusters(_cluster_keys(source, spec), spec)
+    return dataclasses.replace(spec, folding=spec.folding._replace(of_clusters=dealt))
 
 
 def may_be_wide(spec: Spec) -> bool:

@@ -73,7 +73,8 @@ def places_in(places: dict[Hashable, int], keys: Sequence[Hashable]) -> np.ndarr
 
 def key_part(by: Sequence[str], keys: Sequence[Any], name: str) -> Sequence[Any]:
     """Each key's value of one of the `by` columns."""
-    return keys if len(by) == 1 else list(map(operator.itemgetter(by.index(name)), keys))
+    place = by.index(name)
+    return keys if len(by) == 1 else list(map(operator.itemgetter(place), keys))
 
 
 def stacked_keys(places: Sequence[int], by: Sequence[str], keys: Sequence[Hashable]) -> Sequence[Hashable]:

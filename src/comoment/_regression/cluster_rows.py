@@ -47,8 +47,8 @@ def over_clusters(
     keys = spec.cluster_keys
     combinations = projection.weights.shape[2]
     responses = combinations - len(model.x) - model.has_constant_term
-    if study.cells is not None:
-        return map(work, _stand_ins(model, projection, study.cells, keys, responses))
+    if cells := study.cluster_cells:
+        return map(work, _stand_ins(model, projection, cells, keys, responses))
 
     def job(rows: Projected, codes: np.ndarray, clusters: Sequence[Hashable]) -> Part:
         residuals, basis = rows.values[:responses], with_constant(model, rows.values[responses:], rows)

@@ -71,7 +71,7 @@ class _Totals:
 
 def clustered(fit: Fit) -> Sandwich:
     model, effect, groups = fit.model, fit.model.study.effect, len(fit.model.summary.counts)
-    columns = Unrotated.of(model, in_plain_doubles=True) if model.study.cells is None else None
+    columns = Unrotated.of(model, in_plain_doubles=True) if model.study.cluster_cells is None else None
     if columns:
         found = _Totals(model, len(columns.columns) + 1)
         parts = over_coded_rows(model, only_residuals(fit), functools.partial(_unrotated_scores, columns))
