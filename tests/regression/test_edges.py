@@ -126,3 +126,10 @@ def test_the_folds_of_several_responses_hold_whole_clusters(data, by):
         alone = cm.regress(iter([data]), y=response, x="b", cluster="firm", folds=5, by=by)
         close(fits.held_out_r2[place], alone.held_out_r2)
         close(fits.se[place], alone.se)
+
+
+def test_a_dot_in_a_step_passes_over_the_response():
+    data = DATA[["y", "w", "b"]].rename(columns={"y": "sales (€)"})
+    steps = cm.compare(data, y="sales (€)", steps=["w", "~ .", "~ .^2"])
+    assert steps.added == [["w"], ["b"], ["w:b"]]
+    assert cm.compare(cm.moments(data), y="sales (€)", steps=["~ ."]).added == [["w", "b"]]

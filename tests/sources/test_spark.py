@@ -88,3 +88,11 @@ def test_spark_gives_the_answers_in_memory(spark):
     # Spark has no categories, and each of its jobs takes a second.
     kept = {"float32", "zoned", "duration", "dates as text", "label None"}
     awkward.assert_same_answers(frame, table, awkward.MODELS.keys() - kept)
+
+
+def test_groups_with_one_row_in_each_partition_are_dealt_into_every_fold(spark):
+    rows = spark.range(8, numPartitions=4).selectExpr("id % 2 AS shop", "id * id AS y")
+    fits = cm.regress(rows, "y ~ 1", by="shop", folds=4)
+    # Leaving out one of n values makes its error n / (n − 1) times its distance from the mean.
+    expected = [4 / 3 * np.std(values) for values in ([0, 4, 16, 36], [1, 9, 25, 49])]
+    np.testing.assert_allclose(fits.held_out_rmse, expected, rtol=1e-13)

@@ -142,8 +142,9 @@ def _model_terms(
     return responses, terms, intercept
 
 
-def _step_terms(opened: RowInput | SummaryInput, step: str) -> list[Term]:
-    parsed = opened.formula(step)
+def _step_terms(opened: RowInput | SummaryInput, step: str, response: Term) -> list[Term]:
+    # A dot passes over whatever is on the left side.
+    parsed = opened.formula(f"Q({response[0]!r}) {step}" if "." in step else step)
     if parsed.offset or not parsed.intercept:
         raise ComomentError(
             "A step can only add terms. For models without an intercept, give intercept=False (--no-intercept); "
@@ -174,7 +175,9 @@ def compare(
     added: list[list[Term]] = []
     for number, step in enumerate(steps, 1):
         is_formula = isinstance(step, str) and step.lstrip().startswith("~")
-        terms = _step_terms(opened, step) if is_formula else opened.terms(step, "steps", responses)
+        terms = (
+            _step_terms(opened, step, responses[0]) if is_formula else opened.terms(step, "steps", responses)
+        )
         earlier = {frozenset(term) for before in added for term in before}
         added.append([term for term in terms if frozenset(term) not in earlier])
         if not added[-1]:
