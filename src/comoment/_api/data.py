@@ -108,22 +108,22 @@ def asked_weights(weights: Any, counts: Any) -> tuple[Weights, Any]:
     return UNWEIGHTED if counts is None else Weights.counts("counts"), counts
 
 
-def _is_names(given: Any) -> bool:
-    if isinstance(given, str):
+def _is_names(argument: Any) -> bool:
+    if isinstance(argument, str):
         return True
-    listlike = isinstance(given, list | tuple) or type(given).__name__ in ("Index", "dict_keys")
-    return listlike and all(isinstance(name, str) for name in given)
+    listlike = isinstance(argument, list | tuple) or type(argument).__name__ in ("Index", "dict_keys")
+    return listlike and all(isinstance(name, str) for name in argument)
 
 
 def _in_formula(column: str) -> str:
     return column if column.isidentifier() and not keyword.iskeyword(column) else f"`{column}`"
 
 
-def _marked_categories(given: Any, columns: Collection[str]) -> dict[str, str]:
+def _marked_categories(argument: Any, columns: Collection[str]) -> dict[str, str]:
     """The entries such as "C(site)" that are not themselves columns, and the name inside each."""
-    if not _is_names(given):
+    if not _is_names(argument):
         return {}
-    texts = [text for text in ([given] if isinstance(given, str) else given) if "(" in text]
+    texts = [text for text in ([argument] if isinstance(argument, str) else argument) if "(" in text]
     marked = dict(found for text in texts if text not in columns for found in re.findall(_AS_CATEGORY, text))
     known = set(map(folded, columns)) if marked else ()
     return {entry: inside.strip(" `") for entry, inside in marked.items() if folded(entry) not in known}
@@ -142,50 +142,52 @@ class RowInput:
         self._reserved: set[str] = set(self._table.index_columns if self._table else ())
         self._notes: list[str] = []
 
-    def columns(self, given: Any, role: str) -> list[str]:
+    def columns(self, argument: Any, role: str) -> list[str]:
         """Columns with a job of their own, such as weights or groups: names, or an array with a value for each row."""
-        if given is None:
+        if argument is None:
             return []
-        is_named = self._table is not None and _is_names(given)
-        if is_named and (isinstance(given, str) or len(given) <= _MOST_KEYS or given[0] in self._columns):
-            names = expand(given, self._columns, self._label)
+        is_named = self._table is not None and _is_names(argument)
+        if is_named and (
+            isinstance(argument, str) or len(argument) <= _MOST_KEYS or argument[0] in self._columns
+        ):
+            names = expand(argument, self._columns, self._label)
         else:
-            names = self._attach(given, role)
+            names = self._attach(argument, role)
         self._reserved.update(names)
         return names
 
-    def terms(self, given: Any, role: str, without: Sequence[Term] = ()) -> list[Term]:
+    def terms(self, argument: Any, role: str, without: Sequence[Term] = ()) -> list[Term]:
         """Variables to analyse. None, or a pattern, passes over those that have another job."""
         if self._table is None:
-            if given is None:
+            if argument is None:
                 raise ComomentError(
                     f"There is nothing to analyse. Pass data and name its columns, or pass {role}= an array."
                 )
-            return list(zip(self._attach(given, role)))
+            return list(zip(self._attach(argument, role)))
         taken = self._reserved | {term[0] for term in without}
-        if given is None:
+        if argument is None:
             return [(name,) for name in self._default_columns(self._table, role, taken)]
-        is_floats = hasattr(given, "dtype") and str(given.dtype).lower().startswith("float")
-        if is_floats or getattr(given, "ndim", 0) > 1:
+        is_floats = hasattr(argument, "dtype") and str(argument.dtype).lower().startswith("float")
+        if is_floats or getattr(argument, "ndim", 0) > 1:
             raise ComomentError(f"With data, {role} takes column names. To pass arrays, leave the data out.")
         if self._is_array:
-            places = np.ravel(np.array(given, object))
-            given = [f"x{place}" if isinstance(place, int | np.integer) else place for place in places]
-        marked = _marked_categories(given, self._columns)
+            places = np.ravel(np.array(argument, object))
+            argument = [f"x{place}" if isinstance(place, int | np.integer) else place for place in places]
+        marked = _marked_categories(argument, self._columns)
         if not marked:
-            return [(name,) for name in expand(given, self._columns, self._label, taken)]
+            return [(name,) for name in expand(argument, self._columns, self._label, taken)]
         marked = {entry: resolve(name, self._columns, self._label) for entry, name in marked.items()}
         self._reserved.update(marked.values())
         known = dict.fromkeys([*self._columns, *marked])
-        names = expand(given, known, self._label, {*taken, *marked, *marked.values()})
+        names = expand(argument, known, self._label, {*taken, *marked, *marked.values()})
         return [self.as_category(marked[name]) if name in marked else (name,) for name in names]
 
-    def confounds(self, given: Any, strata: Collection[str]) -> list[Term]:
+    def confounds(self, argument: Any, strata: Collection[str]) -> list[Term]:
         """A column of `strata` holds labels, so its levels' means are removed even if they are coded as numbers."""
-        if self._table and _marked_categories(given, self._columns):
-            names = [name for (name,) in self.terms(given, "partial")]
+        if self._table and _marked_categories(argument, self._columns):
+            names = [name for (name,) in self.terms(argument, "partial")]
         else:
-            names = self.columns(given, "partial")
+            names = self.columns(argument, "partial")
         coded = [name for name in strata if name in names and name in self._columns and self._table]
         coded = [name for name in coded if self.source.schema[name] in (Kind.NUMBER, Kind.TIME)]
         return list(dict.fromkeys(self.as_category(name) if name in coded else (name,) for name in names))
@@ -227,10 +229,10 @@ class RowInput:
         return read_condition(text, self.source.schema, self._label)
 
     def weights(self, weights: Any, counts: Any) -> Weights:
-        asked, given = asked_weights(weights, counts)
+        asked, argument = asked_weights(weights, counts)
         if not asked:
             return asked
-        return asked._replace(column=only_one(self.columns(given, asked.option), asked.option))
+        return asked._replace(column=only_one(self.columns(argument, asked.option), asked.option))
 
     def _attach(self, values: Any, role: str) -> list[str]:
         if self._table is None:
@@ -307,19 +309,19 @@ class SummaryInput:
         self._label = "the table" if stats else "the summary"
         self._formulas = _Formulas()
 
-    def columns(self, given: Any, role: str) -> list[str]:
-        if given is None:
+    def columns(self, argument: Any, role: str) -> list[str]:
+        if argument is None:
             return []
-        if not _is_names(given) or not self._summary.by:
+        if not _is_names(argument) or not self._summary.by:
             raise ComomentError(
                 f"{role}= needs the rows, or a summary that was kept by that column. Pass the rows, or summarize "
                 "them with by= (--by)."
             )
-        return expand(given, self._summary.by, f"the groups of {self._label}")
+        return expand(argument, self._summary.by, f"the groups of {self._label}")
 
-    def terms(self, given: Any, role: str, without: Sequence[Term] = ()) -> list[Term]:
+    def terms(self, argument: Any, role: str, without: Sequence[Term] = ()) -> list[Term]:
         layout = self._summary.layout
-        if given is None:
+        if argument is None:
             return [term for term in layout.terms if term not in without]
         terms = {":".join(term): term for term in layout.terms}
         levels = {}
@@ -327,10 +329,10 @@ class SummaryInput:
             levels = {layout.names[at]: term for term, span in layout.spans.items() for at in span}
         keys = {name: (name,) for name in self._summary.by if name not in terms}  # never matched by a pattern
         terms |= keys
-        marked = _marked_categories(given, levels | terms)
+        marked = _marked_categories(argument, levels | terms)
         terms |= {entry: self.formula(f"~ C({_in_formula(name)})").terms[0] for entry, name in marked.items()}
         known, taken = levels | terms, {*keys, *marked, *map(":".join, without)}
-        names = expand(given, known, self._label, taken)
+        names = expand(argument, known, self._label, taken)
         for term in {levels[name] for name in names if name not in terms}:
             beyond_baseline = {layout.names[at] for at in layout.spans[term][1:]}
             if ":".join(term) not in names and not beyond_baseline <= set(names):
@@ -371,8 +373,8 @@ class SummaryInput:
         return None
 
     def weights(self, weights: Any, counts: Any) -> Weights:
-        (asked, given), own = asked_weights(weights, counts), self._summary.weights
-        if asked and not (isinstance(given, str) and asked._replace(column=given) == own):
+        (asked, argument), own = asked_weights(weights, counts), self._summary.weights
+        if asked and not (isinstance(argument, str) and asked._replace(column=argument) == own):
             raise ComomentError(
                 f"{asked.option}= applies to rows, and {self._label} has none. Give it when summarizing them."
             )

@@ -16,7 +16,7 @@ from comoment._design.spec import Spec
 from comoment._moments.keys import KeyIndex, stacked_keys
 from comoment._moments.layout import Layout
 from comoment._moments.levels import Levels
-from comoment._moments.limits import check_levels
+from comoment._moments.limits import check_levels_fit
 from comoment._moments.merging import RunningTotal, coarser_keys
 from comoment._moments.summary import Moments
 from comoment._numerics.level_sums import LevelSums, with_comoments, without_spread
@@ -77,7 +77,7 @@ class Absorption:
     def _make_room(self, total: Moments, keys: Sequence[Hashable]) -> tuple[Moments, np.ndarray]:
         """For a part's levels and columns. Return its total in the running layout, and the number of each level."""
         numbers, layout = self.index.numbered(keys), self.total.layout
-        check_levels(len(self.index), len(layout.cells), self.by, held=len(self.sums))
+        check_levels_fit(len(self.index), len(layout.cells), self.by, already=len(self.sums))
         self.arranged(layout).sums.grow(len(self.index))
         return total.arranged(layout), numbers
 

@@ -41,9 +41,9 @@ def cluster_bytes(scores: int) -> int:
     return 40 * scores + 400
 
 
-def check_groups(groups: int, width: int, by: Sequence[str], held: int = 0) -> None:
-    """The job already has the summaries of `held` of them."""
-    if shortfall := _shortfall(groups * group_bytes(width), held * summary_bytes(width)):
+def check_groups(groups: int, width: int, by: Sequence[str], already: int = 0) -> None:
+    """`already` is how many of them the job has made room for."""
+    if shortfall := _shortfall(groups * group_bytes(width), already * summary_bytes(width)):
         noun = "folds" if by and by[-1].rstrip("_") == "fold" else "groups"
         raise _refusal(f"{_named(by)} makes {groups:,} groups or more, of {width:,} columns", shortfall, noun)
 
@@ -57,8 +57,8 @@ def check_folds(folds: int, width: int) -> None:
         )
 
 
-def check_levels(levels: int, width: int, by: Sequence[str], held: int) -> None:
-    if shortfall := _shortfall(levels * level_bytes(width), held * 24 * width):
+def check_levels_fit(levels: int, width: int, by: Sequence[str], already: int) -> None:
+    if shortfall := _shortfall(levels * level_bytes(width), already * 24 * width):
         raise _refusal(
             f"{_named(by)} makes {levels:,} levels or more, of {width:,} columns", shortfall, "levels"
         )
@@ -80,9 +80,9 @@ def check_revisited(fits: int, width: int) -> None:
         raise _refusal(job, shortfall, "groups, responses")
 
 
-def check_clusters_fit(clusters: int, scores: int, held: int) -> None:
+def check_clusters_fit(clusters: int, scores: int, already: int) -> None:
     """Each has a score for every coefficient of every response."""
-    if shortfall := _shortfall(clusters * cluster_bytes(scores), held * 8 * scores):
+    if shortfall := _shortfall(clusters * cluster_bytes(scores), already * 8 * scores):
         job = f"There are {clusters:,} clusters or more over all the fits, with {scores:,} sums each"
         raise _refusal(job, shortfall, "clusters")
 
@@ -97,7 +97,7 @@ def may_be_refused(need: int) -> bool:
     return _shortfall(need) is not None
 
 
-def _shortfall(need: int, held: int = 0) -> str | None:
+def _shortfall(need: int, already: int = 0) -> str | None:
     """What stands in the way of a job, if anything does."""
     if need <= _NEVER_REFUSED:
         return None
@@ -106,7 +106,7 @@ def _shortfall(need: int, held: int = 0) -> str | None:
     takes, limit = f"That takes {need / _GB:,.2f} GB", _limit_in_gb()
     if need > limit * _GB:
         return f"{takes}, past the limit of {limit:g} GB, which the variable COMOMENT_MEMORY sets"
-    if need > (spare := spare_bytes() + held - min(_BATCHES, need)):
+    if need > (spare := spare_bytes() + already - min(_BATCHES, need)):
         return f"{takes}, and this process has only {max(spare, 0) / _GB:,.2f} GB to spare"
     return None
 

@@ -93,7 +93,7 @@ class RunningTotal:
         total = _typed_like(dataclasses.replace(self.summary, precision=self.precision), part)
         part = _typed_like(part, total)
         layout = total.layout.union(part.layout)
-        check_groups(len(self.index), len(layout.cells), part.by, held=len(self.index))
+        check_groups(len(self.index), len(layout.cells), part.by, already=len(self.index))
         if not total.by:
             total = total.arranged(layout)
         elif layout != total.layout:
@@ -106,7 +106,7 @@ class RunningTotal:
     def _targets(self, keys: Sequence[Hashable]) -> np.ndarray:
         targets, sums = self.index.numbered(keys), self.summary.sums
         if len(self.index) > len(sums.kept_rows):
-            check_groups(len(self.index), sums.width, self.summary.by, held=len(sums.kept_rows))
+            check_groups(len(self.index), sums.width, self.summary.by, already=len(sums.kept_rows))
             self._resize(max(len(self.index), len(sums.kept_rows) * 33 // 32))
         return targets
 

@@ -66,7 +66,7 @@ def over_coded_rows(
 
     def job(rows: Projected) -> Part:
         _, codes, clusters = group_codes(rows.selection.batch, keys)
-        check_clusters_fit(len(clusters), scores, held=0)
+        check_clusters_fit(len(clusters), scores, already=0)
         return work(rows, codes[rows.kept].astype(np.int64, copy=False), clusters)
 
     most = min(max(4 * _LONG_BATCH // max(projection.weights.shape[2] + 1, scores), 4096), _LONG_BATCH)

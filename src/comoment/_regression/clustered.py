@@ -56,7 +56,7 @@ class _Totals:
     def add(self, part: _Scores) -> None:
         numbers = self.index.numbered(part.clusters)
         if (more := len(self.index) - len(self.groups)) > 0:
-            check_clusters_fit(len(self.index), len(self.totals), held=len(self.groups))
+            check_clusters_fit(len(self.index), len(self.totals), already=len(self.groups))
             more = max(more, len(self.groups) // 8)
             self.groups = np.concatenate([self.groups, np.zeros(more, np.int64)])
             self.totals = np.concatenate([self.totals, np.zeros((len(self.totals), more))], axis=1)
