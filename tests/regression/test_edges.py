@@ -133,3 +133,13 @@ def test_a_dot_in_a_step_passes_over_the_response():
     steps = cm.compare(data, y="sales (€)", steps=["w", "~ .", "~ .^2"])
     assert steps.added == [["w"], ["b"], ["w:b"]]
     assert cm.compare(cm.moments(data), y="sales (€)", steps=["~ ."]).added == [["w", "b"]]
+
+
+@pytest.mark.parametrize("plain", [1, 70])
+def test_a_computed_response_may_follow_plain_ones(plain):
+    data = GAPPY.assign(**{f"z{place}": GAPPY.z for place in range(plain)})
+    names = ", ".join(f"z{place}" for place in range(plain))
+    fits = cm.regress(data, f"cbind({names}, log(w)) ~ b", se="HC1")
+    alone = cm.regress(data.assign(y=np.log(data.w)), "y ~ b", se="HC1")
+    close(fits.se[-1], alone.se)
+    close(fits.predict()[:, -1], alone.predict())

@@ -91,7 +91,8 @@ class Responses:
 
     def matrix_in(self, source: Source) -> np.ndarray | None:
         """All the values at once, if that costs nothing for each response."""
-        if not isinstance(source, TableSource) or self.names[0] in self.predictors.recipes:
+        recipes = self.predictors.recipes
+        if not isinstance(source, TableSource) or (recipes and not recipes.keys().isdisjoint(self.names)):
             return None
         return source.floats(self.names) if len(source.series(self.names[0])) < _SHORT else None
 
