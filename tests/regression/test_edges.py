@@ -143,3 +143,14 @@ def test_a_computed_response_may_follow_plain_ones(plain):
     alone = cm.regress(data.assign(y=np.log(data.w)), "y ~ b", se="HC1")
     close(fits.se[-1], alone.se)
     close(fits.predict()[:, -1], alone.predict())
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+def test_a_weighted_time_that_is_constant_in_a_group_is_not_taken_for_a_change(rows):
+    rng, groups = np.random.default_rng(0), 20
+    moments = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 10**16, groups))
+    data = pd.DataFrame({"group": np.repeat(range(groups), rows), "when": moments.repeat(rows)})
+    data["w"], data["y"] = rng.uniform(1, 2, (2, len(data)))
+    fitted = cm.regress(data, "y ~ when", by="group", weights="w").predict()
+    means = (data.y * data.w).groupby(data.group).sum() / data.w.groupby(data.group).sum()
+    close(fitted, means.repeat(rows) if rows > 1 else np.full(groups, np.nan))

@@ -20,6 +20,7 @@ Part = TypeVar("Part")
 _CELLS = 1 << 19  # of a batch's projections: few enough to stay in the cache for what follows
 _FEW_COMBINATIONS = 8
 _TOLERANCE = 1e-11
+_LEAST_VARIATION = 2.0**-70  # of a column's size; less is the arithmetic's error in a constant time
 
 
 class _Checksum:
@@ -31,9 +32,10 @@ class _Checksum:
     def __init__(self, study: Study, centred: bool) -> None:
         summary = study.summary
         sums, whole = summary.sums, study.effect.total.sums if study.effect else summary.sums
-        squares = whole.squares() if centred else whole.uncentred_squares()
+        about_zero = whole.uncentred_squares()
+        squares = whole.squares() if centred else about_zero
         arbitrary = 1 + scrambled(np.arange(squares.shape[1]), 0) / 2.0**64
-        self.weights = arbitrary / np.sqrt(np.where(squares > 0, squares, 1))
+        self.weights = arbitrary / np.sqrt(np.where(squares > _LEAST_VARIATION**2 * about_zero, squares, 1))
 
         means = 0 if centred else (self.weights * sums.scaled_means()).sum(axis=1)
         totals, width = sums.total_weight, squares.shape[1]
