@@ -103,7 +103,12 @@ def test_a_row_with_all_the_weight_has_the_intercept_to_itself(monkeypatch, se):
     values[7] = 0  # so that the intercept is this row's fitted value
     fit, row_by_row = both_ways(monkeypatch, values, y="x5", weights=weights, se=se)
     assert_same(fit, row_by_row)
-    assert any("rests on a single row" in note for note in fit.notes)
+    if se == "HC1":
+        assert any("rests on a single row" in note for note in fit.notes)
+    else:  # HC3 is the jackknife, and without that row the intercept is the other rows'
+        others = np.delete(values, 7, axis=0)
+        coef = np.linalg.lstsq(np.column_stack([np.ones(len(others)), others[:, :-1]]), others[:, -1])[0]
+        assert fit.se[0] == pytest.approx(abs(coef[0]), rel=1e-7)
 
 
 def test_a_quiet_groups_error_survives_beside_a_noisy_group():

@@ -99,13 +99,13 @@ class Diagnostics(Result, Generic[Tests]):
     @property
     def _evidence(self) -> tuple[np.ndarray, ...]:
         """n, R² and the rank, as responses × groups."""
-        fit, (_, r2, df) = self._fit, self._survey
+        fit, r2, df = self._fit, self._survey.r2, self._survey.df
         is_testable = (df > 0) & np.reshape(~fit.is_perfect & (fit.df_resid > 0), r2.shape)
         return tuple(np.broadcast_arrays(fit.model.summary.counts, np.where(is_testable, r2, np.nan), df))
 
     @cached_property
     def _by_row(self) -> dict[str, np.ndarray]:
-        figures = frozen(np.concatenate(list(figures_by_batch(self._fit)), axis=2))
+        figures = frozen(np.concatenate(list(figures_by_batch(self._fit, self._survey.far)), axis=2))
         return dict(zip(BY_ROW, figures.mT if len(self._fit.model.y) > 1 else figures[:, 0]))
 
     def _table(self, figures: np.ndarray, start: int) -> dict[str, Any]:
@@ -122,7 +122,7 @@ class Diagnostics(Result, Generic[Tests]):
 
     def _csv_parts(self) -> Iterator[dict[str, Any]]:
         start = 0
-        for figures in figures_by_batch(self._fit):
+        for figures in figures_by_batch(self._fit, self._survey.far):
             yield self._table(figures, start)
             start += figures.shape[2]
 

@@ -10,15 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comoment._design.folds import positions_within
 from comoment._design.later import reduced
 from comoment._design.projecting import Projected
 from comoment._numerics.columns import ColumnTable
 from comoment._numerics.derived import sums_of_rows, uncentred_root
 from comoment._numerics.sums import Sums
+from comoment._regression.far_rows import FAR_LEVERAGE, FarRows, far_rows_of, settled
 from comoment._regression.fit import Fit
 from comoment._regression.records import Sandwich
-from comoment._regression.residuals import EXACT_LEVERAGE, only_residuals, residual_projection, residuals_of
+from comoment._regression.residuals import (
+    EXACT_LEVERAGE,
+    Residuals,
+    only_residuals,
+    residual_projection,
+    residuals_of,
+)
 from comoment._regression.unrotated import Lengths, Unrotated
 from comoment._regression.variation import ratio
 from comoment._sources.batches import length
@@ -36,9 +42,8 @@ class _Meat(NamedTuple):
     groups: np.ndarray
     scores: list[Sums]
     """For each response, the sums of its scores in those groups."""
-    exact_groups: np.ndarray
-    exact_rows: np.ndarray
-    """Rows × basis: those that have a coefficient to themselves, each in its one of `exact_groups`."""
+    far: FarRows
+    """Where the scores are divided by 1 − leverage, they still lack those of these rows."""
 
 
 def heteroskedastic(fit: Fit, name: str) -> Sandwich:
@@ -61,27 +66,43 @@ def heteroskedastic(fit: Fit, name: str) -> Sandwich:
     root = np.stack(roots, axis=1) if len(roots) > 1 else roots[0][:, None]
     root *= np.outer(np.sqrt(scale), units)[:, :, None, None]
 
-    ranks = positions_within(meat.exact_groups)
-    blind = np.zeros((groups, root.shape[-1], ranks.max(initial=-1) + 1))
-    blind[meat.exact_groups, :, ranks] = meat.exact_rows
-    return Sandwich(name, root, np.where(df > 0, df, np.nan), blind)
+    # HC0 and HC1 miss nearly all of a far row's variance, so for them it is as if the row had no residual.
+    unseen = meat.far
+    if power:
+        far = settled(fit, meat.far, purpose)
+        _add_scores(root, far.only(far.spare > 0), power)
+        unseen = far.only(far.spare == 0)
+    return Sandwich(name, root, np.where(df > 0, df, np.nan), unseen.by_group(groups))
+
+
+def _add_scores(root: np.ndarray, far: FarRows, power: float) -> None:
+    """A root's columns stand for the scores so far. QR adds more without squaring them, since these may be huge."""
+    if not len(far.groups):
+        return
+    groups, places = np.unique(far.groups, return_inverse=True)
+    for response, residuals in enumerate(far.residuals.T):
+        scores = far.directions * (residuals / far.spare**power)[:, None]
+        added = far._replace(groups=places, directions=scores).by_group(len(groups))
+        upper = np.linalg.qr(np.dstack([added, root[groups, response]]).mT, mode="r")
+        root[groups, response] = np.asarray(upper).mT
+
+
+def _least_far(power: float) -> float:
+    """The leverage from which a row is set aside."""
+    return FAR_LEVERAGE if power else EXACT_LEVERAGE
 
 
 def _meat(fit: Fit, power: float, projected: Projected) -> _Meat:
     rows, runs = residuals_of(fit, projected), projected.runs
     leverage = rows.leverage()
-    exact = np.flatnonzero(leverage > EXACT_LEVERAGE)
+    positions, far = far_rows_of(rows, leverage, _least_far(power))
     scale = rows.precision * np.sqrt(rows.repeats)
     if power:
         spare = 1 - leverage
-        spare[exact] = np.inf  # such a row's residual is zero by construction
+        spare[positions] = spare[leverage > EXACT_LEVERAGE] = np.inf
         scale = scale / spare**power
     scores = [sums_of_rows(rows.basis * (residuals * scale), runs.edges) for residuals in rows.residuals]
-
-    # The single row of a level is fitted exactly by that level alone, and bears on no slope.
-    directions = (rows.basis[:, exact] * np.sqrt(np.broadcast_to(rows.precision, len(leverage))[exact])).T
-    bears = (directions**2).sum(axis=1) > 1 - EXACT_LEVERAGE
-    return _Meat(runs.groups, scores, runs.group_of(exact[bears]), directions[bears])
+    return _Meat(runs.groups, scores, far)
 
 
 def _units(fit: Fit) -> np.ndarray:
@@ -109,13 +130,17 @@ def _unrotated_meat(
         telling = rss.argmax()
         doubtful = np.flatnonzero(squares[telling] < 2 * (1 - EXACT_LEVERAGE) * rss[telling])
 
-    directions = np.zeros((0, len(fit.model.labels)))
-    if len(doubtful):
-        places = doubtful if isinstance(rows.kept, slice) else rows.kept[doubtful]
-        own_precision = np.broadcast_to(precision, squares.shape[1])[doubtful]
-        leverage, directions = _leverage_again(columns, table, places, own_precision)
+    far_parts = []
+    at_a_time = _CELLS // table.width + 1
+    for start in range(0, max(len(doubtful), 1), at_a_time):
+        some = doubtful[start : start + at_a_time]
+        again = _in_basis(columns, table, rows, some, precision)
+        leverage = again.leverage()
+        positions, far = far_rows_of(again, leverage, _least_far(power))
+        far_parts.append(far)
         if lengths:
-            spare[doubtful] = np.where(leverage > EXACT_LEVERAGE, np.inf, 1 - leverage)
+            spare[some] = 1 - leverage
+            spare[some[positions]] = np.inf
 
     scale = precision / spare ** (2 * power) if lengths else precision
     scores = []
@@ -123,26 +148,21 @@ def _unrotated_meat(
         own[own < _NEGLIGIBLE * total / fit.model.summary.sums.kept_rows[0]] = 0
         own *= scale / unit**2
         scores.append(columns.weighted_sums(rows, own))
-    return _Meat(rows.runs.groups, scores, np.zeros(len(directions), np.int64), directions)
+    return _Meat(rows.runs.groups, scores, FarRows.joined(far_parts))
 
 
-def _leverage_again(
-    columns: Unrotated, table: ColumnTable, rows: np.ndarray, precision: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Some rows' leverage to full precision, and the directions of those that have a coefficient to themselves."""
-    leverage, directions = [], []
-    at_a_time = _CELLS // table.width + 1
-    for start in range(0, len(rows), at_a_time):
-        part = slice(start, start + at_a_time)
-        basis = columns.basis(table, rows[part]) * np.sqrt(precision[part])
-        leverage.append(np.einsum("ij,ij->j", basis, basis))
-        directions.append(basis[:, leverage[-1] > EXACT_LEVERAGE].T)
-    return np.concatenate(leverage), np.concatenate(directions)
+def _in_basis(
+    columns: Unrotated, table: ColumnTable, rows: Projected, some: np.ndarray, precision: np.ndarray | float
+) -> Residuals:
+    """Some of a batch's rows in the orthonormal basis, to full precision."""
+    basis = columns.basis(table, some if isinstance(rows.kept, slice) else rows.kept[some])
+    own_precision = np.broadcast_to(precision, rows.values.shape[1])[some]
+    return Residuals(rows.values[:, some], basis, own_precision, 1.0, 0.0, rows)
 
 
 def _added(groups: int, parts: Iterable[_Meat]) -> _Meat:
     totals: list[Sums] = []
-    exact_groups, exact_rows = [], []
+    far_parts = []
     for part in parts:
         if not totals and len(part.groups) == groups:
             totals = part.scores
@@ -150,6 +170,5 @@ def _added(groups: int, parts: Iterable[_Meat]) -> _Meat:
             totals = totals or [Sums.empty(groups, sums.width) for sums in part.scores]
             for total, sums in zip(totals, part.scores):
                 total.add(sums, part.groups)
-        exact_groups.append(part.exact_groups)
-        exact_rows.append(part.exact_rows)
-    return _Meat(np.arange(groups), totals, np.concatenate(exact_groups), np.concatenate(exact_rows))
+        far_parts.append(part.far)
+    return _Meat(np.arange(groups), totals, FarRows.joined(far_parts))

@@ -11,6 +11,7 @@ from comoment._design.projecting import Projected
 from comoment._numerics.derived import sums_of_rows
 from comoment._numerics.factor import factor
 from comoment._numerics.sums import Sums
+from comoment._regression.far_rows import FarRows, far_rows_of, settled
 from comoment._regression.fit import Fit
 from comoment._regression.residuals import (
     EXACT_LEVERAGE,
@@ -32,9 +33,11 @@ class Survey(NamedTuple):
     r2: np.ndarray
     """Responses × groups: of the squared residuals on the predictors."""
     df: np.ndarray
+    far: FarRows | None
+    """The rows that have a residual, though their leverage is nearly 1."""
 
 
-def row_figures(fit: Fit, rows: Residuals) -> np.ndarray:
+def row_figures(fit: Fit, rows: Residuals, far: FarRows | None) -> np.ndarray:
     """`BY_ROW` × responses × rows."""
     model, projected = fit.model, rows.rows
 
@@ -44,6 +47,9 @@ def row_figures(fit: Fit, rows: Residuals) -> np.ndarray:
     fitted = fitted_values(fit, projected.values[-len(model.y) :], projected)
     leverage = rows.leverage()
     spare = np.where(leverage < EXACT_LEVERAGE, 1 - leverage, np.nan)
+    if far is not None:
+        positions, here = far_rows_of(rows, leverage, EXACT_LEVERAGE)
+        spare[positions] = far.spare_of(here)
     sds = each_row(np.where(fit.is_perfect, np.nan, fit.residual_sd))
     standardized = rows.residuals * np.sqrt(rows.precision / spare) / sds
     cooks = standardized**2 * leverage / spare / each_row(fit.coefficients_fitted)
@@ -52,34 +58,47 @@ def row_figures(fit: Fit, rows: Residuals) -> np.ndarray:
     return np.where(np.isnan(fitted), np.nan, figures) if model.summary.by else figures
 
 
-def figures_by_batch(fit: Fit) -> Iterator[np.ndarray]:
+def figures_by_batch(fit: Fit, far: FarRows | None) -> Iterator[np.ndarray]:
     """`row_figures` for every row of the data, in its order, with NaN for one that was not kept."""
 
     def work(rows: Projected) -> np.ndarray:
-        return rows.in_place(row_figures(fit, residuals_of(fit, rows)))
+        return rows.in_place(row_figures(fit, residuals_of(fit, rows), far))
 
     return later_pass(fit.model.study, residual_projection(fit, with_fitted=True), work, _PURPOSE)
 
 
 def survey(fit: Fit) -> Survey:
+    """A far row is the most influential of all, so the rows are surveyed again once its 1 − leverage is known."""
+    found, nearly_exact = _survey(fit, None)
+    far = settled(fit, nearly_exact, _PURPOSE)
+    return _survey(fit, far.only(far.spare > 0))[0] if far.spare.any() else found
+
+
+def _survey(fit: Fit, far: FarRows | None) -> tuple[Survey, FarRows]:
     model, width = fit.model, len(fit.model.x) + 1
     totals = [Sums.empty(len(model.summary.counts), width) for _ in model.y]
     influential: list[dict[str, Any]] = []
-    projection, work = residual_projection(fit, with_fitted=True), functools.partial(_survey_batch, fit)
-    for groups, parts, found in later_pass(model.study, projection, work, _PURPOSE):
+    nearly_exact = []
+    projection, work = residual_projection(fit, with_fitted=True), functools.partial(_survey_batch, fit, far)
+    for groups, parts, found, own_far in later_pass(model.study, projection, work, _PURPOSE):
+        nearly_exact.append(own_far)
         for total, part in zip(totals, parts):
             total.add(part, groups)
         influential = sorted(influential + found, key=lambda row: -row["cooks_distance"])[:_MOST_INFLUENTIAL]
     r2, df = zip(*map(_share_explained, totals))
-    return Survey(influential, np.array(r2), np.array(df))
+    return Survey(influential, np.array(r2), np.array(df), far), FarRows.joined(nearly_exact)
 
 
-def _survey_batch(fit: Fit, projected: Projected) -> tuple[np.ndarray, list[Sums], list[dict[str, Any]]]:
+def _survey_batch(
+    fit: Fit, far: FarRows | None, projected: Projected
+) -> tuple[np.ndarray, list[Sums], list[dict[str, Any]], FarRows]:
     rows = residuals_of(fit, projected)
     counts = rows.repeats if isinstance(rows.repeats, np.ndarray) else None
     predictors, squares = rows.basis[fit.model.slopes], rows.residuals**2 * rows.precision
     sums = [sums_of_rows([*predictors, own], projected.runs.edges, counts) for own in squares]
-    return projected.runs.groups, sums, _most_influential(fit, row_figures(fit, rows), projected)
+    figures = row_figures(fit, rows, far)
+    _, nearly_exact = far_rows_of(rows, figures[BY_ROW.index("leverage"), 0], EXACT_LEVERAGE)
+    return projected.runs.groups, sums, _most_influential(fit, figures, projected), nearly_exact
 
 
 def _most_influential(fit: Fit, figures: np.ndarray, rows: Projected) -> list[dict[str, Any]]:

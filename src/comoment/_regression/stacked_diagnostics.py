@@ -47,7 +47,7 @@ class StackedDiagnostics(Diagnostics[Any]):
     @cached_property
     def _by_row(self) -> dict[str, np.ndarray]:
         figures, source = (
-            np.concatenate(list(figures_by_batch(self._fit)), axis=2),
+            np.concatenate(list(figures_by_batch(self._fit, self._survey.far)), axis=2),
             self._fit.model.study.source,
         )
         assert isinstance(source, Stacked)
@@ -58,7 +58,7 @@ class StackedDiagnostics(Diagnostics[Any]):
         source = self._fit.model.study.rows("Diagnosing a fit")
         assert isinstance(source, Stacked)
         for rows, figures in source.unstacked_runs(
-            figures[:, 0].T for figures in figures_by_batch(self._fit)
+            figures[:, 0].T for figures in figures_by_batch(self._fit, self._survey.far)
         ):
             yield self._table(figures.T, rows.start)
 

@@ -82,6 +82,8 @@ class Unrotated:
 
     def basis(self, table: ColumnTable, rows: np.ndarray) -> np.ndarray:
         """Dimensions × some of a table's rows, in double-double and rounded once."""
+        if not len(rows):
+            return np.zeros((len(self._model.labels), 0))
         self._whitening = self._whitening.contiguous()  # once, and only if some row needs it
         values = project(table.of_rows(rows), np.array([0, len(rows)]), self.centres, self._whitening)
         return self._dimensions(np.full(len(rows), self.constant), values)
