@@ -17,7 +17,8 @@ from comoment._numerics.threads import thread_count
 Call = Callable[[], Any]
 _ENOUGH_DIGITS = 6
 _REPEAT_FOR = 0.3  # seconds
-_TIMED_TWICE_FROM, _TIMED_ONCE_FROM = 0.5, 3.0  # seconds
+# In seconds. A first call may spend a second or two on imports and compiling, so only a long one stands alone.
+_TIMED_TWICE_FROM, _TIMED_ONCE_FROM = 0.5, 15.0
 
 
 class Limit(NamedTuple):
@@ -104,7 +105,6 @@ class Outcome:
 
 def run(job: Job, draw: Draw) -> Outcome:
     race, trial = job.prepare(draw), draw.scale < 1
-    race.ours()  # imports what it needs
     seconds, expected = best_time(race.ours, trial)
     peers = {name: _peer_timing(call, expected, trial) for name, call in race.peers.items()}
     limit = (race.limit.name, race.limit.seconds(trial)) if race.limit else None
