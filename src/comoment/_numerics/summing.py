@@ -23,7 +23,8 @@ def sum_rows(table: ColumnTable, weighting: int, rows: int, exact: bool = False)
     a difference of two summaries. A caller that subtracts them must ask for `exact` ones.
     """
     way = _quicker_way(table, weighting, rows, exact)
-    return (way and way(table, weighting, rows)) or exact_sums(table, weighting, rows)
+    found = way(table, weighting, rows) if way else None
+    return exact_sums(table, weighting, rows) if found is None else found
 
 
 def _quicker_way(table: ColumnTable, weighting: int, rows: int, exact: bool) -> Way | None:

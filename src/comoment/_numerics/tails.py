@@ -5,13 +5,12 @@ SciPy has these functions, but importing them takes as long as all the rest of a
 """
 
 import functools
-from collections import deque
 from typing import Any
 
 import numpy as np
 
 from comoment._numerics.native import Kernel
-from comoment._numerics.threads import in_order
+from comoment._numerics.threads import run_all
 from comoment._options import read_level
 
 _t_p, _f_p, _chi2_p = Kernel("tails.t_p"), Kernel("tails.f_p"), Kernel("tails.chi2_p")
@@ -62,7 +61,7 @@ def _elementwise(kernel: Kernel, *arguments: Any) -> Any:
         kernel(*flat)
     else:
         shares = (_share(flat, start) for start in range(0, out.size, _SHARE))
-        deque(in_order(functools.partial(kernel, *share) for share in shares), maxlen=0)
+        run_all(functools.partial(kernel, *share) for share in shares)
     return out[()]
 
 

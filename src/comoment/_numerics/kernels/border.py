@@ -64,8 +64,9 @@ def weigh_rows(
         for start in range(edges[g], edges[g + 1], f.BLOCK):
             rows = min(f.BLOCK, edges[g + 1] - start)
             read_block(columns, k + weighted, start, rows, block, True)
-            for r in range(0 if weighted else rows):
-                block[0, k, r], block[1, k, r] = 1.0, 0.0
+            if not weighted:
+                for r in range(rows):
+                    block[0, k, r], block[1, k, r] = 1.0, 0.0
             for c in range(k - 1):
                 stage_two_words(block, c, k, rows, centre[g, c], centre[g, c, f.MEAN])
             for r in range(rows):
