@@ -84,6 +84,16 @@ def test_weights_and_missing_rows_keep_the_promise(always_plain, name, columns):
     )
 
 
+@pytest.mark.parametrize(("count", "way"), [(1000, "plain"), (1100, "not plain"), (10**10, "not plain")])
+def test_large_counts_leave_zero_slopes_right_beside_their_tiny_errors(always_plain, count, way):
+    """Each row has a mirror image with the same y, so every slope is exactly 0."""
+    half = np.random.default_rng(8).standard_normal((1500, 7))
+    x, y = np.concatenate([half[:, 1:], -half[:, 1:]]), np.tile(half[:, 0], 2)
+    fit = cm.regress(x=x, y=y, counts=np.full(3000, count))
+    assert (abs(fit.coef) <= 1e-12 * fit.se)[1:].all()
+    assert always_plain == [way]
+
+
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("name", CASES)
 def test_hard_inputs_keep_the_promise_or_go_to_the_exact_kernel(always_plain, name, intercept):

@@ -33,6 +33,8 @@ _RESOLVED = 2.0**-36  # plain products tell little of a residual below this shar
 _MOST_LANES = 8  # the short sums that make up a block's
 _NARROW = 20  # columns, with the constant
 _MILD = 2.0**10  # a step that cancels less than this, in squares, loses little to plain doubles
+# Rounding errors average out over the rows, but standard errors shrink with the sum of their counts.
+_LARGEST_MEAN_COUNT = 2.0**10
 
 
 class _Products(NamedTuple):
@@ -67,13 +69,17 @@ class _Products(NamedTuple):
 
     def cancelling(self, steps: Steps, most: float) -> np.ndarray:
         """The columns whose steps cancel more than a factor of `most` in their sums of squares."""
+        if not steps.terms:
+            return steps.has_step()
         cancels = steps.spread_squares(self.given_squares()) > most * self.squares()
         return cancels & steps.has_step()  # type: ignore[no-any-return]
 
-    def is_usable(self) -> bool:
-        """False if some value is infinite, or so large or small that it needs the exact kernel's scaling."""
+    def is_usable(self, weighting: int) -> bool:
+        """False for large counts, and for a value that is infinite or needs the exact kernel's scaling."""
         weight = self.tally[f.WEIGHT]
         if self.findings[-1, f.FAULT] or weight == 0:
+            return False
+        if weighting == f.COUNTS and weight > _LARGEST_MEAN_COUNT * self.tally[f.ROWS]:
             return False
         squares = self.given_squares()
         return bool(
@@ -194,7 +200,7 @@ def _steps_for_sample(
     margin = _SAMPLE_MARGIN / max(shrinkage, 0.2)
     for _ in range(_SAMPLE_ROUNDS):
         products = source.products(sample, steps, np.full(size, steps.terms > 0), places < tested)
-        if not products.is_usable():
+        if not products.is_usable(source.weighting):
             return None
         diagonal, test = products.tested_diagonal(), Conditioning(products.matrix)
         usable = places < min(tested, products.tally[f.ROWS] / 3)
@@ -202,9 +208,7 @@ def _steps_for_sample(
         lumpiness = products.lumpiness(diagonal, len(sample)) ** 2
         weak = test.weak(diagonal, usable, margin, np.minimum(_caution(size) * lumpiness, 50))
         if not weak.any():
-            return steps, products.cancelling(
-                steps, _MILD / 2 / lumpiness.max() ** 2
-            ) if steps.terms else weak
+            return steps, products.cancelling(steps, _MILD / 2 / lumpiness.max() ** 2)
         longer = test.cure(steps, weak, diagonal, _most_terms(size))
         given_squares = products.given_squares()
         if longer is None or not source.can_undo(longer, given_squares, given_squares):
@@ -220,12 +224,12 @@ def _safe_products(
     products = source.all_products(rows, steps, sharp, np.ones(size, bool))
     test, passes_repeated = Conditioning(products.matrix), 0.0
     for repairs in itertools.count():
-        if not products.is_usable():
+        if not products.is_usable(source.weighting):
             break
         diagonal = products.tested_diagonal()
         lumpiness = products.lumpiness(diagonal, rows / f.BLOCK)
         weak = test.weak(diagonal, strictness=_caution(len(diagonal)) * lumpiness)
-        too_mild = products.cancelling(steps, _MILD / lumpiness.max() ** 2) & ~sharp if steps.terms else sharp
+        too_mild = products.cancelling(steps, _MILD / lumpiness.max() ** 2) & ~sharp
         if not weak.any() and not too_mild.any():
             return products, steps
         longer = test.cure(steps, weak, diagonal, _most_terms(size))
