@@ -177,3 +177,22 @@ def test_what_follows_several_responses_equals_what_follows_each(data):
         assert_same_answers(fits, (place, 0), alone)
         close([fits.held_out_r2[place, 0], fits[response]["east"].held_out_r2], [alone.held_out_r2] * 2)
         close(fits.held_out_rmse[place, 0], alone.held_out_rmse)
+
+
+@pytest.mark.parametrize("options", [{}, {"cluster": "firm"}], ids=named)
+def test_a_test_or_partials_of_several_fits_are_those_of_each(options):
+    fits = cm.regress(DATA, **MODEL | {"y": ["y", "z"]}, **options, by="region")
+    tests, partials = fits.test("channel, a = b"), fits.partials()
+    keys = fits["y"].keys
+    for place, response in enumerate(fits):
+        for key in ("east", "north", "west"):
+            alone = cm.regress(DATA[DATA.region == key], **MODEL | {"y": response}, **options)
+            expected, at = alone.test("channel, a = b"), (place, keys.index(key))
+            close([tests.f[at], tests.df1[at], tests.p[at]], [expected.f, expected.df1, expected.p])
+            close(
+                partials.partial[at][[partials.terms.index(term) for term in alone.terms[1:]]],
+                alone.partial[1:],
+            )
+    assert np.isnan(tests.p[:, keys.index("tiny")]).all()
+    assert (len(tests.to_frame()), len(partials.to_frame())) == (tests.p.size, partials.partial.size)
+    assert "north" in str(tests)

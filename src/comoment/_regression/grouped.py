@@ -8,7 +8,7 @@ from comoment._design.groups import Grouped
 from comoment._hypothesis import HypothesisTest
 from comoment._moments.summary import Moments
 from comoment._regression.analysis import fit_of_group
-from comoment._regression.result import Fitted, FromFit, Regression
+from comoment._regression.result import FromFit, Regression, SeveralFitted
 from comoment._result import frozen
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GroupedRegression(Fitted, Grouped[Regression]):
+class GroupedRegression(SeveralFitted, Grouped[Regression]):
     """Arrays have a leading axis of groups. `fits[key]` is one group's whole `Regression`."""
 
     _exported = (

@@ -16,6 +16,7 @@ from comoment._result import Provenance, Result, frozen, plain
 
 if TYPE_CHECKING:
     from comoment._regression.diagnostics import Diagnostics
+    from comoment._regression.interpret.by_fit import PartialsByFit, TestsByFit
     from comoment._regression.interpret.contrasts import Contrasts
     from comoment._regression.interpret.importance import Importance
     from comoment._regression.interpret.tabulated import FitGrid
@@ -161,6 +162,23 @@ class Fitted(Result):
         from comoment._design.report import provenance
 
         return provenance(self._fit.model.study)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SeveralFitted(Fitted):
+    """What the results of groups and of several responses share."""
+
+    def test(self, hypothesis: Any, value: Any = 0.0) -> "TestsByFit":
+        """`Regression.test`, in each fit."""
+        from comoment._regression.interpret.by_fit import test_each
+
+        return test_each(self._grid, hypothesis, value)
+
+    def partials(self) -> "PartialsByFit":
+        """`Regression.partials`, in each fit."""
+        from comoment._regression.interpret.by_fit import partials_of_each
+
+        return partials_of_each(self._grid)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

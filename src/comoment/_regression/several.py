@@ -12,7 +12,7 @@ from comoment._hypothesis import HypothesisTest
 from comoment._names import resolve
 from comoment._regression.fit import Fit
 from comoment._regression.grouped import GroupedRegression
-from comoment._regression.result import Fitted, FromFit, Regression
+from comoment._regression.result import Fitted, FromFit, Regression, SeveralFitted
 from comoment._report.document import Document
 from comoment._result import Provenance, frozen, plain
 
@@ -35,7 +35,7 @@ class _OfEachResponse(FromFit[np.ndarray]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MultiRegression(Fitted, Generic[One]):
+class MultiRegression(SeveralFitted, Generic[One]):
     """Arrays have a leading axis of responses. `fits["y1"]` is the result that "y1" alone would give."""
 
     _each: "ResponseFits"

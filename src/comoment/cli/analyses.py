@@ -106,8 +106,6 @@ def regress(
         options.setdefault("y", [])
         return show(cm.compare(data, steps=steps, intercept=intercept, **options), output)
     fit = cm.regress(data, intercept=intercept, **options)
-    if not isinstance(fit, cm.Regression):
-        allow(given(after), ("diagnostics", "residuals"), "several fits at once")
     show(fit, output, interpreting.results(fit) | _extras(fit, after, output.overwrite))
 
 
