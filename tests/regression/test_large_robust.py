@@ -1,5 +1,7 @@
 """Robust errors of large fits, whose scores are summed before they are turned to the orthonormal basis."""
 
+import math
+
 import numpy as np
 import pytest
 from structures import table_with
@@ -130,3 +132,14 @@ def test_many_levels_have_the_errors_of_their_own_means():
     means = np.array([part.mean() for part in parts])
     between = ((means - np.average(means, weights=1 / variances)) ** 2 / variances).sum()
     assert fit.f == pytest.approx(between / 449, rel=1e-10)
+
+
+@pytest.mark.parametrize("errors", [{"se": "HC1"}, {"cluster": "site"}])
+def test_a_coefficient_keeps_twelve_digits_of_a_robust_error_far_below_the_classical(errors):
+    rng, rows = np.random.default_rng(0), 400_000
+    is_noisy = rng.random(rows) < 0.5
+    y = rng.standard_normal(rows) * np.where(is_noisy, 1, 1e-6)
+    others = {f"x{at}": is_noisy * rng.standard_normal(rows) for at in range(6)}
+    data = {"y": y, "noisy": 1.0 * is_noisy, "site": rng.integers(0, 500, rows), **others}
+    fit = cm.regress(data, y="y", x=["noisy", *others], **errors)
+    assert abs(fit.coef[0] - math.fsum(y[~is_noisy]) / (~is_noisy).sum()) < 1e-12 * fit.se[0]

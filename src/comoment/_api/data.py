@@ -45,6 +45,7 @@ class Roles(NamedTuple):
     where: Filter | None = None
     strata: tuple[str, ...] = ()
     penalized: bool = False
+    robust: bool = False
 
 
 class _Formulas:

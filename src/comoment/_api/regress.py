@@ -111,6 +111,8 @@ def regress(
         check_rereadable(opened.source, f'se="{method.se}"', rows_needed=False)
     if method.ridge or method.folding:
         roles = roles._replace(folding=method.folding, penalized=bool(method.ridge))
+    if method.se != "classical":
+        roles = roles._replace(robust=True)
     if len(responses) > 1 and isinstance(opened, RowInput):
         from comoment._api.several import regress_several
 

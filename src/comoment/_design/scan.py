@@ -29,6 +29,7 @@ from comoment._sources.batches import length
 from comoment._sources.memory import Batch, TableSource
 
 Part = TypeVar("Part")
+_EXACT_IF_ROBUST_BELOW = 20  # terms; from there exact products would cost several times the whole fit
 _LEAST_WEIGHT, _MOST_WEIGHT, _MOST_COUNT = 1e-150, 1e150, 2.0**62
 
 
@@ -164,6 +165,8 @@ def _encoded(spec: Spec, by: tuple[str, ...], rows: Selection) -> Encoded:
 
 
 def _summarized(spec: Spec, label: str, rows: Selection, encoded: Encoded, exact: bool = False) -> Moments:
+    # Plain products keep a coefficient's digits only beside its classical error.
+    exact = exact or (spec.robust and len(spec.terms) < _EXACT_IF_ROBUST_BELOW)
     try:
         summary = summarize(encoded, exact)
     except BadValue as bad:

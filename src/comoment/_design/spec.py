@@ -75,6 +75,8 @@ class Spec:
     """The columns within whose levels a permutation keeps each row."""
     penalized: bool = False
     """Whether the analysis has a penalty, and so can work from wide rows in place of their co-moments."""
+    robust: bool = False
+    """Whether its errors are robust ones, which may be far smaller than the classical."""
 
     @property
     def variables(self) -> list[str]:
