@@ -11,8 +11,8 @@ from hard_cases import CASES, promised_digits, table_of
 from structures import STRUCTURES, table_with
 
 import comoment as cm
+from comoment._numerics import costs, preconditioned, summing
 from comoment._numerics import fields as f
-from comoment._numerics import summing
 from comoment._numerics.columns import Column, ColumnTable, Gated
 from comoment._numerics.preconditioned import preconditioned_sums
 from comoment._numerics.sums import Sums, accumulate
@@ -23,6 +23,7 @@ from comoment._numerics.threads import SHARED_FROM
 def always_plain(monkeypatch, ways):
     """Try plain products on any batch of 512 rows, so that exact arithmetic can keep up."""
     monkeypatch.setattr(summing, "_COST_OF_TRYING", -np.inf)
+    monkeypatch.setattr(costs, "_ALLOWANCE", np.inf)
     monkeypatch.setattr(summing, "_FEWEST_PLAIN_ROWS", 512)
     return ways
 
@@ -125,12 +126,30 @@ def test_a_structure_that_the_sample_gets_wrong_is_repaired(always_plain, holds_
     "name", ["a_factor_for_each_half", "near_copies_of_the_response", "total_and_near_copy"]
 )
 @pytest.mark.large
-def test_columns_that_a_sample_is_too_short_to_test_are_repaired(ways, name):
+def test_columns_that_a_sample_is_too_short_to_test_are_repaired(ways, monkeypatch, name):
+    monkeypatch.setattr(costs, "_ALLOWANCE", np.inf)
     values = table_with(name, 3000, 150)
     summary, exact = cm.moments(values), ExactProducts(values)
     assert ways == ["plain"]
     assert_promise(summary, exact, [*range(70, 100), *range(140, 149)], 149)
     assert_promise(summary, exact, [*range(76), 148], 149)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(60_000, 9), (20_000, 31), (4000, 200)])
+def test_random_walks_are_not_read_again_and_again(monkeypatch, ways, rows, columns):
+    """They need so many steps that exact products are quicker."""
+    read, readings = preconditioned._CentredRows.all_products, []
+
+    def counted(*arguments):
+        readings.append(arguments)
+        return read(*arguments)
+
+    monkeypatch.setattr(preconditioned._CentredRows, "all_products", counted)
+    values = np.random.default_rng(0).standard_normal((rows, columns)).cumsum(axis=0)
+    summary = cm.moments(values)
+    assert ways
+    assert len(readings) <= 1
+    np.testing.assert_allclose(summary.corr(), np.corrcoef(values.T), atol=1e-13)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -291,6 +310,7 @@ def test_a_caller_can_ask_for_exact_products(ways):
 @pytest.mark.parametrize(("rows", "columns"), [(300_000, 9), (3000, 850)])
 @pytest.mark.large
 def test_the_thread_count_changes_no_bit(ways, monkeypatch, rows, columns):
+    monkeypatch.setattr(costs, "_ALLOWANCE", np.inf)
     values, results = table_with("three_factors_and_a_good_fit", rows, columns), []
     for threads in ("1", "2", "5"):
         monkeypatch.setenv("COMOMENT_THREADS", threads)

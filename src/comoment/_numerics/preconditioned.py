@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment._numerics import costs
 from comoment._numerics import fields as f
 from comoment._numerics.cholesky import square_matrix
 from comoment._numerics.columns import ColumnTable, block_scratch
@@ -217,12 +218,22 @@ def _steps_for_sample(
     return None
 
 
+def _reading_cost(steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> float:
+    """A tile is formed if any of its columns is wanted, so a quarter of them cost as much as all."""
+    share, sharp_terms = min(4 * float(wanted.mean()), 1), int(np.diff(steps.edges)[sharp].sum())
+    return costs.plain_cost(len(wanted) - 1, share) + costs.steps_cost(steps.terms, sharp_terms)
+
+
 def _safe_products(
     source: _CentredRows, rows: int, steps: Steps, sharp: np.ndarray
 ) -> tuple[_Products, Steps] | None:
+    """None once exact products would be quicker: than the first reading, or than all the repairs together."""
     size = len(source.origins)
-    products = source.all_products(rows, steps, sharp, np.ones(size, bool))
-    test, passes_repeated = Conditioning(products.matrix), 0.0
+    budget, everything = costs.plain_budget(size - 1, source.weighting), np.ones(size, bool)
+    if _reading_cost(steps, sharp, everything) > budget:
+        return None
+    products = source.all_products(rows, steps, sharp, everything)
+    test = Conditioning(products.matrix)
     for repairs in itertools.count():
         if not products.is_usable(source.weighting):
             break
@@ -237,10 +248,12 @@ def _safe_products(
             break
         changed = longer.differ_from(steps) | too_mild
         if np.count_nonzero(changed) > size / 8:
+            budget -= costs.rehearsal_cost(size, rows)
+            if _reading_cost(longer, sharp | changed, changed) > budget:
+                break
             longer, changed = _rehearsed(test, products, steps, longer, changed, lumpiness)
-        # A tile is formed again if any of its columns changed, so a quarter of them cost a whole pass.
-        passes_repeated += min(4 * np.count_nonzero(changed) / size, 1)
-        if passes_repeated > 2 or not changed.any():
+        budget -= _reading_cost(longer, sharp | changed, changed)
+        if budget < 0 or not changed.any():
             break
         steps, sharp, columns = longer, sharp | changed, np.flatnonzero(changed)
         again = source.all_products(rows, steps, sharp, changed)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from comoment._numerics import costs
 from comoment._numerics import fields as f
 from comoment._numerics.columns import ColumnTable
 from comoment._numerics.sums import Sums, exact_sums
 
 Way = Callable[[ColumnTable, int, int], tuple[Sums, np.ndarray] | None]  # it may decline the rows
 
-# Costs are rough counts of processor cycles for each row, but this one is for a whole batch.
-_COST_OF_TRYING = 500_000  # Python's share of the sparse and plain ways
+_COST_OF_TRYING = 500_000  # Python's share of the sparse and plain ways, in cycles for a whole batch
 _FEWEST_PLAIN_ROWS = 2048
 
 
@@ -30,15 +30,15 @@ def sum_rows(table: ColumnTable, weighting: int, rows: int, exact: bool = False)
 def _quicker_way(table: ColumnTable, weighting: int, rows: int, exact: bool) -> Way | None:
     """Imported only when it is wanted, which spares a small job's start."""
     k = table.width
-    to_beat = _exact_cost(k, weighting) - _COST_OF_TRYING / max(rows, 1)
+    to_beat = costs.exact_cost(k, weighting) - _COST_OF_TRYING / max(rows, 1)
     if to_beat <= 0:
         return None
-    plain_cost, sparse_cost = k * (k + 16) / 16, math.inf
+    plain_cost, sparse_cost = costs.plain_cost(k), math.inf
     if table.is_gated:
         gates = table.description[:k, f.GATE]
         dense, families = int((gates < 0).sum()), len(set(gates.tolist()) - {-1})
         plain_cost += k - dense
-        sparse_cost = _exact_cost(dense + families, weighting) + (6 + 4 * families) * (dense + families)
+        sparse_cost = costs.exact_cost(dense + families, weighting) + (6 + 4 * families) * (dense + families)
     if plain_cost < min(to_beat, sparse_cost) and not exact and rows >= max(_FEWEST_PLAIN_ROWS, 1.5 * k):
         from comoment._numerics.preconditioned import preconditioned_sums
 
@@ -48,9 +48,3 @@ def _quicker_way(table: ColumnTable, weighting: int, rows: int, exact: bool) -> 
 
         return sparse_sums
     return None
-
-
-def _exact_cost(columns: int, weighting: int) -> float:
-    if weighting == f.UNWEIGHTED:
-        return columns * (columns + 12) / 6
-    return columns * (columns + 20) / 4
