@@ -60,9 +60,9 @@ class FarRows(NamedTuple):
         A row is known by its group and its direction, since a query may give its rows in another order each time.
         """
         spare = np.full(len(others.groups), np.nan)
-        for place, (group, direction) in enumerate(zip(others.groups, others.directions)):
-            own = np.flatnonzero(self.groups == group)
-            is_same = np.abs(self.directions[own] - direction).max(axis=1) < _SAME_DIRECTION
+        for place in np.flatnonzero(np.isin(others.groups, self.groups)):
+            own = np.flatnonzero(self.groups == others.groups[place])
+            is_same = np.abs(self.directions[own] - others.directions[place]).max(axis=1) < _SAME_DIRECTION
             if is_same.any():
                 spare[place] = self.spare[own[is_same.argmax()]]
         return spare
