@@ -159,7 +159,7 @@ def test_a_variable_that_both_sets_determine_gives_a_correlation_of_exactly_one(
 @pytest.mark.parametrize(("rows", "confounds"), [(7, 0), (3, 0), (1, 0), (0, 0), (9, 2)])
 def test_too_few_rows_are_refused_with_the_remedy(rows, confounds):
     values = np.random.default_rng(0).standard_normal((rows, 7 + confounds))
-    with pytest.raises(cm.ComomentError, match="ridge="):
+    with pytest.raises(cm.ComomentError, match="ridge=" if rows else "no complete rows"):
         cm.cca(x=values[:, :4], y=values[:, 4:7], partial=values[:, 7:] if confounds else None)
 
 

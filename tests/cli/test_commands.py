@@ -127,7 +127,7 @@ def test_a_printed_table_is_analysed_with_stats_and_refused_as_rows(reference):
         (["regress", DATA], "Name the response"),
         (["regress", "-y", "y"], "Give one source"),
         ([*MODEL, "--explain", "--se", "HC1"], "--se does not apply"),
-        ([*MODEL, "--by", "firm", "--test", "a"], "--test does not apply"),
+        (["regress", DATA, "-y", "y", "--step", "a", "--test", "a"], "--test does not apply"),
         ([*MODEL, "-o", "report.xyz"], ".html"),
         (["cca", DATA, "-x", "a"], "both sets"),
         (["regress", DATA, "-y", "\x1b[2J"], r"\x1b[2J"),
