@@ -56,6 +56,10 @@ class Model:
         """The variable that has been subtracted from the responses, and that fitted values include."""
         return getattr(self.study.spec.recipes.get(self.responses[0][0]), "offset", None)
 
+    def observed_name(self, response: str) -> str:
+        """A response's name, before the offset was subtracted."""
+        return response.removesuffix(f" - {self.offset}") if self.offset else response
+
     @property
     def terms_to_predict(self) -> tuple[Term, ...]:
         """What a row needs for a fitted value. The written terms are among them, to check its levels."""

@@ -24,7 +24,7 @@ from comoment._numerics.columns import Column
 from comoment._numerics.twofold import Twofold
 from comoment._numerics.twofold_arithmetic import quotient
 from comoment._reading import Kind
-from comoment._regression.interpret.terms import written_variables
+from comoment._regression.interpret.terms import only_value, written_variables
 from comoment._regression.model import Model
 from comoment._sources.base import Batch
 from comoment._sources.memory import TableSource
@@ -85,7 +85,10 @@ class GridAxes:
         is_boolean = (
             self.recipes[name].is_boolean if name in self.recipes else self.kinds.get(name) is Kind.BOOLEAN
         )
-        return [False, True] if is_boolean else None
+        if not is_boolean:
+            return None
+        value = only_value(self.model, name)
+        return [False, True] if value is None else [value]
 
     def _before_renaming(self, name: str, levels: list[Any]) -> list[Any]:
         options = self.recipes[name].category if name in self.recipes else None

@@ -13,8 +13,9 @@ from comoment._numerics.derived import zeroed
 from comoment._numerics.factor import factor
 from comoment._numerics.threads import in_order
 from comoment._regression.fit import Fit
+from comoment._regression.interpret.spans import added_up, predictors, with_response
 from comoment._regression.interpret.tabulated import FitGrid, FitTable, FromTables, Tabulated
-from comoment._regression.interpret.terms import containing, whole_terms
+from comoment._regression.interpret.terms import containing, shared_margins, whole_terms
 from comoment._regression.model import Model
 from comoment._regression.variation import ratio
 from comoment._report.document import Document, share
@@ -116,13 +117,17 @@ def _explained(model: Model, terms: list[list[int]], is_allowed: np.ndarray) -> 
     """The sum of squares that each allowed subset explains. One factor serves it with and without the last term."""
     if not terms:
         return np.zeros(1)
-    p, half, summary = len(model.x), len(is_allowed) // 2, model.summary
-    columns = np.array(model.x + model.y)
-    sums = model.study.sums_of(slice(None)).of_columns(columns)
-    slack = None if summary.slack is None else summary.slack[np.ix_(columns, columns)]
-    bits = np.zeros(p, np.int64)
+    bits = np.zeros(len(model.x), np.int64)
     for place, own in enumerate(terms):
         bits[own] = 1 << place
+    summary, sums, columns = model.summary, model.study.sums_of(slice(None)), np.array(model.x + model.y)
+    if margins := shared_margins(model):  # each enters with the term that needs it
+        coded = predictors(model)
+        summary, sums = with_response(model, [*coded, *(added_up(coded, margin) for margin in margins)])
+        bits = np.append(bits, [bits[margin.needed_by] for margin in margins])
+        bits, columns = np.sort(bits), np.append(np.argsort(bits, kind="stable"), len(bits))
+    p, half, sums = len(bits), len(is_allowed) // 2, sums.of_columns(columns)
+    slack = None if summary.slack is None else summary.slack[np.ix_(columns, columns)]
     wanted, explained = np.flatnonzero(is_allowed[:half]), np.zeros(2 * half)
 
     def fill(subsets: np.ndarray) -> None:

@@ -1,15 +1,19 @@
 """What some predictors add to others, as orthonormal directions in a fit's basis."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from comoment._design import derived
 from comoment._design.coding import levels_present
-from comoment._moments.layout import NUMBER, Cell, Layout
+from comoment._moments.layout import NUMBER, Cell, Layout, Level
 from comoment._moments.summary import Moments
 from comoment._numerics.factor import Factor, factor
+from comoment._numerics.sums import Sums
 from comoment._numerics.twofold import Twofold
+from comoment._regression.interpret.terms import Margin, only_value
 from comoment._regression.model import Model
 
 
@@ -48,16 +52,17 @@ def by_inverse(model: Model, own: list[int], later: list[int]) -> Span:
 class Reordering:
     """Factors the predictors again, in other orders. It finds anew which of them are aliased."""
 
-    def __init__(self, model: Model, sum_coded: bool = False) -> None:
+    def __init__(self, model: Model, sum_coded: bool = False, margins: Sequence[Margin] = ()) -> None:
+        """`margins` count as further predictors, which every term is tested after."""
         p, self._intercept = len(model.x), model.intercept
         self._summary, self._x, self._y = model.summary, model.x, model.y
         self._sums, self._coordinates = model.study.sums_of(slice(None)), model.factor.coordinates(slice(p))
-        if sum_coded:
-            self._summary, self._x, self._y = _with_sum_coding(model), list(range(p, 2 * p)), [2 * p]
-            self._sums, effect = self._summary.sums, model.study.effect
-            if effect:
-                self._sums = self._sums.as_large_as(_with_sum_coding(model, effect.total).sums)
-            self._coordinates = self._factor(list(range(2 * p)), p).coordinates(slice(p, None))
+        if sum_coded or margins:
+            own, end = predictors(model, sum_coded), 2 * p + len(margins)
+            columns = [*predictors(model), *own, *(added_up(own, margin) for margin in margins)]
+            self._summary, self._sums = with_response(model, columns)
+            self._x, self._y = list(range(p, end)), [end]
+            self._coordinates = self._factor(list(range(end)), p).coordinates(slice(p, None))
 
     def _factor(self, columns: list[int], pivots: int) -> Factor:
         summary = self._summary
@@ -76,25 +81,40 @@ class Reordering:
         return Span(directions.single, effects, int(np.sum(added < len(others) + len(own))))
 
 
-def _with_sum_coding(model: Model, summary: Moments | None = None) -> Moments:
-    """The predictors; the same again, with each category's columns summing to zero over its levels; the response."""
-    summary = summary or model.summary
-    cells, levels = summary.layout.cells, levels_present(model.summary)
+def predictors(model: Model, sum_coded: bool = False) -> list[derived.Polynomial]:
+    """As they are, or with each category's columns summing to zero over its levels."""
+    levels = levels_present(model.summary)
 
-    def product(cell: Cell, reduced: frozenset[str] = frozenset()) -> derived.Polynomial:
-        result = derived.fixed(1)
-        for name, level in cell:
-            part = derived.stored(name, level)
-            if name in reduced and level is None:  # a boolean, as TRUE less FALSE
-                part = derived.difference(derived.times(part, derived.fixed(2)), derived.fixed(1))
-            elif name in reduced:
-                part = derived.difference(part, derived.stored(name, levels[name][0]))
-            result = derived.times(result, part)
-        return result
+    def coded(name: str, level: Level | None, is_reduced: bool) -> derived.Polynomial:
+        part = derived.stored(name, level)
+        if not (sum_coded and is_reduced):
+            return part
+        if level is not None:
+            return derived.difference(part, derived.stored(name, levels[name][0]))
+        if only_value(model, name) is not None:
+            return derived.fixed(0)
+        return derived.difference(derived.times(part, derived.fixed(2)), derived.fixed(1))  # TRUE less FALSE
 
-    predictors = [cells[column] for column in model.x]
-    reductions = [model.reductions.get(tuple(name for name, _ in cell), frozenset()) for cell in predictors]
-    columns = [*map(product, predictors), *map(product, predictors, reductions), product(cells[model.y[0]])]
+    def product(cell: Cell) -> derived.Polynomial:
+        reduced = model.reductions.get(tuple(name for name, _ in cell), frozenset())
+        return reduce(derived.times, (coded(name, level, name in reduced) for name, level in cell))
+
+    return [product(model.summary.layout.cells[column]) for column in model.x]
+
+
+def added_up(columns: list[derived.Polynomial], margin: Margin) -> derived.Polynomial:
+    return derived.total(columns[place] for place in margin.places)
+
+
+def with_response(model: Model, columns: list[derived.Polynomial]) -> tuple[Moments, Sums]:
+    """A summary of some columns and then the response, and the sums to factor."""
+    cell = model.summary.layout.cells[model.y[0]]
+    columns = [*columns, reduce(derived.times, (derived.stored(*part) for part in cell))]
     definitions: derived.Definitions = {str(place): {None: column} for place, column in enumerate(columns)}
     layout = Layout(dict.fromkeys(definitions, NUMBER), tuple(zip(definitions)))
-    return derived.derived_summary(summary, layout, definitions, ())
+    summary, effect = derived.derived_summary(model.summary, layout, definitions, ()), model.study.effect
+    if not effect:
+        return summary, summary.sums
+    return summary, summary.sums.as_large_as(
+        derived.derived_summary(effect.total, layout, definitions, ()).sums
+    )

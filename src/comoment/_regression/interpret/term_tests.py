@@ -14,7 +14,7 @@ from comoment._numerics import tails
 from comoment._regression.fit import Fit
 from comoment._regression.interpret.spans import Reordering, Span, by_inverse, log_volume
 from comoment._regression.interpret.tabulated import FitGrid, FitTable, FromTables, Tabulated
-from comoment._regression.interpret.terms import containing, whole_terms
+from comoment._regression.interpret.terms import containing, shared_margins, whole_terms
 from comoment._regression.notes import lacking_tests
 from comoment._regression.responses import ResponseFits
 from comoment._regression.variation import ratio
@@ -137,16 +137,18 @@ def _spans(fit: Fit, terms: dict[Term, list[int]], kind: int) -> Iterator[Span |
             kept = [place for place in places if fit.kept[place]]
             yield Span(identity[kept], fit.coordinates[kept], len(kept))
         return
-    reordering = functools.cache(functools.partial(Reordering, model))
+    plain, margins = functools.cache(functools.partial(Reordering, model)), shared_margins(model)
     for term, own in terms.items():
         later = [place for other in relatives[term] for place in terms[other]]
+        shared = [margin for margin in margins if margin.places[0] in own and margin.needed_by not in later]
+        reordering = functools.partial(Reordering, model, margins=shared) if shared else plain
         if not own:
             yield Span(np.empty((0, len(model.x))), np.empty(0), 0)
         elif kind == 3 and later:
             span = reordering(True).span(own, [])
             # Beside an empty cell, only a part of the main effect is left, and not a part that anyone asked about.
             yield span if span.df == len(own) or span.df == reordering(False).span(own, later).df else None
-        elif fit.kept.all():
+        elif fit.kept.all() and not shared:
             yield by_inverse(model, own, later)
         else:
             yield reordering(False).span(own, later)

@@ -47,8 +47,7 @@ def seen_by(fit: Fit, sample: Sample) -> SeenRows:
 
 def observed_name(fit: Fit) -> str:
     """Fitted values include an offset, so they are drawn against the response before it was subtracted."""
-    name, offset = fit.model.response_names[0], fit.model.offset
-    return name.removesuffix(f" - {offset}") if offset else name
+    return fit.model.observed_name(fit.model.response_names[0])
 
 
 def _has_band(fit: Fit) -> bool:

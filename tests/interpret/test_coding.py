@@ -1,0 +1,86 @@
+"""What follows a fit depends on the model, not on how its categories are coded. The data is synthetic."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import comoment as cm
+
+
+@pytest.fixture(scope="module")
+def rows():
+    rng, n = np.random.default_rng(5), 120
+    data = pd.DataFrame({name: rng.choice(list("pqr"), n, p=[0.5, 0.3, 0.2]) for name in "abc"})
+    data["t"], data["x"] = rng.random(n) < 0.4, rng.normal(3, 1, n)
+    return data.assign(y=5 + data.x + (data.a == "q") + 2 * (data.b == "r") + data.t + rng.normal(size=n))
+
+
+def unexplained(rows, terms, intercept):
+    """The residual sum of squares and the rank, with a column for every level in every term."""
+    columns = [np.full(len(rows), float(intercept))]
+    for term in terms:
+        parts = [[rows.x] if name == "x" else pd.get_dummies(rows[name]).T.values for name in term.split(":")]
+        columns += [np.prod(own, axis=0) for own in itertools.product(*parts)]
+    x = np.column_stack(columns)
+    coef, _, rank, _ = np.linalg.lstsq(x, rows.y, rcond=1e-10)
+    return np.sum((rows.y - x @ coef) ** 2), rank
+
+
+SHARING = [
+    "0 + a + b",
+    "0 + t + a + b",
+    "0 + x + a + t",
+    "a:x + b:x",
+    "t:x + a:x + b",
+    "a:b + a:c",
+    "a:b + b:t",
+]
+
+
+@pytest.mark.parametrize("formula", SHARING)
+def test_terms_that_share_a_margin_are_compared_with_refits(rows, formula):
+    fit, intercept = cm.regress(rows, f"y ~ {formula}"), not formula.startswith("0")
+    terms = fit.term_tests().terms
+    rss, rank = unexplained(rows, terms, intercept)
+    without = np.array([unexplained(rows, set(terms) - {term}, intercept) for term in terms])
+    for kind in (2, 3):
+        assert_allclose(fit.term_tests(kind).ss, without[:, 0] - rss, rtol=1e-9)
+        assert_allclose(fit.term_tests(kind).df, rank - without[:, 1])
+
+    gains, orders = dict.fromkeys(terms, 0.0), list(itertools.permutations(terms))
+    for order in orders:
+        left = [unexplained(rows, order[:size], intercept)[0] for size in range(len(terms) + 1)]
+        for term, gain in zip(order, -np.diff(left)):
+            gains[term] += gain / left[0] / len(orders)
+    assert_allclose(fit.importance().share, list(gains.values()), rtol=1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"se": "HC3"}])
+@pytest.mark.parametrize("kind", [2, 3])
+@pytest.mark.parametrize("b", ["b", "relevel(b, 'r')", "C(b, contr.sum)"])
+def test_leaving_out_the_intercept_beside_two_categories_changes_no_test(rows, b, kind, options):
+    expected = cm.regress(rows, "y ~ a * b", **options).term_tests(kind)
+    assert_allclose(cm.regress(rows, f"y ~ 0 + a * {b}", **options).term_tests(kind).f, expected.f, rtol=1e-9)
+
+
+def test_a_shared_slope_is_kept_beside_a_fixed_effect(rows):
+    expected = cm.regress(rows, "y ~ c + a:x + b:x").term_tests().f[1:]
+    assert_allclose(cm.regress(rows, "y ~ a:x + b:x", absorb="c").term_tests().f, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("formula", ["y ~ t * a", "y ~ 0 + t * a"])
+def test_a_boolean_with_one_value_is_like_a_category_with_one_level(rows, formula):
+    fits = cm.regress(rows.assign(group=rows.t), formula, by="group")
+    assert_allclose(fits.means("a").estimate, rows.groupby(["t", "a"]).y.mean().unstack())
+    for found, (_, own) in zip(fits.term_tests(3).ss[:, 1], rows.groupby("t")):
+        assert_allclose(found, unexplained(own, [], True)[0] - unexplained(own, ["a"], True)[0])
+
+
+def test_means_include_the_offset_and_are_named_for_that(rows):
+    means = cm.regress(rows, "y ~ a + offset(x)").means("a")
+    assert_allclose(means.estimate, (rows.y - rows.x).groupby(rows.a).mean() + rows.x.mean())
+    assert str(means).startswith("Means for y\n")
+    assert means.plot().axes[0].get_ylabel() == "y"
