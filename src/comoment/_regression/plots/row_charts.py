@@ -4,6 +4,7 @@ import numpy as np
 
 from comoment._regression.fit import Fit
 from comoment._regression.plots.charts import SeenRows, residuals, standardized, trend
+from comoment._report.document import series
 from comoment._report.plots.chart import Chart, Line, diagonal
 from comoment._report.plots.request import Request
 
@@ -18,6 +19,9 @@ def leverage(fit: Fit, rows: SeenRows, request: Request) -> Chart:
     numbers, lines = rows.sample.places[usable] + 1, [diagonal(np.append(x, 0), 0.0)]
     marked = np.argsort(-(y**2) * x / (1 - x), kind="stable")[:_MARKED]
     request.say("The points with the largest Cook's distances have their row numbers.")
+    if len(alone := rows.sample.places[~usable] + 1):
+        numbers_of = series([str(number) for number in alone.tolist()])
+        request.say(f"Rows with leverage 1 have no residual, and are not drawn: {numbers_of}.")
 
     reach = 1.1 * np.abs(y).max()
     first = _CONTOUR * k / (_CONTOUR * k + reach**2)  # where the contour enters the picture

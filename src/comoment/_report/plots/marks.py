@@ -16,6 +16,7 @@ from comoment._report.plots.figure import GREY, INK, Panel, shown
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK, "#999933")
 MOST_LABELS = 40
 MOST_NAMED_ROWS = 100  # of dots. The panel grows to hold their labels.
+_LONGEST_LABEL = 44
 _MOST_FIGURES = 8  # across a panel, that can be printed on their bars or cells
 
 
@@ -25,8 +26,16 @@ def _name(axes: Axes, title: str, x: str, y: str = "") -> None:
     axes.set_ylabel(shown(y))
 
 
+def _told_apart(names: Sequence[object], longest: int) -> list[str]:
+    """Names, shortened less than usual if two would then read alike."""
+    labels = [shown(name, longest) for name in names]
+    if len(set(labels)) < len(set(map(str, names))):
+        return [shown(name, _LONGEST_LABEL) for name in names]
+    return labels
+
+
 def _legend(axes: Axes, entries: Mapping[str, Any], loc: Any = "best", **options: Any) -> None:
-    axes.legend(list(entries.values()), [shown(label, 24) for label in entries], loc=loc, **options)
+    axes.legend(list(entries.values()), _told_apart(list(entries), 24), loc=loc, **options)
 
 
 def scatter(chart: Chart) -> Panel:
@@ -63,7 +72,7 @@ def scatter(chart: Chart) -> Panel:
 
 
 def _label_categories(axes: Axes, categories: Sequence[str]) -> None:
-    names = [shown(name, 18) for name in categories]
+    names = _told_apart(categories, 18)
     if escape.width("  ".join(names)) > 44:
         axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
     else:
@@ -72,7 +81,7 @@ def _label_categories(axes: Axes, categories: Sequence[str]) -> None:
 
 def _label_rows(names: Sequence[object], longest: int) -> list[str]:
     """No labels at all if there are too many to read."""
-    return [shown(name, longest) for name in names] if len(names) <= MOST_LABELS else []
+    return _told_apart(names, longest) if len(names) <= MOST_LABELS else []
 
 
 def _points(axes: Axes, x: np.ndarray, y: np.ndarray, weights: np.ndarray | None, colours: Any) -> None:
@@ -110,7 +119,7 @@ def dots(
     """
     named = len(names) <= MOST_NAMED_ROWS
     labelled = np.linspace(0, len(names) - 1, len(names) if named else MOST_LABELS // 2).round().astype(int)
-    labels = [shown(names[place], 24) for place in labelled]
+    labels = _told_apart([names[place] for place in labelled], 24)
 
     def draw(axes: Axes) -> None:
         handles = {}
