@@ -84,3 +84,39 @@ def test_means_include_the_offset_and_are_named_for_that(rows):
     assert_allclose(means.estimate, (rows.y - rows.x).groupby(rows.a).mean() + rows.x.mean())
     assert str(means).startswith("Means for y\n")
     assert means.plot().axes[0].get_ylabel() == "y"
+    several = cm.regress(rows, "cbind(y, exp(x)) ~ a + offset(x)").slopes("x")
+    assert several.to_dict()["responses"] == ["y", "exp(x)"]
+
+
+@pytest.fixture(scope="module")
+def nested(rows):
+    """p and r have three rooms each, and q has two. Some rooms have two desks."""
+    data = rows[(rows.a != "q") | (rows.b != "r")]
+    return data.assign(room=data.a + data.b, desk=data.a + data.b + (data.t & (data.b == "p")).astype(str))
+
+
+@pytest.mark.parametrize("formula", ["a / b", "a / room", "a + room", "room + a", "0 + a / b"])
+def test_a_nested_category_is_averaged_within_the_other(nested, formula):
+    fit, cells = cm.regress(nested, f"y ~ {formula}"), nested.groupby(["a", "b"]).y
+    means = fit.means("a")
+    assert_allclose(means.estimate, cells.mean().groupby("a").mean())
+    inverses = (1 / cells.size()).groupby("a")
+    assert_allclose(means.se, fit.sigma * np.sqrt(inverses.sum()) / inverses.size())
+    assert "is nested in a." in str(means)
+    both = fit.means("room" if "room" in formula else "b", by="a").estimate
+    assert_allclose(both[~np.isnan(both)], cells.mean())
+    if "room" in formula:
+        assert_allclose(fit.means("room").estimate, cells.mean())
+
+
+def test_nests_can_hold_nests_and_slopes(nested):
+    desks = nested.groupby(["a", "room", "desk"]).y.mean()
+    expected = desks.groupby(["a", "room"]).mean().groupby("a").mean()
+    assert_allclose(cm.regress(nested, "y ~ a + room + desk").means("a").estimate, expected)
+    slopes = pd.Series({key: np.polyfit(own.x, own.y, 1)[0] for key, own in nested.groupby(["a", "b"])})
+    found = cm.regress(nested, "y ~ (a / b) * x").slopes("x", by="a")
+    assert_allclose(found.estimate, slopes.groupby(level=0).mean())
+
+
+def test_a_cell_that_crossed_categories_lack_is_still_empty(nested):
+    assert np.isnan(cm.regress(nested, "y ~ a * b").means("a").estimate).tolist() == [False, True, False]

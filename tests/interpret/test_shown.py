@@ -92,3 +92,27 @@ def test_groups_and_levels_are_labelled(groups, labels):
         cm.regress(rows, "y ~ C(g)").plot("means"),
     ):
         assert len(figure.axes[0].get_yticklabels()) == labels
+
+
+def test_long_labels_stay_apart(cars):
+    kinds = cars.assign(kind="engine with " + cars.cyl.astype(str) + " cylinders")
+    pairs = cm.regress(kinds, "mpg ~ kind").means("kind").pairs()
+    assert len({label.get_text() for label in pairs.plot().axes[0].get_yticklabels()}) == 3
+
+
+def test_the_leverage_plot_names_the_rows_that_it_cannot_draw(cars):
+    caption = cm.regress(cars, "mpg ~ factor(carb)").plot("leverage").get_supxlabel()
+    assert "not drawn: 30, 31." in " ".join(caption.split())  # the only cars with 6 and with 8 carburettors
+
+
+def test_the_command_takes_levels_that_have_commas(cars):
+    flags = [
+        "--formula",
+        "mpg ~ cut(hp, c(0, 100, 200, 400))",
+        "--means",
+        "hp",
+        "--at",
+        "hp=(0,100],(200,400]",
+    ]
+    found = json.loads(command(*flags, "--json").stdout)["means"]
+    assert_allclose(found["estimate"], [cars.mpg[cars.hp <= 100].mean(), cars.mpg[cars.hp > 200].mean()])

@@ -1,5 +1,6 @@
 """The flags of `comoment regress` that interpret the fit."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -7,6 +8,8 @@ import comoment as cm
 from comoment._errors import ComomentError
 from comoment.cli.flags import Option
 from comoment.cli.inputs import DataOptions, Figures, Text, Texts
+
+_VALUE = r"(?:[(\[][^)\]]*[)\]]|[^,])+"  # a comma in brackets is part of a level, such as cut's (0,5]
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class Interpreting:
             name, equals, listing = text.partition("=")
             if not equals:
                 raise ComomentError(f'--at is "{text}". Write a name and its values, as in --at age=30,60.')
-            values.setdefault(name.strip(), []).extend(value.strip() for value in listing.split(","))
+            values.setdefault(name.strip(), []).extend(value.strip() for value in re.findall(_VALUE, listing))
         return values
 
     def results(self, fit: Any) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from comoment._regression.interpret.combinations import Estimator
 from comoment._regression.interpret.tabulated import FitGrid, FitTable, FromTables, Row, Tabulated
 from comoment._regression.restrictions import read_restrictions, spelled_combination
 from comoment._report import document
-from comoment._report.document import Document, fixed, number, p_value, series
+from comoment._report.document import Document, fixed, number, p_value
 from comoment._result import plain
 
 if TYPE_CHECKING:
@@ -122,12 +122,6 @@ class Contrasts(Tabulated):
     def _tables(self) -> Sequence[FitTable | ComomentError]:
         return [part.table() if isinstance(part, Combinations) else part for part in self._parts]
 
-    @property
-    def _subject(self) -> str:
-        """Means and slopes include an offset, so they are those of the response before it was subtracted."""
-        model = self._fits.typical.model
-        return series([model.observed_name(name) for name in self._fits.responses.names])
-
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"conf_int": plain(self.conf_int())}
 
@@ -150,7 +144,7 @@ class Contrasts(Tabulated):
             "95% lower": map(document.estimate, lower, se),
             "95% upper": map(document.estimate, upper, se),
         }
-        title = f"{naming.quantity}s for {self._subject}"
+        title = f"{naming.quantity}s for {self._fits.subject}"
         if naming.is_difference:
             title = f"Differences in {title[0].lower()}{title[1:]}"
         blocks = self._printed("", naming.headings, figures)
@@ -160,11 +154,7 @@ class Contrasts(Tabulated):
         from comoment._regression.interpret.plots import estimates
 
         figures = np.concatenate([self.estimate[..., None], self.conf_int(request.level)], axis=-1)
-        return {
-            "estimates": lambda: estimates(
-                self._fits, self._naming, self._subject, self._rows, figures, request
-            )
-        }
+        return {"estimates": lambda: estimates(self._fits, self._naming, self._rows, figures, request)}
 
 
 def _how_adjusted(method: str, within: Sequence[str]) -> str:

@@ -24,6 +24,7 @@ from comoment._numerics.columns import Column
 from comoment._numerics.twofold import Twofold
 from comoment._numerics.twofold_arithmetic import quotient
 from comoment._reading import Kind
+from comoment._regression.interpret.nesting import Nest, nests
 from comoment._regression.interpret.terms import only_value, written_variables
 from comoment._regression.model import Model
 from comoment._sources.base import Batch
@@ -78,6 +79,13 @@ class GridAxes:
         origin = self.model.study.origin
         reading = origin.reading if origin else self.model.summary.reading
         return {name: column.kind for name, column in reading.columns.items()} if reading else {}
+
+    @cached_property
+    def nests(self) -> list[Nest]:
+        """Among the categories that are axes, by the axes' names."""
+        names = {axis.variable: axis.name for axis in self.all.values() if axis.variable in self._present}
+        found = nests(self.model, {name: levels for name, levels in self._present.items() if name in names})
+        return [nest._replace(inner=names[nest.inner], outer=names[nest.outer]) for nest in found]
 
     def _levels(self, name: str) -> list[Any] | None:
         if name in self._present:
@@ -155,6 +163,7 @@ class ReferenceGrid:
         _check_size(math.prod(sizes) * (len(axes.model.x) + 1))
         self.places = _combinations(sizes)
         """Shown axes × rows."""
+        self.nests = [nest for nest in axes.nests if nest.has_own_labels or nest.inner not in shown]
 
     def _values_of(self, name: str) -> list[Any]:
         if name not in self.values:
@@ -187,20 +196,42 @@ class ReferenceGrid:
             return Twofold.of(np.zeros((rows, len(cells))))
         if slope_in is not None and term == (slope_in,) and not self._is_transformed(slope_in):
             return Twofold.of(np.ones((rows, 1)))  # wherever it is held
+        names = self._with_nests(names)
         shown = [name for name in names if name in self._shown]
         names = shown + [name for name in names if name not in shown]
         sizes = [len(self._values_of(name)) for name in names]
-        _check_size(math.prod(sizes) * len(cells))
+        _check_size(math.prod(sizes))
+        grid = _combinations(sizes)
+        shares = self._shares(dict(zip(names, grid))).reshape(-1, math.prod(sizes[: len(shown)]))
+        shares[0, ~shares.any(axis=0)] = 1  # a row outside its nest, which will prove not to be estimable
+        used = np.flatnonzero(shares)
+        _check_size(len(used) * len(cells))
         points = {
             name: [self.values[name][at] for at in places]
-            for name, places in zip(names, _combinations(sizes).tolist())
+            for name, places in zip(names, grid[:, used].tolist())
         }
-        columns = self._columns(term, cells, points, slope_in)
-        hidden = math.prod(sizes[len(shown) :])
-        totals = columns.reshape(len(cells), hidden, -1).sum(axis=1).T
+        columns = self._columns(term, cells, points, slope_in) * shares.flat[used]
+        totals = np.zeros((shares.shape[1], len(cells)))
+        np.add.at(totals, used % len(totals), columns.T)
         strides = np.cumprod([1, *sizes])[: len(shown)]
         places = strides @ self.places[[self._shown.index(name) for name in shown]]
-        return quotient(totals[places], np.array(hidden))
+        return quotient(totals[places], shares.sum(axis=0)[places, None])
+
+    def _with_nests(self, names: list[str]) -> list[str]:
+        """Nested categories do not vary apart, so one brings in the others."""
+        for nest in self.nests:
+            if (nest.inner in names) != (nest.outer in names):
+                return self._with_nests([*names, nest.outer if nest.inner in names else nest.inner])
+        return names
+
+    def _shares(self, places: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Each point's weight: an outer level's is divided among the inner levels that it has."""
+        shares = np.ones(len(next(iter(places.values()))))
+        for nest in (nest for nest in self.nests if nest.inner in places):
+            inner, outer = self.values[nest.inner], self.values[nest.outer]
+            has_rows = np.array([[(own, other) in nest.cells for other in outer] for own in inner])
+            shares *= (has_rows / np.maximum(has_rows.sum(axis=0), 1))[places[nest.inner], places[nest.outer]]
+        return shares
 
     def _is_transformed(self, name: str) -> bool:
         return name in self._axes.recipes and self._axes.recipes[name].node != Read(name)

@@ -35,7 +35,7 @@ class GridPlan(NamedTuple):
 
 def answer(fits: FitGrid, question: Question) -> Contrasts:
     fits.typical.check_unpenalized("intervals")
-    means, plans = ColumnMeans(), []
+    fits, means, plans = FitGrid(fits.responses, includes_offset=True), ColumnMeans(), []
 
     def of_fit(single: Single) -> Combinations:
         axes = GridAxes(single.fit.model)
@@ -126,8 +126,13 @@ def _label(value: Any) -> str:
 def _facts(axes: GridAxes, plan: GridPlan, grid: ReferenceGrid, is_alone: bool) -> list[str]:
     """What became of the predictors that are not in the table."""
     held, averaged = [], []
+    outer_of = {nest.inner: nest.outer for nest in grid.nests}
+    implied = set()  # a room tells its school
+    for name in plan.shown:
+        while name in outer_of:
+            implied.add(name := outer_of[name])
     for name, values in grid.values.items():
-        if name in plan.shown:
+        if name in plan.shown or name in implied:
             continue
         if len(values) > 1:
             averaged.append(f"{name} ({', '.join(map(str, values))})" if name in plan.chosen else name)
@@ -141,9 +146,10 @@ def _facts(axes: GridAxes, plan: GridPlan, grid: ReferenceGrid, is_alone: bool) 
     facts = [f"At {series(held)}."] if held else []
     if averaged:
         facts.append(f"Averaged equally over the levels of {series(averaged)}.")
+    facts += [f"{nest.inner} is nested in {nest.outer}." for nest in grid.nests if nest.inner in grid.values]
     compared = {*plan.shown[: plan.compared], plan.slope_in}
     crossed = [names for names in map(axes.of_term, axes.model.terms) if compared.intersection(names)]
     hidden = [name for names in crossed for name in names if name not in compared and name not in plan.shown]
-    if hidden := [name for name in dict.fromkeys(hidden) if name not in plan.chosen]:
+    if hidden := [name for name in dict.fromkeys(hidden) if name not in {*plan.chosen, *implied}]:
         facts.append(f"The model lets this effect vary with {series(hidden)}, which by= or at= would show.")
     return facts

@@ -31,12 +31,12 @@ def shares(
 
 
 def estimates(
-    fits: FitGrid, naming: Naming, response: str, rows: Sequence[Row], figures: np.ndarray, request: Request
+    fits: FitGrid, naming: Naming, rows: Sequence[Row], figures: np.ndarray, request: Request
 ) -> list[Panel]:
     """`figures` ends in rows × (estimate, lower, upper)."""
     request.say(" ".join([f"Bars are {request.percent} intervals.", *naming.facts]))
     each = _first_fits(fits, figures.reshape(-1, len(rows), 3), request)
-    return [of_one_fit(naming, response, rows, own.T)._replace(about=name) for name, own in each]
+    return [of_one_fit(naming, fits.subject, rows, own.T)._replace(about=name) for name, own in each]
 
 
 def of_one_fit(naming: Naming, response: str, rows: Sequence[Row], figures: np.ndarray) -> Panel:

@@ -48,6 +48,13 @@ class FitGrid:
     """The fits of a result: one for each response and each group."""
 
     responses: ResponseFits
+    includes_offset: bool = False
+    """Whether the figures do, as means do. They are then those of the responses before it was subtracted."""
+
+    @property
+    def names(self) -> Sequence[str]:
+        names = self.responses.names
+        return list(map(self.typical.model.observed_name, names)) if self.includes_offset else names
 
     @property
     def typical(self) -> Fit:
@@ -61,7 +68,7 @@ class FitGrid:
 
     @property
     def subject(self) -> str:
-        return series(self.responses.names)
+        return series(self.names)
 
     @property
     def facts(self) -> list[str]:
@@ -73,7 +80,7 @@ class FitGrid:
     @cached_property
     def keys(self) -> dict[str, np.ndarray]:
         """Columns that say which fit is which."""
-        names = self.responses.names
+        names = self.names
         groups = self.typical.model.summary.key_columns(1)
         groups = {name: np.tile(key, len(names)) for name, key in groups.items()}
         if len(names) == 1:
@@ -146,7 +153,7 @@ class Tabulated(Result):
         return [*shared, *named]
 
     def to_dict(self) -> dict[str, Any]:
-        names, summary = self._fits.responses.names, self._fits.typical.model.summary
+        names, summary = self._fits.names, self._fits.typical.model.summary
         axes: dict[str, Any] = {"responses": list(names)} if len(names) > 1 else {"response": names[0]}
         if summary.by:
             axes |= {"by": list(summary.by), "keys": list(summary.keys)}
