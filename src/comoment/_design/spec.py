@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from comoment._cached import cached_property
 from comoment._moments.layout import Term, Variable
 from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics.columns import Column
@@ -78,11 +79,11 @@ class Spec:
     robust: bool = False
     """Whether its errors are robust ones, which may be far smaller than the classical."""
 
-    @property
+    @cached_property
     def variables(self) -> list[str]:
         return list(dict.fromkeys(itertools.chain.from_iterable(self.terms)))
 
-    @property
+    @cached_property
     def keys(self) -> tuple[str, ...]:
         """The columns that place a row among the others. A row that lacks one is dropped."""
         return tuple(dict.fromkeys(self.groups + self.effects + self.clusters + self.strata))

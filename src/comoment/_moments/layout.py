@@ -5,11 +5,11 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from comoment._cached import cached_property
 from comoment._errors import ComomentError, listed
 
 MOST_COLUMNS = 5_000

@@ -5,11 +5,11 @@ import numbers
 import os
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from comoment._cached import cached_property
 from comoment._errors import ComomentError, counted, listed
 from comoment._moments.keys import key_part, places_in, spelled
 from comoment._moments.layout import Layout, Term

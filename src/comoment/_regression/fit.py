@@ -4,11 +4,11 @@ A figure has the leading axes that `Model.by_fit` gives. What the input cannot s
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from comoment._cached import cached_property
 from comoment._errors import ComomentError
 from comoment._numerics import tails
 from comoment._numerics.factor import arithmetic_error

@@ -3,11 +3,11 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from comoment._cached import cached_property
 from comoment._design.coding import Reductions, coded, model_columns, used_by_group
 from comoment._design.study import Study
 from comoment._errors import ComomentError, listed

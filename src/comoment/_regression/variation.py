@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from comoment._cached import cached_property
 from comoment._design.groups import Status, first_status
 from comoment._regression.least_squares import Estimates
 from comoment._regression.model import Model
