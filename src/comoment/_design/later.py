@@ -1,6 +1,7 @@
 """A later pass over a study's own rows, which checks that they are still the rows that were summarized."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar, cast
 
@@ -14,6 +15,7 @@ from comoment._design.study import Study
 from comoment._errors import ComomentError, counted
 from comoment._moments.limits import summary_bytes
 from comoment._numerics.twofold import Twofold
+from comoment._result import frozen
 from comoment._sources.base import Distributed, Source
 
 Part = TypeVar("Part")
@@ -21,6 +23,12 @@ _CELLS = 1 << 19  # of a batch's projections: few enough to stay in the cache fo
 _FEW_COMBINATIONS = 8
 _TOLERANCE = 1e-11
 _LEAST_VARIATION = 2.0**-70  # of a column's size; less is the arithmetic's error in a constant time
+
+
+@functools.lru_cache(maxsize=16)
+def _arbitrary(count: int) -> np.ndarray:
+    """Numbers from 1 to 2 that follow no pattern."""
+    return frozen(1 + scrambled(np.arange(count), 0) / 2.0**64)
 
 
 class _Checksum:
@@ -34,15 +42,17 @@ class _Checksum:
         sums, whole = summary.sums, study.effect.total.sums if study.effect else summary.sums
         about_zero = whole.uncentred_squares()
         squares = whole.squares() if centred else about_zero
-        arbitrary = 1 + scrambled(np.arange(squares.shape[1]), 0) / 2.0**64
-        self.weights = arbitrary / np.sqrt(np.where(squares > _LEAST_VARIATION**2 * about_zero, squares, 1))
-
-        means = 0 if centred else (self.weights * sums.scaled_means()).sum(axis=1)
         totals, width = sums.total_weight, squares.shape[1]
-        squared = sums.squares_along(self.weights) + totals * means**2
-        self._expected = np.array([sums.kept_rows.sum(), totals.sum(), (totals * means).sum(), squared.sum()])
-        sizes = [0, totals.sum(), np.sqrt(totals * width).sum(), squared.sum() + width * len(totals)]
-        self._allowed = _TOLERANCE * np.array(sizes)
+        varies = squares > _LEAST_VARIATION**2 * about_zero
+        self.weights = _arbitrary(width) / np.sqrt(np.where(varies, squares, 1.0))
+
+        total, squared = 0.0, sums.squares_along(self.weights)
+        if not centred:
+            means = (self.weights * sums.scaled_means()).sum(axis=1)
+            total, squared = (totals * means).sum(), squared + totals * means**2
+        total_weight, total_squares = totals.sum(), squared.sum()
+        self._expected = [sums.kept_rows.sum(), total_weight, total, total_squares]
+        self._sizes = [0, total_weight, np.sqrt(totals * width).sum(), total_squares + width * len(totals)]
 
     @staticmethod
     def of(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -56,7 +66,10 @@ class _Checksum:
                 f"The rows have changed since they were fitted: the data had "
                 f"{counted(self._expected[0], 'complete row')}, and now has {found[0]:,.0f}. Fit it again."
             )
-        if (np.abs(found - self._expected) > self._allowed).any() or not np.isfinite(found).all():
+        if any(
+            abs(figure - expected) > _TOLERANCE * size or not math.isfinite(figure)
+            for figure, expected, size in zip(found.tolist(), self._expected, self._sizes)
+        ):
             raise ComomentError(
                 "The rows have changed since they were fitted: there are as many, but their values differ. Fit "
                 "them again. If the data is a query whose rows vary from run to run, save its result first."
@@ -79,11 +92,12 @@ class _Revisit:
         self._project = Projector(
             study, Projection(range(width), weights, projection.centred, rough=1), self._spec
         )
-        self._most = most or max(_CELLS // weights.shape[2], 4096, 4 * len(study.summary.counts))
+        combinations = weights.shape[2]
+        self._most = most or max(_CELLS // combinations, 4096, 4 * len(study.summary.counts))
         # The work on a batch copies its projections a few times, and may sum them for each of its groups.
-        self._row_bytes, self._group_bytes = 32 * weights.shape[2], 2 * summary_bytes(width)
+        self._row_bytes, self._group_bytes = 32 * combinations, 2 * summary_bytes(width)
         self._groups = len(study.summary.counts) if self._spec.groups else 0
-        self._is_slim = weights.shape[2] <= _FEW_COMBINATIONS
+        self._is_slim = combinations <= _FEW_COMBINATIONS
 
     def over(self, source: Source, work: Callable[[Projected], Part]) -> Iterator[tuple[np.ndarray, Part]]:
         def job(selection: Selection) -> tuple[np.ndarray, Part]:
@@ -98,9 +112,9 @@ class _Revisit:
         # Batches may be as long as the first pass's, but only that pass shares one among the threads.
         first = summary_batch_size(source, self._spec)
         least = min(batch_size(source, self._spec).least, self._most)
-        size = BatchSize(least, min(first.most, self._most), first.categories if self._is_slim else ())
-        bytes_each = self._row_bytes * size.most + self._group_bytes * min(self._groups, size.most)
-        return scan(source, self._spec, job, size._replace(bytes_each=bytes_each))
+        most, categories = min(first.most, self._most), first.categories if self._is_slim else ()
+        bytes_each = self._row_bytes * most + self._group_bytes * min(self._groups, most)
+        return scan(source, self._spec, job, BatchSize(least, most, categories, bytes_each))
 
 
 def later_pass(

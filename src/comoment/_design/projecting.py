@@ -49,8 +49,10 @@ class Runs(NamedTuple):
 
     @staticmethod
     def of(sorted_groups: np.ndarray) -> "Runs":
-        starts = np.flatnonzero(np.diff(sorted_groups, prepend=-1))
-        return Runs(sorted_groups[starts], np.append(starts, len(sorted_groups)))
+        is_edge = np.ones(len(sorted_groups) + 1, bool)
+        is_edge[1:-1] = sorted_groups[1:] != sorted_groups[:-1]
+        (edges,) = is_edge.nonzero()
+        return Runs(sorted_groups[edges[:-1]], edges)
 
     def each_row(self, by_group: np.ndarray) -> np.ndarray:
         """Figures whose last axis is the groups, with that axis as the rows, or as one that broadcasts to them."""

@@ -76,6 +76,8 @@ def select(spec: Spec, batch: Batch, start: int) -> Selection:
     rows = Selection(batch, start, length(batch))
     if spec.where and not (wanted := spec.where(batch)).all():
         rows = rows.taking(np.flatnonzero(wanted))
+    if not spec.keys:
+        return rows
     absences = {name: series.absent(rows.batch[name]) for name in spec.keys}
     if lacking := {name: int(absent.sum()) for name, absent in absences.items() if absent.any()}:
         keyless = np.logical_or.reduce(list(absences.values()))

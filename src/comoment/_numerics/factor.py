@@ -140,7 +140,7 @@ def factor(
 
     def factor_rows(start: int, stop: int) -> None:
         errors, work = (precision, _NO_SLACK if slack is None else slack), np.empty((m, 13))
-        scratch = _NO_SCRATCH if centred else np.zeros_like(result.lower)
+        scratch = _NO_SCRATCH if centred else np.zeros(result.lower.shape)
         _factor(*sums, chosen, *errors, pivots, start, stop, *arrays, scratch, work)
 
     if is_large:

@@ -110,7 +110,7 @@ class Sums(NamedTuple):
 
     def centres(self, columns: np.ndarray) -> np.ndarray:
         """Each group's scales and means of some columns, as `project` takes them."""
-        return self.centre[:, columns]
+        return self.centre.take(columns, axis=1)
 
     def means_only(self, columns: np.ndarray) -> "Sums":
         """The counts, and the scales and means of some columns, without the cost of their co-moments."""
@@ -122,7 +122,7 @@ class Sums(NamedTuple):
 
     def squares(self) -> np.ndarray:
         """Each column's sum of squares about its mean, in scaled units."""
-        return np.maximum(np.diagonal(self.cross[..., 0], axis1=1, axis2=2), 0)  # type: ignore[no-any-return]
+        return np.maximum(self.cross[..., 0].diagonal(axis1=1, axis2=2), 0)  # type: ignore[no-any-return]
 
     def uncentred_squares(self) -> np.ndarray:
         return self.squares() + self.total_weight[:, None] * self.scaled_means() ** 2  # type: ignore[no-any-return]

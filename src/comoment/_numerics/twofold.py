@@ -40,6 +40,12 @@ class Twofold:
         return Twofold(np.zeros((groups, rows, 2, columns)))
 
     @staticmethod
+    def identity(groups: int, size: int) -> "Twofold":
+        words = np.zeros((groups, size, 2, size))
+        words[:, :, 0] = np.eye(size)
+        return Twofold(words)
+
+    @staticmethod
     def side_by_side(parts: Sequence["Twofold"]) -> "Twofold":
         return Twofold(np.concatenate([part.words for part in parts], axis=3))
 

@@ -73,28 +73,30 @@ def clustered(fit: Fit) -> Sandwich:
     model, effect, groups = fit.model, fit.model.study.effect, len(fit.model.summary.counts)
     columns = Unrotated.of(model, in_plain_doubles=True) if model.study.cluster_cells is None else None
     if columns:
-        found = _Totals(model, len(columns.columns) + 1)
+        dimensions = len(columns.columns) + 1
         parts = over_coded_rows(model, only_residuals(fit), functools.partial(_unrotated_scores, columns))
     else:
-        found = _Totals(model, len(model.labels))
+        dimensions = len(model.labels)
         parts = over_clusters(model, residual_projection(fit), functools.partial(_scores, model))
+    found = _Totals(model, dimensions)
     for part in parts:
         found.add(part)
     # As in fixest, a level with a single row counts in no correction for sample size.
-    counted = np.flatnonzero(found.totals[0] > 0)
-    counted = counted[np.argsort(found.groups[counted], kind="stable")]
-    edges = np.searchsorted(found.groups[counted], np.arange(groups + 1))
-    clusters = np.diff(edges)
+    (counted,) = (found.totals[0] > 0).nonzero()
+    counted = counted[found.groups[counted].argsort(kind="stable")]
+    group_of_cluster = found.groups[counted]
+    edges = group_of_cluster.searchsorted(np.arange(groups + 1))
+    clusters = edges[1:] - edges[:-1]
     if not model.summary.by:
         check_clusters(model, int(clusters[0]))
 
-    df, rows, crosses = np.reshape(fit.df_resid, groups), model.summary.counts, np.zeros(groups, bool)
+    df, rows, crosses = fit.df_resid.reshape(groups), model.summary.counts, np.zeros(groups, bool)
     # One whose levels lie within clusters costs a single degree of freedom, as in fixest and Stata.
     if effect:
         rows, crosses[effect.group_of_level[found.has_strayed]] = rows - effect.singletons, True
         df = np.where(crosses | ~(df > 0), df, rows - fit.estimates.kept.sum(axis=1) - 1)
     scale = ratio(clusters, clusters - 1) * ratio(np.maximum(rows - 1, 0), df)
-    scores = np.split(found.totals[2:].take(counted, axis=1), len(model.y))
+    scores = list(found.totals[2:].take(counted, axis=1).reshape(len(model.y), dimensions, len(counted)))
     if columns:
         scores = [columns.turned(own) for own in scores]
     root = np.stack([uncentred_root(sums_of_rows(own, edges)) for own in scores], axis=1)
@@ -102,13 +104,13 @@ def clustered(fit: Fit) -> Sandwich:
     blind = [np.zeros((groups, len(model.labels), 0))]
     if _is_singular(fit, root):
         blind.append(_directions_in_one_cluster(model, found, columns))
-    if (crosses[found.groups] & (found.totals[1] >= _HEAVY)).any():
+    if effect and (crosses[found.groups] & (found.totals[1] >= _HEAVY)).any():
         blind.append(_directions_across_levels(model, found))
     df_tests = np.where(clusters > 1, clusters - 1, np.nan)
     root *= np.sqrt(scale)[:, None, None, None]
     keys = model.study.spec.cluster_keys
     notes = key_spelling_notes(keys, found.index.keys)
-    treated = few_treated(fit, scores, found.groups[counted])
+    treated = few_treated(fit, scores, group_of_cluster)
     return Sandwich("CR1", root, df_tests, np.concatenate(blind, axis=2), clusters, notes, treated)
 
 
@@ -148,7 +150,7 @@ def _unrotated_scores(
 def _is_singular(fit: Fit, root: np.ndarray) -> bool:
     """Residuals are orthogonal to a direction that lies in one cluster, so its score is zero in all of them."""
     sds = np.sqrt(ratio(fit.estimates.rss, fit.model.summary.counts[:, None]))
-    is_flat = np.abs(np.diagonal(root, axis1=2, axis2=3)) <= _SINGULAR * sds[..., None]
+    is_flat = np.abs(root.diagonal(axis1=2, axis2=3)) <= _SINGULAR * sds[..., None]
     is_flat[..., fit.model.slopes] &= fit.estimates.kept[:, None]
     return bool(is_flat.any())
 

@@ -41,16 +41,23 @@ class FarRows(NamedTuple):
     """What the fixed effect adds to H for another row of that level, of weight 1."""
 
     @staticmethod
+    def none(dimensions: int, responses: int) -> "FarRows":
+        places, figures = np.zeros(0, np.int64), np.zeros(0)
+        return FarRows(places, np.zeros((0, dimensions)), np.zeros((0, responses)), figures, places, figures)
+
+    @staticmethod
     def joined(parts: Sequence["FarRows"]) -> "FarRows":
-        return FarRows(*map(np.concatenate, zip(*parts)))
+        return parts[0] if len(parts) == 1 else FarRows(*map(np.concatenate, zip(*parts)))
 
     def only(self, chosen: np.ndarray) -> "FarRows":
         return FarRows(*(figures[chosen] for figures in self))
 
     def by_group(self, groups: int) -> np.ndarray:
         """The directions as groups × basis × rows, filled up with zeros."""
+        if not len(self.groups):
+            return np.zeros((groups, self.directions.shape[1], 0))
         ranks = positions_within(self.groups)
-        directions = np.zeros((groups, self.directions.shape[1], ranks.max(initial=-1) + 1))
+        directions = np.zeros((groups, self.directions.shape[1], ranks.max() + 1))
         directions[self.groups, :, ranks] = self.directions
         return directions
 
@@ -73,7 +80,9 @@ def far_rows_of(rows: Residuals, leverage: np.ndarray, least: float) -> tuple[np
 
     The single row of a level is left out: that level alone fits it, and it bears on no slope.
     """
-    found = np.flatnonzero(leverage > least)
+    (found,) = (leverage > least).nonzero()
+    if not len(found):
+        return found, FarRows.none(len(rows.basis), len(rows.residuals))
     precision, level_leverage = (
         np.broadcast_to(figure, len(leverage))[found] for figure in (rows.precision, rows.level_leverage)
     )

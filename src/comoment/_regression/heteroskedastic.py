@@ -59,16 +59,16 @@ def heteroskedastic(fit: Fit, name: str) -> Sandwich:
         meat = reduced(model.study, residual_projection(fit), work, combine, purpose)
         roots, units = [uncentred_root(sums) for sums in meat.scores], np.ones(len(model.y))
 
-    df = np.reshape(fit.df_resid, groups)
+    df = fit.df_resid.reshape(groups)
     # As in fixest, a level with a single row counts in no correction for sample size.
     rows = model.summary.counts - (effect.singletons if effect else 0)
     scale = ratio(rows if name == "HC1" else df, df)
     root = np.stack(roots, axis=1) if len(roots) > 1 else roots[0][:, None]
-    root *= np.outer(np.sqrt(scale), units)[:, :, None, None]
+    root *= (np.sqrt(scale)[:, None] * units)[:, :, None, None]
 
     # HC0 and HC1 miss nearly all of a far row's variance, so for them it is as if the row had no residual.
     unseen = meat.far
-    if power:
+    if power and len(meat.far.groups):
         far = settled(fit, meat.far, purpose)
         _add_scores(root, far.only(far.spare > 0), power)
         unseen = far.only(far.spare == 0)

@@ -38,9 +38,7 @@ def residual_weights(fit: Fit) -> Twofold:
     """(Predictors, then responses) × responses."""
     slopes = fit.estimates.slopes
     groups, _, responses = slopes.shape
-    return Twofold.stacked(
-        [-slopes, Twofold.of(np.broadcast_to(np.eye(responses), (groups, responses, responses)))]
-    )
+    return Twofold.stacked([-slopes, Twofold.identity(groups, responses)])
 
 
 def residual_projection(fit: Fit, with_fitted: bool = False) -> Projection:
@@ -62,7 +60,7 @@ def basis_weights(model: Model) -> Twofold:
     """Predictors × dimensions. The constant's weights are zero, and `with_constant` fills it in."""
     whitening = model.factor.whitening()
     groups, p, _ = whitening.shape
-    return Twofold.side_by_side([Twofold.of(np.zeros((groups, p, int(model.has_constant_term)))), whitening])
+    return Twofold.side_by_side([Twofold.zeros(groups, p, int(model.has_constant_term)), whitening])
 
 
 def with_constant(model: Model, basis: np.ndarray, rows: Projected) -> np.ndarray:

@@ -27,5 +27,5 @@ def wald_f(root: np.ndarray, distances: np.ndarray, least_error: np.ndarray | fl
 def touches(combinations: np.ndarray, directions: np.ndarray) -> np.ndarray:
     """Whether each row of `combinations` has a part along some column of `directions`."""
     if not directions.shape[-1]:
-        return np.zeros(np.broadcast_shapes(combinations.shape[:-1], (*directions.shape[:-2], 1)), bool)
+        return np.zeros((combinations @ directions).shape[:-1], bool)
     return row_norms(combinations @ directions) > LEAST_SHARE * row_norms(combinations)  # type: ignore[no-any-return]
