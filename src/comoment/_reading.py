@@ -19,7 +19,10 @@ class Kind(Enum):
     @property
     def is_numeric(self) -> bool:
         """Whether the column enters a model as one number for each row."""
-        return self in (Kind.NUMBER, Kind.BOOLEAN, Kind.TIME)
+        return self in _NUMERIC
+
+
+_NUMERIC = Kind.NUMBER, Kind.BOOLEAN, Kind.TIME
 
 
 @dataclass(frozen=True)

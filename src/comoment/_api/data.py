@@ -125,6 +125,8 @@ def _marked_categories(argument: Any, columns: Collection[str]) -> dict[str, str
     if not _is_names(argument):
         return {}
     texts = [text for text in ([argument] if isinstance(argument, str) else argument) if "(" in text]
+    if not texts:
+        return {}
     marked = dict(found for text in texts if text not in columns for found in re.findall(_AS_CATEGORY, text))
     known = set(map(folded, columns)) if marked else ()
     return {entry: inside.strip(" `") for entry, inside in marked.items() if folded(entry) not in known}

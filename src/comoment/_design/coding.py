@@ -180,7 +180,7 @@ def levels_present(summary: Moments) -> dict[str, list[Level]]:
 
 
 def _levels_in(layout: Layout, has_values: np.ndarray) -> dict[str, list[Level]]:
-    seen = {part for place in np.flatnonzero(has_values) for part in layout.cells[place]}
+    seen = {part for cell in itertools.compress(layout.cells, has_values.tolist()) for part in cell}
     return {
         name: [level for level in variable.levels if (name, level) in seen]
         for name, variable in layout.variables.items()

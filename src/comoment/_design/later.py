@@ -105,7 +105,7 @@ class _Revisit:
             kept = ~np.isnan(rows.values[0])
             if rows.weights is not None:
                 kept &= rows.weights > 0
-            if not kept.all():
+            if np.count_nonzero(kept) < len(kept):
                 rows = rows.keeping(np.flatnonzero(kept))
             return _Checksum.of(rows.values[0], rows.weights), work(rows._replace(values=rows.values[1:]))
 

@@ -106,7 +106,7 @@ class Spec:
         sources = [self.recipes[name].columns if name in self.recipes else [name] for name in self.variables]
         return list(dict.fromkeys(itertools.chain.from_iterable(sources)))
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """Every column of the source that a pass reads."""
         filtered_by = self.where.columns if self.where else ()

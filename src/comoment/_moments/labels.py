@@ -58,8 +58,10 @@ def with_spelling_notes(
     They replace any such notes of the summary's parts, which saw only some of the labels.
     """
     columns = {name: variable.levels for name, variable in layout.variables.items() if variable.levels}
+    if by:
+        columns |= _key_labels(by, keys)
     others = [note for note in notes if not note.endswith(_DIFFERENT)]
-    return (*others, *_spelling_notes(columns | _key_labels(by, keys)))
+    return (*others, *_spelling_notes(columns))
 
 
 def key_spelling_notes(by: Sequence[str], keys: Collection[Any]) -> tuple[str, ...]:

@@ -89,7 +89,7 @@ class Factor(NamedTuple):
         """Pivots × pivots: the weights on the columns that make each vector of the basis. This is L⁻ᵀ."""
         pivots = self.pivots
         whitening, kept = Twofold(self.inverse[:, :pivots, :, :pivots]), self.kept[:, None, :pivots]
-        return whitening if kept.all() else whitening.where(kept)
+        return whitening if np.count_nonzero(kept) == kept.size else whitening.where(kept)
 
     def whitening_constants(self) -> np.ndarray:
         """The constant term in each vector of the basis, which centres it."""

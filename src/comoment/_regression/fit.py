@@ -78,11 +78,12 @@ class Fit(Variation):
     @cached_property
     def unit_errors(self) -> Figures:
         """The classical standard errors if sigma were 1, in scaled units."""
-        model, variances = self.model, self.estimates.unit_variances
-        if model.has_constant_term:  # V[c] = 1/n + E[X] Σxx⁻¹ E[X]
-            variances = variances.copy()
-            variances[:, 0] += ratio(1, model.summary.total_weights)
-        return np.sqrt(model.by_group(variances if model.has_constant_term else variances[:, 1:]))
+        variances = self.model.by_group(self.estimates.unit_variances)
+        if not self.model.has_constant_term:
+            return np.sqrt(variances[..., 1:])
+        variances = variances.copy()
+        variances[..., 0] += ratio(1, self._total_weight)  # V[c] = 1/n + E[X] Σxx⁻¹ E[X]
+        return np.sqrt(variances)
 
     @cached_property
     def basis(self) -> Figures:
@@ -90,12 +91,12 @@ class Fit(Variation):
 
         An aliased predictor has a row and a column of zeros.
         """
-        model, factor = self.model, self.model.factor
+        model, factor, slopes = self.model, self.model.factor, self.model.slopes
         size = len(model.x) + model.has_constant_term
         basis = np.zeros((len(model.summary.counts), size, size))
-        basis[:, model.slopes, model.slopes] = factor.whitening().rounded
+        basis[:, slopes, slopes] = factor.whitening().rounded
         if model.has_constant_term:
-            basis[:, 0, 0] = np.sqrt(ratio(1, model.summary.total_weights))
+            basis[:, 0, 0] = np.sqrt(ratio(1, self._total_weight))
             basis[:, 0, 1:] = factor.whitening_constants()
         return model.by_group(basis)
 

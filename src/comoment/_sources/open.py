@@ -12,8 +12,9 @@ from comoment._sources.series import is_from
 
 
 def is_paths(data: Any) -> bool:
-    items = data if isinstance(data, list | tuple) else [data]
-    return bool(items) and all(isinstance(item, str | os.PathLike) for item in items)
+    if isinstance(data, list | tuple):
+        return bool(data) and all(isinstance(item, str | os.PathLike) for item in data)
+    return isinstance(data, str | os.PathLike)
 
 
 def open_source(data: Any) -> Source:

@@ -45,8 +45,11 @@ class Dual:
 
 def is_from(value: Any, library: str, *classes: str) -> bool:
     """`isinstance`, without importing a library that the caller has not."""
-    module = sys.modules.get(library)
-    return module is not None and isinstance(value, tuple([getattr(module, name, ()) for name in classes]))
+    if module := sys.modules.get(library):
+        for name in classes:
+            if isinstance(value, getattr(module, name, ())):
+                return True
+    return False
 
 
 def is_polars(series: Any) -> bool:

@@ -164,7 +164,8 @@ def _of_polars_text(series: Any) -> Labels:
 
     # The first rows usually have every level, which saves hashing all the rows twice.
     for sample in (series.head(_SAMPLE), series):
-        levels = sample.unique().drop_nulls().cast(pl.String).sort()
+        distinct = sample.unique()
+        levels = (distinct.drop_nulls() if distinct.null_count() else distinct).cast(pl.String).sort()
         if sample is series or len(levels) < _SAMPLE // 20:
             codes = series.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32)
             if codes.null_count() == series.null_count():
