@@ -161,6 +161,15 @@ def test_heavy_tails_keep_the_promise_though_their_errors_do_not_average_out(see
 
 
 @pytest.mark.large
+def test_factors_shared_by_thousands_of_columns_need_no_exact_products(ways):
+    rng = np.random.default_rng(5)
+    values = 10 * rng.standard_normal((2000, 3)) @ rng.standard_normal((3, 7000))
+    values += rng.standard_normal(values.shape)
+    cm.moments(values.T)
+    assert ways == ["plain"]
+
+
+@pytest.mark.large
 def test_two_rows_with_nearly_all_the_variance_among_millions_cost_no_digits():
     rng, repeats = np.random.default_rng(11), 500
     usual, far = (

@@ -23,6 +23,7 @@ _SHARED_BY, _GOOD_PART = 4, 0.15  # a hub brings this part of the variance of th
 _SOME_PART = 0.02
 # To stay short, a step spares terms that together explain up to this multiple of its residual.
 _SPARED, _SPARED_BY_HUBS = 2.0, 0.03
+_SPARED_IN_ALL = 3.0  # what thousands of columns each keep of a hub would together explain it
 
 
 class Steps(NamedTuple):
@@ -119,7 +120,7 @@ class Conditioning:
         if hubs.any():
             # Every column is regressed on them, hubs too. Any that were not would, with the rest, explain a hub.
             self._factor_only(hubs, diagonal)
-            shares = np.full(len(weak), _SPARED_BY_HUBS)
+            shares = np.full(len(weak), min(_SPARED_BY_HUBS, _SPARED_IN_ALL / len(weak)))
         else:
             # A weak column with a large residual is one of many that nearly sum to zero, and needs every term.
             shares = np.where(self.cholesky.squares < 0.2 * diagonal, _SPARED, 0.0)
