@@ -1,4 +1,8 @@
 import datetime
+import os
+import platform
+import subprocess
+import sys
 import tracemalloc
 from decimal import Decimal
 
@@ -199,3 +203,18 @@ def test_a_stream_types_a_column_by_its_first_values():
 
     fit = cm.regress(chunks(), y="y", x="g")
     assert (fit.coef.tolist(), fit.n_dropped) == ([1, 3], 2)
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="other allocators have other rules")
+def test_batches_reuse_their_memory_in_a_new_process():
+    code = """
+import resource, numpy as np, comoment as cm
+data = {name: np.random.default_rng(at).standard_normal(2_000_000) for at, name in enumerate("abcdefgy")}
+for _ in range(4):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    cm.regress(data, y="y", where="a > -1")
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    environment = os.environ | {"COMOMENT_THREADS": "1"}
+    fresh_pages = int(subprocess.check_output([sys.executable, "-c", code], env=environment))
+    assert fresh_pages < 3000  # the kept rows fill 26,000

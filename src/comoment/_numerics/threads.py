@@ -9,6 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -16,7 +18,7 @@ Result = TypeVar("Result")
 THREADED_BLAS_FROM = 1500  # columns; with fewer its threads gain little, and on a busy machine cost tenfold
 SHARED_FROM = 48  # columns; from here threads share one long batch, since a batch costs much besides its rows
 _CORES = os.cpu_count() or 1
-_BYTES_AHEAD = 384 << 20
+_BYTES_AHEAD, _BATCH_BYTES = 384 << 20, 16 << 20
 
 
 def thread_count() -> int:
@@ -38,6 +40,16 @@ def _pool(threads: int) -> "ThreadPoolExecutor":
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(threads, thread_name_prefix="comoment")
+
+
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Have each batch reuse the last one's memory, since fetching fresh pages can take longer than the work.
+
+    glibc gives freed memory back to the system once it passes twice the largest block that was ever freed
+    (see M_MMAP_THRESHOLD in mallopt(3)). So free a block as large as a batch. Untouched, it costs nothing.
+    """
+    np.empty(_BATCH_BYTES, np.uint8)
 
 
 class _OneBlasThread:
@@ -90,6 +102,8 @@ def in_order(jobs: Iterable[Callable[[], Result]], bytes_each: int = 0) -> Itera
     """
     jobs = iter(jobs)
     first = list(itertools.islice(jobs, 2))
+    if len(first) == 2:
+        _keep_freed_memory()
     room = _BYTES_AHEAD // max(bytes_each, 1)
     if len(first) < 2 or room < 2 or (threads := thread_count()) == 1:
         yield from (job() for job in itertools.chain(first, jobs))
