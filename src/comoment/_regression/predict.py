@@ -62,8 +62,12 @@ def predict(
     if interval:
         fitted, margin, new_row_margin = figures
         if interval == "prediction":
-            margin = np.hypot(margin, new_row_margin / np.sqrt(_new_weights(weights, fitted.shape[1])))
-        figures = np.stack([fitted, fitted - margin, fitted + margin], axis=-1)
+            new_row_margin /= np.sqrt(_new_weights(weights, fitted.shape[1]))
+            margin = row_norms(np.moveaxis(figures[1:], 0, -1))
+        # The bounds take the margins' places, which spares copies of every row.
+        np.add(fitted, margin, out=figures[2])
+        np.subtract(fitted, margin, out=figures[1])
+        figures = np.moveaxis(figures, 0, -1)
     return figures.swapaxes(0, 1) if len(model.y) > 1 else figures[0]
 
 
