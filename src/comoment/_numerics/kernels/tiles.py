@@ -22,8 +22,8 @@ from comoment._numerics.kernels.lanes import (
 )
 
 # A tile's operands count from column i, from column j, or are the constant column, which is the last.
-I0, I1, I2, I3 = [("i", offset) for offset in range(4)]
-J0, J1, J2, J3 = [("j", offset) for offset in range(4)]
+I0, I1 = ("i", 0), ("i", 1)
+J0, J1 = ("j", 0), ("j", 1)
 CONSTANT = ("constant", 0)
 Operand = tuple[str, int]
 
