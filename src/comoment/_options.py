@@ -25,6 +25,8 @@ def whole_number(name: str, argument: object, least: int, most: int) -> int:
 
 
 def read_flag(name: str, argument: object) -> bool:
+    if type(argument) is bool:
+        return argument
     import numpy as np  # here, so that --help does not wait for it
 
     if not isinstance(argument, int | np.bool_) or argument not in (0, 1):

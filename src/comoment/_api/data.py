@@ -1,6 +1,6 @@
 """Open a call's data, and read the columns that have a role other than a term's."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from comoment._api.arguments import only_one
 from comoment._api.row_input import RowInput
@@ -11,8 +11,7 @@ from comoment._errors import ComomentError, listed
 from comoment._language import phrase
 from comoment._stats.summary import SummaryStats
 
-if TYPE_CHECKING:
-    pass
+_NO_ROLES = Roles()
 
 
 def open_data(data: Any) -> RowInput | SummaryInput:
@@ -32,6 +31,8 @@ def read_roles(
     cluster: Any = None,
 ) -> Roles:
     """Call it before naming the terms, so that a pattern or a default passes over these columns."""
+    if weights is counts is by is where is absorb is cluster is None:
+        return _NO_ROLES
     return Roles(
         weights=opened.weights(weights, counts),
         groups=tuple(opened.columns(by, "by")),
@@ -44,8 +45,10 @@ def read_roles(
 def _key_columns(
     opened: RowInput | SummaryInput, argument: Any, role: str, most: int | None = None
 ) -> tuple[str, ...]:
+    if argument is None:
+        return ()
     names = tuple(dict.fromkeys(opened.columns(argument, role, may_combine=True)))
-    if argument is not None and not names:
+    if not names:
         raise ComomentError(phrase("{role} was given no column. Name one, or leave it out.", role=role))
     if most and len(names) > most:
         raise ComomentError(

@@ -80,6 +80,8 @@ class RowInput:
                     )
                 )
             return list(zip(self._attach(argument, role)))
+        if exact := self._table.exact_names(argument):
+            return list(zip(exact))
         taken = self._reserved | {term[0] for term in without}
         if argument is None:
             return [(name,) for name in self._default_columns(self._table, role, taken)]

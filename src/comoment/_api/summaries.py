@@ -18,6 +18,7 @@ from comoment._sources.open import is_paths
 from comoment._stats.summary import SummaryStats
 
 Loaded = TypeVar("Loaded", bound=Result)
+_FORMS_OF_SUMMARIES: Any = (str, list, tuple, Moments, SummaryStats, os.PathLike)
 
 
 @overload
@@ -124,6 +125,8 @@ def is_saved(paths: Any) -> bool:
 
 def summary_of(data: Any) -> Moments | None:
     """The summary that `data` is, or adds up to; None if it is rows."""
+    if not isinstance(data, _FORMS_OF_SUMMARIES):
+        return None
     if is_paths(data):
         return _sum_of(expand_paths(data)) if is_saved(data) else None
     items = data if isinstance(data, list | tuple) else [data]

@@ -20,7 +20,7 @@ Part = TypeVar("Part")
 _GROUPED_CELLS = 12 << 20  # a grouped batch costs something for each group in it, so it should be long
 _LEAST_WORK = 8_000_000  # rows × products
 _BYTES_PER_PRODUCT = 48  # a wide batch holds its products, their test and its summary
-_SAMPLED_ROWS, _LONGEST = 2048, 1 << 21
+_SAMPLED_ROWS, _SHORT, _LONGEST = 2048, 12_000, 1 << 21
 
 
 class BatchSize(NamedTuple):
@@ -86,6 +86,15 @@ def _lengthened(size: BatchSize, table: Batch) -> BatchSize:
     levels = sum(len(series.labels(series.rows_at(column, sample)).levels) for column in columns)
     least = max(size.least, min(levels * levels // 2, _LONGEST // 2))
     return BatchSize(least, max(size.most, 2 * least))
+
+
+def short_table(source: Source, spec: Spec) -> Batch | None:
+    """The spec's columns, if they are in memory and so short that any pass takes them as one batch."""
+    if not isinstance(source, TableSource) or spec.folding:
+        return None
+    keep_freed_memory()
+    table = source.batch(spec.columns)
+    return table if length(table) <= _SHORT else None
 
 
 def over_batches(

@@ -31,7 +31,8 @@ class Coding(NamedTuple):
 
 def coded(study: Study, terms: Sequence[Term], responses: Sequence[Term], intercept: bool) -> Coding:
     layout = study.summary.layout
-    check_numeric(layout, responses, phrase("The response"))
+    if not layout.is_plain:
+        check_numeric(layout, responses, phrase("The response"))
     if study.spec.recipes:
         study, reductions = _with_formula_coding(study, terms, intercept)
         terms = list(reductions)

@@ -12,7 +12,7 @@ from comoment._language import phrase
 from comoment._moments.accumulate import Encoded, Groups
 from comoment._moments.keys import CombinedKey, combined_level
 from comoment._moments.layout import MOST_LEVELS, NUMBER, Layout, Term, Variable, ordered, too_many_levels
-from comoment._numerics.columns import Chunks, Column, ColumnTable, Gated
+from comoment._numerics.columns import Chunks, Column, ColumnTable, Gated, are_doubles
 from comoment._sources import series
 from comoment._sources.base import Kind
 from comoment._sources.batches import length
@@ -22,8 +22,13 @@ from comoment._sources.series import Labels
 
 def encode(spec: Spec, batch: Batch, fixed: Layout | None = None, strict: bool = True) -> Encoded:
     """With `fixed`, categories get that layout's levels. Another level is refused, or missing if not `strict`."""
-    layout, columns = term_columns(spec, batch, fixed, strict)
     weights = _in_place(batch, spec.weights.column)[1] if spec.weights.column else None
+    layout = spec.plain_layout
+    if layout and (fixed is None or fixed is layout):
+        arrays = list(map(batch.__getitem__, spec.variables))
+        if are_doubles(arrays):
+            return Encoded(layout, ColumnTable.of_doubles(arrays, weights), len(arrays[0]), spec.weights)
+    layout, columns = term_columns(spec, batch, fixed, strict)
     return Encoded(layout, ColumnTable(columns, weights), length(batch), spec.weights)
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from comoment._design.batching import BatchSize, batch_size, over_batches, summary_batch_size
+from comoment._design.batching import BatchSize, batch_size, over_batches, short_table, summary_batch_size
 from comoment._design.encoding import encode, group_codes, numeric
 from comoment._design.spec import Spec
 from comoment._errors import ComomentError
@@ -121,7 +121,9 @@ def scan(
 
 def first_pass(source: Source, spec: Spec, by: tuple[str, ...] = ()) -> Moments:
     """The summary of the kept rows, for each combination of the keys in `by`."""
-    if isinstance(source, Distributed):
+    if not by and (table := short_table(source, spec)):
+        summary = summarize_rows(spec, by, source.label, select(spec, table, 0))
+    elif isinstance(source, Distributed):
         summary = source.reduce(spec.columns, functools.partial(_summarize_source, spec, by), merged)
     else:
         if by and isinstance(source, TableSource) and not spec.where:
@@ -141,7 +143,9 @@ def concluded(summary: Moments, source: Source, spec: Spec, keyed: Keyed) -> Mom
     """A pass's summary, with what can be said only once every row has been read."""
     if spec.weights:
         _check_total_weight(summary)
-    notes = with_spelling_notes(source.notes(), summary.layout, keyed.by, keyed.keys)
+    notes = tuple(source.notes())
+    if keyed.by or not summary.layout.is_plain:
+        notes = with_spelling_notes(notes, summary.layout, keyed.by, keyed.keys)
     if notes or spec.where:
         return dataclasses.replace(summary, notes=notes, where=spec.where.text if spec.where else None)
     return summary

@@ -9,7 +9,7 @@ import numpy as np
 
 from comoment._cached import cached_property
 from comoment._moments.keys import key_columns
-from comoment._moments.layout import Term, Variable
+from comoment._moments.layout import MOST_COLUMNS, Layout, Term, Variable
 from comoment._moments.weights import UNWEIGHTED, Weights
 from comoment._numerics.columns import Column
 from comoment._sources.memory import Batch
@@ -99,7 +99,8 @@ class Roles:
     @property
     def keys(self) -> tuple[str, ...]:
         """The columns that place a row among the others."""
-        return key_columns(self.groups + self.effects + self.clusters + self.strata)
+        names = self.groups + self.effects + self.clusters + self.strata
+        return key_columns(names) if names else ()
 
     @property
     def required(self) -> tuple[str, ...]:
@@ -145,6 +146,14 @@ class Spec(Roles):
         for name in self.recipes.keys() & self.variables if self.recipes else ():
             labels.update(self.recipes[name].labels)
         return labels
+
+    @cached_property
+    def plain_layout(self) -> Layout | None:
+        """If each term is one of the source's columns, their layout as long as those hold plain numbers."""
+        if self.recipes or self.categories or not 0 < len(self.terms) <= MOST_COLUMNS:
+            return None
+        layout = Layout.of_numbers(self.variables)
+        return layout if layout.terms == self.terms else None
 
     @property
     def is_maskable(self) -> bool:

@@ -49,6 +49,12 @@ class Layout:
     variables: Mapping[str, Variable]
     terms: tuple[Term, ...]
 
+    @staticmethod
+    def of_numbers(names: Sequence[str]) -> "Layout":
+        layout = Layout(dict.fromkeys(names, NUMBER), tuple(zip(names)))
+        vars(layout).update(is_plain=True, names=tuple(names))  # which spares working them out
+        return layout
+
     def width_of(self, term: Term) -> int:
         return math.prod(
             [len(levels) for name in term if (levels := self.variables[name].levels) is not None]

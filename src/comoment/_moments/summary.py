@@ -112,7 +112,7 @@ class Moments(Result):
     @property
     def rows_read(self) -> int:
         """Kept or dropped."""
-        return int((self.sums.kept_rows + self.sums.dropped_rows).sum()) + self.keyless
+        return self.sums.rows_met + self.keyless
 
     def why_dropped(self) -> str:
         """A sentence on the dropped rows, or nothing if there are none."""

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from comoment._numerics.sums import Weighting
 
+# Looking a member up in its enum takes longer than all else here.
+_NONE, _ANALYTIC, _COUNTS = Weighting.NONE, Weighting.ANALYTIC, Weighting.COUNTS
+
 
 class Weights(NamedTuple):
     """Analytic weights say how precise each row is; counts repeat rows."""
@@ -20,15 +23,15 @@ class Weights(NamedTuple):
         return Weights(Weighting.COUNTS, column)
 
     def __bool__(self) -> bool:
-        return self.kind != Weighting.NONE
+        return self.kind != _NONE
 
     @property
     def are_analytic(self) -> bool:
-        return self.kind == Weighting.ANALYTIC
+        return self.kind == _ANALYTIC
 
     @property
     def are_counts(self) -> bool:
-        return self.kind == Weighting.COUNTS
+        return self.kind == _COUNTS
 
     @property
     def option(self) -> str:

@@ -38,7 +38,7 @@ class Factor(NamedTuple):
 
     @property
     def size(self) -> int:
-        return int(self.report.shape[1])
+        return self.report.shape[1]  # type: ignore[no-any-return]
 
     @property
     def kept(self) -> np.ndarray:
@@ -105,14 +105,14 @@ class Factor(NamedTuple):
 
     def intercepts(self) -> np.ndarray:
         """E[y] − slopes · E[x] for each of the other columns, summed before it is rounded to a double."""
-        return np.asarray(0.0 - self.inverse[:, -1, 0, self.pivots : self.size])
+        return 0.0 - self.inverse[:, -1, 0, self.pivots : self.size]  # type: ignore[no-any-return]
 
     def inverse_diagonal(self) -> np.ndarray:
         """E[x] Σxx⁻¹ E[x], and then the diagonal of Σxx⁻¹, among the kept pivots. An aliased one gets 0."""
         pivots = self.pivots
         rows = self.inverse[:, :, 0, :pivots]
         squares = np.einsum("gij,gij,gj->gi", rows, rows, self.report[:, :pivots, f.KEPT])
-        return np.concatenate([squares[:, -1:], squares[:, :pivots]], axis=1)
+        return squares.take(np.arange(-1, pivots), axis=1)  # type: ignore[no-any-return]
 
     def dependencies(self) -> Twofold:
         """Pivots × pivots: for an aliased pivot, the combination that is zero in every row; otherwise zeros."""

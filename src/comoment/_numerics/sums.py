@@ -93,6 +93,12 @@ class Sums(NamedTuple):
         return self.tally[:, f.DROPPED]
 
     @property
+    def rows_met(self) -> int:
+        """Kept or dropped, in all the groups."""
+        tally = self.tally[0] if len(self.tally) == 1 else self.tally.sum(axis=0)
+        return int(tally.item(f.ROWS) + tally.item(f.DROPPED))
+
+    @property
     def total_weight(self) -> np.ndarray:
         return self.tally[:, f.WEIGHT]
 

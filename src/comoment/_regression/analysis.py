@@ -17,7 +17,7 @@ from comoment._regression.least_squares import estimate
 from comoment._regression.model import Model
 
 _HC_TYPES = ("HC0", "HC1", "HC2", "HC3")
-_CLUSTERED_TYPES = ("CR1", "CR3")
+_UNCLUSTERED_TYPES, _CLUSTERED_TYPES = ("classical", *_HC_TYPES, "HAC"), ("CR1", "CR3")
 _DEFAULT_FOLDS, _MOST_FOLDS = 10, 1000
 
 
@@ -49,17 +49,9 @@ def read_method(
     lasso: object = None,
 ) -> Method:
     """Refuse what cannot be done before any row is read."""
-    offered = _CLUSTERED_TYPES if clustered else ("classical", *_HC_TYPES, "HAC")
-    errors = offered[0] if se is None else {name.lower(): name for name in offered}.get(str(se).lower())
-    if errors is None and str(se).upper() in _CLUSTERED_TYPES:
-        raise ComomentError(f'se="{se}" needs clusters. Name their column with cluster= (--cluster).')
-    if errors is None:
-        choices = (
-            '"CR1", the default, or "CR3", with cluster='
-            if clustered
-            else '"HC0" to "HC3" or "HAC", or give cluster='
-        )
-        raise ComomentError(f"se is {se!r}. Choose {choices}.")
+    errors = _read_errors(se, clustered)
+    if ridge is None and lasso is None and folds is None and type(seed) is int and seed == 0:
+        return Method(errors)
     ridge, lasso = read_penalty("ridge", ridge), read_penalty("lasso", lasso)
     folding = read_folding(folds, seed, CROSS_VALIDATED in (ridge, lasso))
     if (ridge or lasso) and folding and se is None:  # Any clusters are only for the folds.
@@ -69,6 +61,22 @@ def read_method(
             "A penalized fit has no standard errors. Leave out the penalty, or se and cluster."
         )
     return Method(errors, ridge, folding, lasso=lasso)
+
+
+def _read_errors(se: object, clustered: bool) -> str:
+    offered = _CLUSTERED_TYPES if clustered else _UNCLUSTERED_TYPES
+    if se is None:
+        return offered[0]
+    if errors := {name.lower(): name for name in offered}.get(str(se).lower()):
+        return errors
+    if str(se).upper() in _CLUSTERED_TYPES:
+        raise ComomentError(f'se="{se}" needs clusters. Name their column with cluster= (--cluster).')
+    choices = (
+        '"CR1", the default, or "CR3", with cluster='
+        if clustered
+        else '"HC0" to "HC3" or "HAC", or give cluster='
+    )
+    raise ComomentError(f"se is {se!r}. Choose {choices}.")
 
 
 def read_folding(folds: object, seed: object, is_needed: bool) -> Folding | None:

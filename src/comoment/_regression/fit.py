@@ -14,7 +14,7 @@ from comoment._numerics import tails
 from comoment._numerics.factor import arithmetic_error
 from comoment._numerics.matrices import product_of_sparse_blocks, row_norms
 from comoment._regression.records import PENALTIES_TRIED, RIDGES_TRIED_WITH_LASSO, Sandwich
-from comoment._regression.variation import Figures, Variation, ratio
+from comoment._regression.variation import Figures, Variation, nan_where, ratio
 from comoment._regression.wald import touches, wald_f
 
 if TYPE_CHECKING:
@@ -151,7 +151,7 @@ class Fit(Variation):
             is_zero = ratio(errors, self.unit_errors) <= self.least_error[..., None]
             is_unsupported = is_zero | self.rests_on_one(self.basis) | self.has_negative_variance(self.basis)
             errors = np.where(is_unsupported, np.nan, errors)
-        return np.where(np.isnan(self.scaled_coef), np.nan, errors)
+        return nan_where(np.isnan(self.scaled_coef), errors)
 
     @cached_property
     def se(self) -> Figures:
@@ -175,9 +175,7 @@ class Fit(Variation):
 
     @cached_property
     def t(self) -> Figures:
-        return self._if_located(
-            self.scaled_coef / np.where(self.is_perfect[..., None], np.nan, self.scaled_se)
-        )
+        return self._if_located(self.scaled_coef / nan_where(self.is_perfect[..., None], self.scaled_se))
 
     @cached_property
     def p(self) -> Figures:

@@ -24,6 +24,11 @@ def ratio(top: Figures, bottom: Figures) -> Figures:
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
+def nan_where(condition: Figures, figures: Figures) -> Figures:
+    """`condition` broadcasts to the figures, and seldom holds."""
+    return np.where(condition, np.nan, figures) if np.count_nonzero(condition) else figures
+
+
 @dataclass(frozen=True, eq=False)
 class Variation:
     """Sums of squares are in the summary's scaled units."""
@@ -102,7 +107,7 @@ class Variation:
     @cached_property
     def is_perfect(self) -> Figures:
         """Whether the input's rounding could explain the whole residual, which then supports no test."""
-        return ~self.model.by_fit(self.estimates.has_residual | self.lacks_variance)
+        return ~(self.model.by_fit(self.estimates.has_residual) | self.lacks_variance)
 
     @property
     def is_constant(self) -> Figures:

@@ -101,6 +101,10 @@ class Source(ABC):
         """A column's kind by its type alone. It differs from the schema's for dates that are stored as text."""
         return self.schema[name]
 
+    def exact_names(self, argument: object) -> Collection[str]:
+        """The distinct columns that a name or a list spells exactly, if it does: the usual case, and a quick one."""
+        return ()
+
     def default_columns(self) -> list[str]:
         """What to analyse when no columns are named: all but text and an index."""
         return [

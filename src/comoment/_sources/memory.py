@@ -37,6 +37,7 @@ class TableSource(TypedSource):
         self._labels, self._column = list(labels), column
         super().__init__(list(map(str, self._labels)))
         self._series: Batch = {}
+        self._converted: set[str] = set()
         self._index, self._index_owner = index, "the data"
 
     def series(self, name: str) -> Any:
@@ -44,16 +45,24 @@ class TableSource(TypedSource):
         if series is None:
             if self._repeated:
                 self.check_distinct([name])
-            values = self._values(name)
-            series = self._series[name] = values if are_floats(values) else _converted(values, name)
+            series = self._values(name)
+            if not are_floats(series):
+                series = _converted(series, name)
+                self._converted.add(name)
+            self._series[name] = series
         return series
 
     def in_doubt(self, names: list[str]) -> list[str]:
         """Of some columns that a pass will read, those that might not be numbers. Most are plain floats."""
-        return [name for name in names if not are_floats(self.series(name))] if len(names) < _WIDE else names
+        if len(names) >= _WIDE:
+            return names
+        for name in names:
+            self.series(name)
+        return [name for name in names if name in self._converted]
 
     def batch(self, names: Sequence[str]) -> Batch:
-        batch = {name: self.series(name) for name in names}
+        made = self._series
+        batch = {name: made[name] if name in made else self.series(name) for name in names}
         if len(set(map(len, batch.values()))) > 1:
             (short, few), *_, (long, many) = sorted(batch.items(), key=lambda item: len(item[1]))
             raise ComomentError(

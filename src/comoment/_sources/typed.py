@@ -33,6 +33,15 @@ class TypedSource(Source):
         # Were the schema kept, the cycle through it would hold a large frame until the next garbage collection.
         return Schema(self._places, self._kind, self._kinds)
 
+    def exact_names(self, argument: object) -> Collection[str]:
+        names: list[Any] = argument if type(argument) is list else [argument]
+        if (
+            set(map(type, names)) == {str}
+            and (distinct := dict.fromkeys(names).keys()) <= self._places.keys()
+        ):
+            return distinct
+        return ()
+
     @abstractmethod
     def stated_kind(self, name: str) -> Kind: ...
 

@@ -6,6 +6,7 @@ those images. Where there are none, as in a checkout, `building` makes the one t
 
 import ctypes
 import functools
+import itertools
 import os
 import pkgutil
 import struct
@@ -20,6 +21,7 @@ from comoment._numerics.native.targets import running_target
 
 _HEADER = object.__basicsize__  # the bytes before an object's own fields, which vary with Python's build
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_char_p)
+_is_array = np.ndarray.__instancecheck__
 
 _lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
@@ -39,11 +41,11 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> None:
         entry = self._entry or self._load()
-        words = list(arguments)
-        for place in self._array_places:
-            if not isinstance(words[place], np.ndarray):
-                raise TypeError(f"Argument {place} of the kernel {self.name} must be an array.")
-            words[place] = id(words[place])
+        if not all(map(_is_array, itertools.compress(arguments, self._takes_array))):
+            raise TypeError(f"The kernel {self.name} was given something else in place of an array.")
+        words = list(map(id, arguments))
+        for place in self._number_places:
+            words[place] = arguments[place]
         if not entry(self._pack(_HEADER, *words)):
             raise TypeError(f"The kernel {self.name} was given an array of the wrong type, rank or order.")
 
@@ -52,7 +54,8 @@ class Kernel:
         with _lock:
             image, start = _loaded(module)
         offset, formats = image.kernels[function or module]
-        self._array_places = [place for place, letter in enumerate(formats) if letter == "P"]
+        self._takes_array = [letter == "P" for letter in formats]
+        self._number_places = [place for place, letter in enumerate(formats) if letter != "P"]
         self._pack = struct.Struct(f"q{formats}").pack
         entry = self._entry = _Entry(start + offset)
         return entry
