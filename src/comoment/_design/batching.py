@@ -53,7 +53,7 @@ def summary_batch_size(source: Source, spec: Spec, grouped: bool = False) -> Bat
     size, width = batch_size(source, spec, grouped), _width(spec)
     if grouped:
         return size
-    if _is_copied(spec):
+    if _is_copied(spec) and not (spec.is_maskable and _is_in_memory(source)):
         coded = [name for recipe in spec.recipes.values() for name in recipe.labels]
         return size._replace(categories=tuple(spec.categories.union(coded).intersection(spec.columns)))
     if width >= SHARED_FROM:

@@ -41,7 +41,7 @@ class Model:
     level: float | None = None
     """The coverage of its intervals, if one was asked for."""
 
-    @property
+    @cached_property
     def summary(self) -> Moments:
         return self.study.summary
 

@@ -22,12 +22,14 @@ from comoment._numerics.twofold import Twofold
 from comoment._regression.fit import Fit
 from comoment._regression.predicting import Predicting, bad_weights
 from comoment._regression.residuals import basis_weights, fitted_values, in_response_units, with_constant
+from comoment._regression.unrotated import PLAIN_CANCELLATION, Lengths, Unrotated
 from comoment._regression.variation import ratio
 from comoment._regression.wald import LEAST_SHARE
 from comoment._sources.base import Batch
 
 Part = TypeVar("Part")
 _TYPED_DIGITS = 1e-7  # new rows may have been rounded more than the fitted ones, to single precision at worst
+_LEAST_SQUARE = 1e-280  # below this, a sum of squares may have lost some of them to underflow
 _MOST_FIGURES = 1 << 21  # rows × responses in a batch
 
 
@@ -104,8 +106,11 @@ def predictor_of(fit: Fit, request: Predicting, any_row: bool = False) -> Predic
     model, study, interval = fit.model, fit.model.study, request.interval
     _check(fit, interval)
     dependencies = None if any_row or fit.penalty else dependencies_of(fit)
+    # Classical errors need only each row's length in the basis, which is far quicker to find than the row itself.
+    needs_only_lengths = interval and not (dependencies or fit.sandwich)
+    columns = Unrotated.of(model, in_plain_doubles=True) if needs_only_lengths else None
     parts = [fit.estimates.slopes]
-    if interval or dependencies:
+    if (interval and not columns) or dependencies:
         parts.append(basis_weights(model))
     if dependencies:
         parts.append(dependencies.weights)
@@ -113,8 +118,9 @@ def predictor_of(fit: Fit, request: Predicting, any_row: bool = False) -> Predic
     critical = np.reshape(tails.t_critical(request.level, fit.df_tests), -1) if interval else None
     spec = spec_to_project(study.spec, model.terms_to_predict, request.is_own)
     project = Projector(study, projection, spec, new=not request.is_own, strict=request.refuses_unseen)
-    figures = batch_figures(spec, project, functools.partial(_figures, fit, dependencies, critical))
-    return Predictor(request, spec, len(model.y), figures)
+    lengths_of = functools.partial(_unrotated_lengths, columns, columns.lengths()) if columns else None
+    finish = functools.partial(_figures, fit, dependencies, critical, lengths_of)
+    return Predictor(request, spec, len(model.y), batch_figures(spec, project, finish))
 
 
 def predict(
@@ -151,15 +157,34 @@ def dependencies_of(fit: Fit) -> _Dependencies | None:
     return _Dependencies(factor.dependencies().of_columns(aliased), tolerances, aliased)
 
 
+def _unrotated_lengths(columns: Unrotated, squared_lengths: Lengths, rows: Projected) -> np.ndarray:
+    """In plain doubles, except for a row in which too much cancels, or whose square is out of range."""
+    table = columns.table(rows)
+    with np.errstate(over="ignore", invalid="ignore"):
+        squares, sizes = squared_lengths(table, rows.values.shape[1])
+        squares += columns.constant**2
+        is_plain = (sizes < PLAIN_CANCELLATION * squares) & (squares > _LEAST_SQUARE)
+        lengths: np.ndarray = np.sqrt(squares, out=squares)
+    if not is_plain.all():
+        doubtful = np.flatnonzero(~is_plain & ~np.isnan(rows.values[0]))
+        for some in np.array_split(doubtful, len(doubtful) * table.width // _MOST_FIGURES + 1):
+            lengths[some] = row_norms(columns.basis(table, some).T)
+    return lengths
+
+
 def _figures(
-    fit: Fit, dependencies: _Dependencies | None, critical: np.ndarray | None, rows: Projected
+    fit: Fit,
+    dependencies: _Dependencies | None,
+    critical: np.ndarray | None,
+    lengths_of: Callable[[Projected], np.ndarray] | None,
+    rows: Projected,
 ) -> np.ndarray:
     model, each_row = fit.model, rows.runs.each_row
     explained, basis, breaches = np.split(rows.values, [len(model.y), len(model.y) + len(model.labels)])
     fitted = fitted_values(fit, explained, rows)
     if not (dependencies or critical is not None):
         return fitted
-    lengths = row_norms(with_constant(model, basis, rows).T)
+    lengths = lengths_of(rows) if lengths_of else row_norms(with_constant(model, basis, rows).T)
     if dependencies:
         distances = 1 + lengths * np.sqrt(each_row(model.summary.total_weights))  # rounding grows with them
         is_breach = np.abs(breaches) > each_row(dependencies.tolerances.T) * distances

@@ -19,7 +19,7 @@ from comoment._regression.model import Model
 
 _WORTH_IT = 300_000  # rows × dimensions²
 _DEARER_IF_EXACT = 8  # how many times as many it takes to repay a second factor, turned in double-double
-_PLAIN_CANCELLATION = 2.0**10  # up to which a product in plain doubles keeps 12 digits
+PLAIN_CANCELLATION = 2.0**10  # up to which a product in plain doubles keeps 12 digits
 _MOST_CANCELLATION = 2.0**20  # up to which double-double has digits left for a quiet group's variance
 _SPARSE_FROM = 40  # columns of categories
 Lengths = DenseLengths | SparseLengths
@@ -53,7 +53,7 @@ class Unrotated:
         if summary.by or model.study.effect or summary.sums.kept_rows[0] * len(model.x) ** 2 < worth_it:
             return None
         found = Unrotated(model)
-        most = _PLAIN_CANCELLATION if in_plain_doubles else _MOST_CANCELLATION
+        most = PLAIN_CANCELLATION if in_plain_doubles else _MOST_CANCELLATION
         return found if len(found.columns) and found._cancellation <= most else None
 
     def table(self, rows: Projected) -> ColumnTable:
@@ -120,7 +120,7 @@ class Unrotated:
         return root
 
     def _whitened(self, matrix: Twofold) -> np.ndarray:
-        if self._cancellation <= _PLAIN_CANCELLATION and len(self.columns) > 64:
+        if self._cancellation <= PLAIN_CANCELLATION and len(self.columns) > 64:
             if (low_rank := self._model.factor.low_rank) and len(self.columns) == len(self._model.x):
                 return low_rank.transposed_times(self._whitening.single, matrix.single)
             return product_of_sparse_blocks(self._whitening.single.T, matrix.single)
