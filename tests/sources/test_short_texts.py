@@ -29,4 +29,4 @@ def test_each_row_gets_its_own_text(texts, is_in_place):
     codes, found, _ = labels(series)
     assert list(found) == sorted(set(texts) - {None})
     assert [found[code] if code >= 0 else None for code in codes] == cells
-    assert (levels._of_short_texts(series) is not None) == is_in_place
+    assert (levels.short_texts(series) is not None) == is_in_place

@@ -150,7 +150,8 @@ def _tidied(cells: pl.Series, style: Style, stated: Conventions) -> pl.Series:
 def _labels(cells: pl.Series, style: Style, stated: Conventions) -> pl.Series:
     if style.of_values and cells.dtype.is_numeric():
         return without_codes(cells, stated)
-    cells = cells.cast(pl.String)
+    if cells.dtype != pl.String:
+        cells = cells.cast(pl.String)
     if style.of_values and (values := _as_numbers(cells, pl.Int64())) is not None:
         return without_codes(values, stated)
     distinct = cells.unique().drop_nulls()

@@ -14,6 +14,7 @@ from comoment._cells.styles import Style, infer, starts_like_dates
 from comoment._language import phrase
 from comoment._reading import Kind
 from comoment._sources.files import blocks
+from comoment._sources.files.blocks import Block
 from comoment._sources.files.body import SURE_RUN, Body, Row
 from comoment._sources.files.dialect import NAMES, Dialect, infer_dialect, lines_of, only_delimiter
 from comoment._sources.files.grid import GridTable
@@ -27,7 +28,7 @@ from comoment._text import Encoding
 if TYPE_CHECKING:
     from comoment._sources.files.regular import BlockParser
 
-Parser = Callable[[bytes], Mapping[str, Any] | None]
+Parser = Callable[[Block], Mapping[str, Any] | None]
 """Gives a block's columns, if it is worth giving to Polars and holds only rows of data."""
 
 _PIECES = 16
@@ -132,31 +133,31 @@ class Delimited(GridTable):
     def _parser(self, styles: Styles) -> Parser:
         parser = cache(lambda: self.block_parser(styles))
 
-        def parse(block: bytes) -> Mapping[str, Any] | None:
-            is_worthwhile = styles and not blocks.is_small(block) and self.ends_cleanly(block)
+        def parse(block: Block) -> Mapping[str, Any] | None:
+            is_worthwhile = styles and not blocks.is_small(len(block.data)) and self.ends_cleanly(block.data)
             return parser().columns(block) if is_worthwhile else None
 
         return parse
 
     def _block_cells(
-        self, block: bytes, columns: Mapping[str, Any] | None, line: int, reading: _Pass
+        self, block: Block, columns: Mapping[str, Any] | None, line: int, reading: _Pass
     ) -> Generator[Cells, None, int]:
         """The rows of a block that starts on this line. The result is the line after it."""
-        styles, sorter, parse = reading
+        (styles, sorter, parse), data = reading, block.data
         if columns and not sorter.waiting:
             height = len(next(iter(columns.values())))
             sorter.after_blank = False
-            count = blocks.count_of(b"\n", block) if b'"' in block else height
-            starts = cache(lambda: self._split(block, line)[1])
+            count = block.count(b"\n") if block.count(b'"') else height
+            starts = cache(lambda: self._split(data, line)[1])
             yield Cells(columns, height, line.__add__ if count == height else lambda row: starts()[row])
             return line + count
-        if not sorter.waiting and (cells := self._without_repeats(block, line, sorter, parse)):
+        if not sorter.waiting and (cells := self._without_repeats(data, line, sorter, parse)):
             yield cells
-            return line + blocks.count_of(b"\n", block)
+            return line + block.count(b"\n")
         # Only the piece that has the odd row need be split in Python.
-        pieces = [] if blocks.is_small(block[: len(block) // 8]) else self.text.pieces(block, _PIECES)
+        pieces = [] if blocks.is_small(len(data) // 8) else self.text.pieces(data, _PIECES)
         if len(pieces) < 2:
-            rows, lines = sorter.data(*self._split(block, line))
+            rows, lines = sorter.data(*self._split(data, line))
             places = self.layout.columns
             yield Cells(
                 {name: [row[places[name]] for row in rows] for name in styles}, len(rows), lines.__getitem__
@@ -169,14 +170,14 @@ class Delimited(GridTable):
 
     def _without_repeats(self, block: bytes, line: int, sorter: Sorter, parse: Parser) -> Cells | None:
         """The rows of a block whose only oddity is that it repeats the file's first lines, as `cat` leaves them."""
-        if blocks.is_small(block) or not self.shape.header or self._head_line > 1:
+        if blocks.is_small(len(block)) or not self.shape.header or self._head_line > 1:
             return None
         parts = (b"\n" + block[:-1]).split(b"\n" + self.top[:-1])
         if len(parts) < 2 or not all(
             part[:1] == b"\n" and self.ends_cleanly(part + b"\n") for part in parts if part
         ):
             return None
-        columns = parse(b"".join(parts)[1:] + b"\n")
+        columns = parse(Block(b"".join(parts)[1:] + b"\n"))
         if columns is None:
             return None
         start = line

@@ -54,8 +54,8 @@ def _parsed(
     model: Delimited, styles: dict[str, Style], originals: Sequence[str], bodies: list[tuple[str, bytes]]
 ) -> Iterator[dict[str, Any] | str]:
     """Halving finds the files that have anything odd in them."""
-    block = b"".join(body for _, body in bodies)
-    if len(bodies) < 2 or len(block) < blocks.SMALL_BLOCK // 8:
+    block = blocks.Block(b"".join(body for _, body in bodies))
+    if len(bodies) < 2 or len(block.data) < blocks.SMALL_BLOCK // 8:
         yield from (path for path, _ in bodies)
     elif (values := _values(model, styles, originals, block, bodies)) is not None:
         yield values
@@ -68,10 +68,10 @@ def _values(
     model: Delimited,
     styles: dict[str, Style],
     originals: Sequence[str],
-    block: bytes,
+    block: blocks.Block,
     bodies: list[tuple[str, bytes]],
 ) -> dict[str, Any] | None:
-    if blocks.has_lone_return(block):
+    if block.has_lone_return():
         return None
     wanted = total_labels.with_labels(model, {**styles, **dict.fromkeys(originals)})
     columns = model.block_parser(wanted).columns(block)

@@ -13,7 +13,7 @@ import polars as pl
 from comoment._cells.styles import Style
 from comoment._errors import ComomentError
 from comoment._reading import Kind
-from comoment._sources.files.blocks import TextFile, count_of, parsed
+from comoment._sources.files.blocks import Block, TextFile, parsed
 from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.paths import Input
 from comoment._sources.files.refusals import shown
@@ -58,7 +58,7 @@ class JsonLines(TextTable):
         data, self.complete = self._text.head, self._text.complete
         if not self.complete and not re.search(rb"(?m)^\{.*\}\r?\n\{.*\}\r?$", data):
             # A list, or objects that span lines, cannot be cut at line ends.
-            data, self.complete = b"".join(self._text.blocks()), True
+            data, self.complete = b"".join(block.data for block in self._text.blocks()), True
         self._nested: set[str] = set()
         self._head = self._records(data, 1)
         self.names = self._keys()
@@ -86,10 +86,10 @@ class JsonLines(TextTable):
         line = 1
         for block, frame in parsed(self._text.blocks(peek=peek), partial(self._parse, styles)):
             if frame is None:
-                yield self._records(block, line).cells(styles)
+                yield self._records(block.data, line).cells(styles)
             else:
-                yield Cells(frame.to_dict(), frame.height, partial(self._line_of, block, line))
-            line += count_of(b"\n", block)
+                yield Cells(frame.to_dict(), frame.height, partial(self._line_of, block.data, line))
+            line += block.count(b"\n")
 
     def _keys(self) -> list[str]:
         """The keys of all the records, since a writer may leave out those without a value."""
@@ -97,15 +97,17 @@ class JsonLines(TextTable):
         line = 1
         for block, found in () if self.complete else parsed(self._text.blocks(peek=True), _keys_in):
             if found is None or not keys.keys() >= found:
-                keys |= dict.fromkeys(name for record in self._records(block, line).values for name in record)
-            line += count_of(b"\n", block)
+                keys |= dict.fromkeys(
+                    name for record in self._records(block.data, line).values for name in record
+                )
+            line += block.count(b"\n")
         return list(keys)
 
-    def _parse(self, styles: Styles, data: bytes) -> pl.DataFrame | None:
+    def _parse(self, styles: Styles, block: Block) -> pl.DataFrame | None:
         if self._nested.intersection(styles):
             return None
         try:
-            return pl.read_ndjson(data, schema=dict.fromkeys(styles, pl.String))
+            return pl.read_ndjson(block.data, schema=dict.fromkeys(styles, pl.String))
         except _FAILURES:
             return None
 
@@ -157,9 +159,9 @@ def _wrapped_list(document: Any) -> list[Any] | None:
     return lists[0] if len(lists) == 1 else None
 
 
-def _keys_in(data: bytes) -> set[str] | None:
+def _keys_in(block: Block) -> set[str] | None:
     try:
-        return set(_leaves(pl.scan_ndjson(data, infer_schema_length=None).collect_schema()))
+        return set(_leaves(pl.scan_ndjson(block.data, infer_schema_length=None).collect_schema()))
     except _FAILURES:
         return None
 

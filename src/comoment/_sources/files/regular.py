@@ -11,7 +11,7 @@ from comoment._cells.looks import PADDING, SHEET_ERRORS, is_missing
 from comoment._cells.numbers import SHAPE
 from comoment._cells.styles import Style
 from comoment._reading import Kind
-from comoment._sources.files.blocks import count_of
+from comoment._sources.files.blocks import Block
 from comoment._sources.files.body import RULE_MARKS
 from comoment._sources.files.dialect import Dialect
 from comoment._sources.files.options import WHITESPACE
@@ -43,16 +43,17 @@ class BlockParser:
         # How each column writes a missing value. This only spares a failed attempt, and changes no value.
         self._markers = {at: style.missing[0] for at, style in self._numbers.items() if style.missing}
 
-    def columns(self, data: bytes) -> dict[str, pl.Series] | None:
+    def columns(self, block: Block) -> dict[str, pl.Series] | None:
         """A block's columns, or None if it has a row that the sorter must see."""
-        shape, mark, quoted = self._shape, self._dialect.delimiter.encode(), b'"' in data
+        shape, mark, quoted = self._shape, self._dialect.delimiter.encode(), block.count(b'"') > 0
         if self._dialect.delimiter == WHITESPACE and not (quoted or self._dialect.cuts):
-            data, mark = _single_spaced(data), b" "
-        has_padded_quote = quoted and count_of(b' "', data) and mark + b' "' in data
-        if len(mark) > 1 or has_padded_quote or _has_comment(data, shape):
+            block, mark = Block(_single_spaced(block.data)), b" "
+        data = block.data
+        has_padded_quote = quoted and block.count(b' "') and mark + b' "' in data
+        if len(mark) > 1 or has_padded_quote or _has_comment(block, shape):
             return None
         columns = self._read(data, mark.decode(), quoted)
-        if columns is None or not _is_full(data, mark, self._width, columns, quoted):
+        if columns is None or not _is_full(block, mark, self._width, columns, quoted):
             return None
         if any(column.count() for at, column in columns.items() if at >= shape.layout.named_width):
             return None  # a value under no name
@@ -109,12 +110,12 @@ def _is_bare(style: Style) -> bool:
     return style.kind is Kind.NUMBER and style.bare and style.unit != "%"
 
 
-def _has_comment(data: bytes, shape: Shape) -> bool:
+def _has_comment(block: Block, shape: Shape) -> bool:
     for mark in shape.comment_marks:
-        if mark.encode() in data:
+        if block.count(b"#") if mark == "#" else mark.encode() in block.data:
             rest = f"[{re.escape(mark)}]* " if shape.labels_may_have_marks else _NO_ERROR
             start = f"{_INDENT}{re.escape(mark)}{rest}".encode()
-            if re.match(start, data) or re.search(b"\n" + start, data):
+            if re.match(start, block.data) or re.search(b"\n" + start, block.data):
                 return True
     return False
 
@@ -143,13 +144,13 @@ def _has_blank_row(data: bytes, mark: bytes, columns: Columns) -> bool:
     return bool(re.match(blank, data) or re.search(b"\n" + blank, data))
 
 
-def _is_full(data: bytes, mark: bytes, width: int, columns: Mapping[int, pl.Series], quoted: bool) -> bool:
+def _is_full(block: Block, mark: bytes, width: int, columns: Mapping[int, pl.Series], quoted: bool) -> bool:
     """Whether each row has the table's width."""
     last = columns[width - 1]
     may_be_short, may_be_long = last.has_nulls(), len(columns) < width
     if may_be_short and (may_be_long or quoted):
-        return _skeleton(data, mark) == (mark * (width - 1) + b"\n") * len(last)
-    return not (may_be_short or may_be_long) or count_of(mark, data) == (width - 1) * len(last)
+        return _skeleton(block.data, mark) == (mark * (width - 1) + b"\n") * len(last)
+    return not (may_be_short or may_be_long) or block.count(mark) == (width - 1) * len(last)
 
 
 def _skeleton(data: bytes, mark: bytes) -> bytes:

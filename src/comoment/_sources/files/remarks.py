@@ -13,6 +13,7 @@ from comoment._cells.numbers import FLAG, UNIT
 from comoment._cells.styles import Style
 from comoment._errors import counted, listed
 from comoment._language import phrase
+from comoment._numerics.glance import ends_of
 from comoment._reading import Kind
 from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.refusals import shown
@@ -169,6 +170,8 @@ class FigureWatch:
 
 
 def _extremes(values: Any) -> tuple[float, float]:
+    if type(values) is np.ndarray and values.dtype == np.float64 and values.flags.c_contiguous:
+        return ends_of(values)
     if type(values) is np.ndarray and values.dtype.kind in "fi" and len(values):
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     elif is_polars(values) and values.dtype.is_numeric():

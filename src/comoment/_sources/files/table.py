@@ -20,7 +20,7 @@ from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.paths import Input
 from comoment._sources.files.refusals import explained, shown
 from comoment._sources.files.remarks import about_cells
-from comoment._sources.series import Dual
+from comoment._sources.series import Dual, short_texts
 from comoment._text import NEXT_STEP, Encoding
 
 if TYPE_CHECKING:
@@ -76,6 +76,8 @@ class TextTable(ABC):
         self.presumed: set[str] = set()
         """The columns whose decimal point nothing proved."""
         self._styles: dict[str, Style] = {}
+        self._tidy_labels: dict[tuple[str, Style], set[str]] = {}
+        """Those that an earlier batch of this reading showed to need no change."""
 
     @abstractmethod
     def sample(self, name: str) -> list[str]:
@@ -124,6 +126,7 @@ class TextTable(ABC):
     ) -> Iterator[Batch]:
         """The values of these columns, and the cells of the `originals`. What is proved on the way joins `styles`."""
         self.column_notes.clear()
+        self._tidy_labels.clear()
 
         def values_of(cells: Cells) -> Batch:
             values = {name: self._values(cells, name, styles, witness) for name in styles}
@@ -155,8 +158,13 @@ class TextTable(ABC):
         from comoment._cells.columns import convert
 
         column = cells.series(name)
+        labels = _few_labels(column, style)
+        if labels and labels <= self._tidy_labels.get((name, style), set()):
+            return column
         self._check_encoding(name, column, cells)
         values = convert(column, style, self.options)
+        if labels and values is column:
+            self._tidy_labels[name, style] = labels
         self.column_notes |= about_cells(name, column, style, self.options)
         if style.of_values and values.dtype.to_python() is str:
             # 01 to 12 may be both clusters and a predictor.
@@ -312,6 +320,13 @@ class TextTable(ABC):
             if not names:
                 break
         return found
+
+
+def _few_labels(column: "pl.Series", style: Style) -> set[str] | None:
+    """The distinct labels of a long column of plain text, where they are quick to find."""
+    is_plain_text = style.kind is Kind.TEXT and not (style.of_values or style.only_label)
+    found = short_texts(column) if is_plain_text and len(column) > _ENOUGH_CELLS else None
+    return found and set(found[1])
 
 
 def _plain_numbers(cells: list[str], style: Style, options: ReadOptions) -> np.ndarray | None:

@@ -21,7 +21,7 @@ from comoment._sources.series.forms import (
     rows_where,
 )
 from comoment._sources.series.kinds import kind_of, kind_of_type
-from comoment._sources.series.levels import Labels, dense, labels
+from comoment._sources.series.levels import Labels, dense, labels, short_texts
 from comoment._sources.series.numeric import DAYS, SECONDS, chunks_of, numbers
 
 __all__ = [
@@ -48,4 +48,5 @@ __all__ = [
     "python_values",
     "rows_at",
     "rows_where",
+    "short_texts",
 ]

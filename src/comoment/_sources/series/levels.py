@@ -151,8 +151,8 @@ def _of_polars(series: Any) -> Labels:
         codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
         levels = dtype.categories.to_list()
         return labels(Coded(codes, levels, levels))
-    if isinstance(dtype, pl.String) and (found := _of_short_texts(series)):
-        return found
+    if isinstance(dtype, pl.String) and (found := short_texts(series)):
+        return _in_order(*found)
     if isinstance(dtype, pl.String | pl.Categorical) and forks.polars_works():
         return _of_polars_text(series)
     if (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean) and not (
@@ -162,11 +162,11 @@ def _of_polars(series: Any) -> Labels:
     return _of_objects(series.to_list())
 
 
-def _of_short_texts(series: Any) -> Labels | None:
-    """Polars holds text as Arrow's string views."""
+def short_texts(series: Any) -> tuple[np.ndarray, list[str]] | None:
+    """Each row's place among the distinct texts of a Polars series, and those, if they are few and short."""
     chunks, owners = chunk_table(series, VIEW.size)
-    found = numbered_texts(chunks, len(series)) if owners[0].schema.format == "vu" else None
-    return found and _in_order(*found)
+    is_views = owners and owners[0].schema.format == "vu"
+    return numbered_texts(chunks, len(series)) if is_views else None
 
 
 def _of_polars_text(series: Any) -> Labels:
