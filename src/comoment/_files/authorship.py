@@ -40,9 +40,12 @@ def is_own_output(path: Path) -> bool:
 
 
 def _receipt(path: Path) -> bytes:
+    # It tells accidents, not forgeries, and SHA-256 would take a tenth of the time of scoring a file.
+    from xxhash import xxh3_128
+
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return _size_field(path) + f"{digest[:32]}\n".encode()
+        digest = hashlib.file_digest(file, xxh3_128).hexdigest()
+    return _size_field(path) + f"{digest}\n".encode()
 
 
 def _size_field(path: Path) -> bytes:
