@@ -232,7 +232,7 @@ def test_hac_within_units_equals_that_with_indicators():
 
 def test_a_solve_that_does_not_converge_is_refused(monkeypatch):
     monkeypatch.setattr(crossed, "MOST_DIRECT", 0)
-    monkeypatch.setattr(crossed, "MOST_STEPS", 10)
+    monkeypatch.setattr(crossed, "MOST_STEPS", 3)
     with pytest.raises(cm.ComomentError, match="did not converge"):
         cm.regress(panel("chain"), MODEL, absorb=["worker", "firm"])
 

@@ -16,7 +16,8 @@ import numpy as np
 from comoment._cached import cached_property
 from comoment._errors import ComomentError
 from comoment._numerics import fields as f
-from comoment._numerics.cells import CellTable
+from comoment._numerics.cells import CellTable, Entries
+from comoment._numerics.laplacian import link_factor
 from comoment._numerics.native import Kernel
 from comoment._numerics.sums import Sums
 from comoment._numerics.threads import in_order, one_blas_thread
@@ -40,6 +41,10 @@ _FINEST = 1e-21  # about what the levels' totals allow
 _ACCEPTED = 1e-18  # from rounds that have stopped gaining
 _MOST_ROUNDS = 30
 MOST_STEPS = 100_000  # of conjugate gradients, in a round
+# The diagonal preconditions well while each step leaves less than this of the squared error, after a few to begin.
+_SLOW_GAIN, _FREE_STEPS = 0.25, 3
+
+_RoughSolve = Callable[[np.ndarray], np.ndarray]
 
 
 class LevelCoefficients(NamedTuple):
@@ -67,6 +72,8 @@ class CrossedSystem:
         self._group_of = np.concatenate([np.zeros(0, np.int64), *(group_of_level[e] for e in self._others)])
         self.most_unknowns = int(np.bincount(self._group_of).max(initial=0))
         """In any one group."""
+        self._blocks: list[tuple[slice, _RoughSolve]] | None = None
+        """The unknowns of each effect that has a better preconditioner; None until the diagonal has proved slow."""
 
     def fit_cells(self, values: np.ndarray, norms: np.ndarray) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """From each cell's weighted sums, cells × columns: each effect's coefficients, and its levels' totals."""
@@ -252,26 +259,56 @@ class CrossedSystem:
     def _most_cells(self) -> int:
         return int(np.diff(self._cells.starts).max(initial=0))
 
-    def _iterated(self, residuals: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """Preconditioned by the diagonal of S. Each group and column takes steps of its own length."""
+    def _rough_solves(self, damping: np.ndarray) -> list[tuple[slice, _RoughSolve]]:
+        """For each effect beside the major one alone. Those two have few cells if they are weakly linked."""
+        cells = self._cells
+        if len(self._others) == 1:
+            return [(slice(None), link_factor(cells, damping).solve)]
+        blocks: list[tuple[slice, _RoughSolve]] = []
+        for effect in self._others:
+            own = slice(self._offsets[effect], self._offsets[effect] + cells.sizes[effect])
+            entries = Entries.of([cells.codes[:, cells.major], cells.codes[:, effect]], cells.values[:, :1])
+            pairs = CellTable.of([entries], [cells.sizes[cells.major], cells.sizes[effect]])
+            links = len(pairs.codes) - np.count_nonzero(np.diff(pairs.starts))
+            if links < cells.sizes[effect] ** 2:  # With more, as months have, the diagonal is enough.
+                system = CrossedSystem(pairs, [self._group_of_major, self._group_of[own]], self._groups)
+                system._blocks = system._rough_solves(damping[own])
+                blocks.append((own, functools.partial(system._iterated, wanted=np.inf)))
+        return blocks
+
+    def _iterated(self, residuals: np.ndarray, wanted: np.ndarray | float) -> np.ndarray:
+        """Each group and column takes steps of its own length."""
         diagonal, weights = self._diagonal_and_weights[..., None]
         damping = _DAMPING * weights
         inverse = (diagonal > 0) / np.where(diagonal > 0, diagonal + damping, 1)
+
+        def preconditioned(residuals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            """A rough solution, and its estimate of the squared error."""
+            rough = inverse * residuals
+            for own, solve in self._blocks or ():
+                rough[own] = solve(residuals[own])
+            return rough, self._by_group(rough * residuals)
+
         solution, residuals = np.zeros_like(residuals), residuals.copy()
-        direction = inverse * residuals
-        size = self._by_group(direction * residuals)
+        direction, size = preconditioned(residuals)
         # A weak link shows little in the residuals, so even ones that look small enough must shrink a hundredfold.
         goal = np.clip(1e-4 * wanted**2, 1e-22 * size, 1e-4 * size).clip(min=(1e-6 * _FINEST) ** 2)
+        expected = size / _SLOW_GAIN**_FREE_STEPS
         for _ in range(MOST_STEPS):
             if not (is_active := size > goal).any():
                 return solution
+            if self._blocks is None and (size > expected)[is_active].any():
+                self._blocks = self._rough_solves(damping[:, 0])
+                direction, size = preconditioned(residuals)
             product = self._times(direction) + damping * direction
-            length = _ratio(size, self._by_group(direction * product), is_active)
-            solution += self._each_level(length) * direction
-            residuals -= self._each_level(length) * product
-            preconditioned, before = inverse * residuals, size
-            size = self._by_group(preconditioned * residuals)
-            direction = preconditioned + self._each_level(_ratio(size, before, is_active)) * direction
+            curvature = self._by_group(direction * product)
+            length = self._each_level(_ratio(size, curvature, is_active))
+            solution += length * direction
+            residuals -= length * product
+            (rough, size), expected = preconditioned(residuals), expected * _SLOW_GAIN
+            # Conjugate to the last direction, even where the rough solve is itself an iteration.
+            overlap = _ratio(self._by_group(rough * product), curvature, is_active)
+            direction = rough - self._each_level(overlap) * direction
         raise _not_converged()
 
 
