@@ -11,8 +11,15 @@ _echelon, _search = Kernel("subsets.echelon"), Kernel("subsets.search")
 _MOST_CONDITION = 1e9  # beyond it, the slopes are too inexact to give bounds
 _LEAST_PART = 1e-6  # that a column may have in a dependency, and still count as outside it
 _EPS = 2.0**-52
+_DEPTH, _LARGEST, _WORK = range(3)  # of the kernel's state
 _BUDGET = 20_000_000  # operations between two chances for Ctrl-C
-MOST_WORK = 30_000_000_000  # operations. A count, unlike a clock, refuses the same data on every machine.
+# Work is in operations. A count, unlike a clock, refuses the same data on every machine.
+MOST_WORK = 60_000_000_000  # that may be foretold
+_MOST_OVERRUN = 3  # times that, for a search that was foretold to be shorter
+_WORK_UNFORETOLD = 100_000_000
+# The size of each forecast's sample, and by how many times it must pass the limit for a refusal. The first ones are
+# rough, and are too high until they have found good subsets to bound the others with.
+_FORECASTS = ((2, 1000), (4, 30), (16, 1))
 
 
 class SearchTooLong(Exception):
@@ -109,8 +116,6 @@ def best_subsets(
     triangles, rests = np.empty((places, whole.rank, columns + 1)), np.zeros(places)
     orders, edges, ranks = np.zeros((3, places, terms + 1), np.int64)
     nodes, (fixed, picks) = np.zeros((places, 6), np.int64), np.zeros((2, terms), np.int64)
-    triangles[-1], rests[-1] = whole.matrix[: whole.rank], (whole.rest**2).sum()
-    orders[-1], edges[-1], ranks[-1], nodes[-1, 0] = np.arange(terms + 1), starts, whole.ranks[starts], terms
 
     # Aliasing takes no more from any subset than from all the terms, and only a margin may add nothing.
     least_df = np.cumsum([0, *np.sort(np.diff(starts))]) - (columns - whole.rank)
@@ -128,12 +133,26 @@ def best_subsets(
     bounds = np.zeros((3, places, terms + 1))
     solved = np.zeros(columns), np.zeros((2, max(columns, terms))), np.zeros(columns, np.int64)
     tree = triangles, rests, orders, edges, ranks, *bounds, *solved, nodes, fixed, picks
-    state = np.array([0, largest, 0], np.int64)
     scores, members = np.full(terms + 1, np.inf), np.zeros((terms + 1, terms), np.uint8)
-    depth, work = 0, 0
-    while depth >= 0:
-        if work > MOST_WORK:
+    state = np.array([0, largest, 0], np.int64)
+
+    def search(most_work: int, sampled: int = 0) -> float:
+        """Start again, with the best subsets so far. Gives the whole search's work, or infinity once past the most."""
+        triangles[-1], rests[-1] = whole.matrix[: whole.rank], (whole.rest**2).sum()
+        orders[-1], edges[-1], ranks[-1] = np.arange(terms + 1), starts, whole.ranks[starts]
+        nodes[:], nodes[-1, 0], state[[_DEPTH, _WORK]] = 0, terms, 0
+        stands_for, reached = np.ones(places), np.zeros(terms + 2)
+        while state[_DEPTH] >= 0:
+            if state[_WORK] > most_work:
+                return np.inf
+            until = int(state[_WORK]) + _BUDGET
+            _search(*problem, *tree, state, scores, members, sampled, stands_for, reached, until)
+        return float(reached[-1])
+
+    if np.isinf(search(_WORK_UNFORETOLD)):
+        for sampled, margin in _FORECASTS:
+            if search(MOST_WORK, sampled) > margin * MOST_WORK:
+                raise SearchTooLong
+        if np.isinf(search(_MOST_OVERRUN * MOST_WORK)):
             raise SearchTooLong
-        _search(*problem, *tree, state, scores, members, work + _BUDGET)
-        depth, largest, work = state.tolist()
-    return [np.flatnonzero(own).tolist() for own in members[1 : largest + 1] if own.any()]
+    return [np.flatnonzero(own).tolist() for own in members[1 : state[_LARGEST] + 1] if own.any()]

@@ -41,6 +41,7 @@ from comoment._numerics.kernels.subset_bounds import (
 
 _SORTED_FROM = 12  # free terms. Dropping the strongest first gives the largest branches the highest bounds.
 _SORTED_FOR = 3  # terms still to choose; to try every pair costs no more than to sort
+_GOLDEN = 0.6180339887498949  # Its multiples serve as random draws that are the same in every run.
 
 
 @inlined
@@ -98,6 +99,9 @@ def search(
     state: Integers1,
     scores: Doubles1,
     members: Bytes2,
+    sampled: int,
+    stands_for: Doubles1,
+    reached: Doubles1,
     until: int,
 ) -> None:
     """Go on until the work so far, in operations, reaches `until`. The depth is −1 once the search is over.
@@ -106,6 +110,8 @@ def search(
     residual norm, or `floor` if that is more, times the `growth` of its rank; `least_df` bounds the rank of so
     many terms. The root is in the last place of the nodes' arrays, which then serves as scratch.
     A term's share is 1 over that eigenvalue, or 0 if others can stand in for it. `slack` is the slopes' error.
+    Unless `sampled` is 0, it enters only a sample of the nodes: see `_is_drawn`. The last figure of `reached` is then
+    an estimate of the whole search's work.
     """
     terms, tree = (starts, tolerances, needs), (triangles, rests, orders, edges, ranks, nodes)
     best, spare = (scores, members, growth, floor), len(nodes) - 1
@@ -118,8 +124,12 @@ def search(
         _sort(terms, tree, solving, spare, 0, bounds[0], picks)
         weigh(tree, 0, solving, losses[0], least_losses[0])
         _visit(tree, 0, needs, best, fixed, state)
-    while state[DEPTH] >= 0 and state[WORK] < until:
-        node = state[DEPTH]
+    node, counted = max(state[DEPTH], 0), state[WORK]
+    while True:
+        reached[-1] += (state[WORK] - counted) * stands_for[node]
+        if state[DEPTH] < 0 or state[WORK] >= until:
+            return
+        node, counted = state[DEPTH], state[WORK]
         child, j = node + 1, nodes[node, NEXT]
         if j < 0:
             state[DEPTH] -= 1
@@ -152,7 +162,20 @@ def search(
             for at in range(count):
                 bounds[child, at] = rests[child]
         _visit(tree, child, needs, best, fixed, state)
-        state[DEPTH] = child
+        if not sampled or _is_drawn(sampled, stands_for, reached, child, count, state[WORK]):
+            state[DEPTH] = child
+
+
+@inlined
+def _is_drawn(sampled: int, stands_for: Array, reached: Array, node: int, count: int, work: int) -> bool:
+    """Whether to enter a node, which then stands for others with as many free terms, in inverse to its chance.
+
+    `reached` estimates how many of those the whole search would have met so far. No node stands for more than one part
+    in `sampled` of them, so the sample grows with the logarithm of the search.
+    """
+    reached[count] += stands_for[node - 1]
+    stands_for[node] = max(stands_for[node - 1], reached[count] / sampled)
+    return bool(work * _GOLDEN % 1.0 * stands_for[node] < stands_for[node - 1])
 
 
 @inlined

@@ -112,8 +112,8 @@ def too_long(plan: SelectionPlan) -> ComomentError:
     count = _candidate_count(plan)
     size = min(_largest_enumerable(count), plan.max_size or count) - 1
     return ComomentError(
-        f"So many subsets of these {count:,} candidates fit almost equally well that the search for the best passed "
-        f'its limit of work. Give max_size={max(size, 1)} (--max-size) or less, or use method="forward" '
+        f"So many subsets of these {count:,} candidates fit almost equally well that the search for the best would "
+        f'pass its limit of work. Give max_size={max(size, 1)} (--max-size) or less, or use method="forward" '
         "(--method forward), or the lasso."
     )
 
