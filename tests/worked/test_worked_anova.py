@@ -50,6 +50,17 @@ def test_a_programs_rounded_output_is_consistent():
         ({"ss_model": 120, "ss_resid": 30, "n": 12}, "not enough.*df_model"),
         ({"ss_model": 120, "df_model": 2, "n": 12}, "not enough.*ss_resid"),
         ({}, "not enough"),
+        ({"n": 2}, "inconsistent.*df_total ≥ 2"),
+        ({"r2": 0.5, "adj_r2": 0.7}, 'inconsistent.*adj_r2 ≤ r2.*"r2" and "adj_r2"'),
+        ({"r2": 0.5, "adj_r2": 0.5}, "not enough"),
+        ({"ms_model": 200, "ss_total": 100}, "inconsistent.*ms_model ≤ ss_total"),
+        ({"sigma": 12, "ss_total": 100, "df_model": 2}, 'inconsistent.*ms_resid ≤ ss_total.*"sigma"'),
+        ({"ms_resid": 50, "ss_total": 100}, "not enough"),
+        ({"f": 2, "adj_r2": -0.5}, "inconsistent.*f > 1"),
+        ({"f": 0, "r2": 0.5}, "inconsistent.*f = 0"),
+        ({"f": "0.00", "r2": 0.5}, "not enough"),
+        ({"r2": 1, "ms_resid": 3}, "inconsistent.*r2 = 1"),
+        ({"r2": "1.000", "ms_resid": 3}, "not enough"),
     ],
 )
 def test_a_refusal_says_which_entries(entries, message):

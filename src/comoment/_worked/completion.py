@@ -54,6 +54,23 @@ _RULES: list[tuple[str, Callable[..., Any]]] = [
     ("r2", lambda adj_r2, df_total, df_resid: 1 - (1 - adj_r2) * (df_resid / df_total)),
 ]
 
+# What holds whatever the degrees of freedom, so that it can fail where too few entries are known for those rules.
+_LAWS: dict[str, Callable[..., bool]] = {
+    "df_total ≥ 2": lambda df_total: df_total >= 2,
+    "adj_r2 ≤ r2": lambda adj_r2, r2: adj_r2 <= r2,
+    "ms_model ≤ ss_total": lambda ms_model, ss_total: ms_model <= ss_total,
+    "ms_resid ≤ ss_total": lambda ms_resid, ss_total: ms_resid <= ss_total,
+    "ms_model + ms_resid ≤ ss_total": lambda ms_model, ms_resid, ss_total: ms_model + ms_resid <= ss_total,
+    "f > 1 ⇔ adj_r2 > 0": lambda f, adj_r2: (f > 1) == (adj_r2 > 0),
+    "f = 0 ⇔ r2 = 0": lambda f, r2: (f == 0) == (r2 == 0),
+    "f = 0 ⇔ ms_model = 0": lambda f, ms_model: (f == 0) == (ms_model == 0),
+    "f = 0 ⇔ ss_model = 0": lambda f, ss_model: (f == 0) == (ss_model == 0),
+    "r2 = 0 ⇔ ms_model = 0": lambda r2, ms_model: (r2 == 0) == (ms_model == 0),
+    "r2 = 0 ⇔ ss_model = 0": lambda r2, ss_model: (r2 == 0) == (ss_model == 0),
+    "r2 = 1 ⇔ ms_resid = 0": lambda r2, ms_resid: (r2 == 1) == (ms_resid == 0),
+    "r2 = 1 ⇔ ss_resid = 0": lambda r2, ss_resid: (r2 == 1) == (ss_resid == 0),
+}
+
 
 class _BoundedEntry(NamedTuple):
     value: Fraction
@@ -69,6 +86,7 @@ def complete(stated: Mapping[str, Any], alpha: float) -> SolutionSheet:
     entries = {name: _read(name, value) for name, value in stated.items()}
     table = _filled(entries)
     if not _is_whole(table):
+        _check_laws(table)
         table = _by_trial(entries, table)
 
     sheet = SolutionSheet()
@@ -224,6 +242,20 @@ def _check_agreement(name: str, first: _BoundedEntry, second: _BoundedEntry) -> 
                 second_sources=_listed(second.sources),
             )
         )
+
+
+def _check_laws(table: Mapping[str, _BoundedEntry]) -> None:
+    for text, law in _LAWS.items():
+        used = [table[name] for name in _parameters(law) if name in table]
+        corners = itertools.product(*({each.low, each.value, each.high} for each in used))
+        if len(used) == len(_parameters(law)) and not any(itertools.starmap(law, corners)):
+            raise ComomentError(
+                phrase(
+                    "These entries are inconsistent: every table has {law}, which fails by {sources}. Correct them.",
+                    law=text,
+                    sources=_listed(frozenset().union(*(each.sources for each in used))),
+                )
+            )
 
 
 def _listed(names: frozenset[str]) -> str:
