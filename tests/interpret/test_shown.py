@@ -49,7 +49,7 @@ def test_the_command_gives_the_figures_of_r(from_r):
     assert "held_out_rmse" in found
     several = command("-y", "mpg,disp,hp,drat,qsec,carb", "-x", "wt,am", "--adjusted-p", "fdr", "--json")
     assert_allclose(json.loads(several.stdout)["adjusted_p"]["p"], from_r["adjusted"]["fdr"])
-    assert "--at belongs to --means or --slopes" in command("-y", "mpg", "--at", "wt=3").stderr
+    assert "--at belongs to --means, --slopes" in command("-y", "mpg", "--at", "wt=3").stderr
 
 
 def test_a_plain_fit_imports_none_of_this():

@@ -9,6 +9,7 @@ from comoment.cli.flags import Option
 from comoment.cli.inputs import DataOptions, Figures, FileOptions, Text, Texts, allow, given, open_input
 from comoment.cli.interpreting import Interpreting, sharing_means
 from comoment.cli.outputs import Output, show
+from comoment.cli.plotting import Plotting
 from comoment.cli.teaching import LineTeaching, check_no_level, explain, line_arguments
 
 Number = int | None
@@ -106,6 +107,7 @@ def regress(
     after: Afterwards,
     interpreting: Interpreting,
     output: Output,
+    plotting: Plotting,
     teaching: LineTeaching,
     rows: DataOptions,
     reading: FileOptions,
@@ -123,7 +125,7 @@ def regress(
     output.check(
         rows,
         figures,
-        {"--residuals": after.residuals, "--fixed-effects": after.fixed_effects},
+        {"--residuals": after.residuals, "--fixed-effects": after.fixed_effects, "--plot": plotting.plot},
         model=after.save,
     )
     interpreting, figures = sharing_means(interpreting, rows, figures)
@@ -131,17 +133,21 @@ def regress(
     options = given(model) | given(cases)
     if given(teaching):
         check_no_level(options)
-        allow(options | given(after) | given(interpreting), _WORKED, "--explain")
+        allow(options | given(after) | given(interpreting) | given(plotting), _WORKED, "--explain")
         arguments = line_arguments(options, interpreting.at)
         return explain(cm.worked.regress, teaching, output, (rows, reading, figures), arguments)
-    interpreting.check()
+    plotting.check()
+    interpreting.check(plotting.takes_at)
     data, intercept = open_input(rows, reading, figures), not options.pop("no_intercept", False)
     if steps := options.pop("step", None):
         allow(options | given(after) | given(interpreting), ("y", "weights", "counts", "where"), "--step")
         options.setdefault("y", [])
-        return show(cm.compare(data, steps=steps, intercept=intercept, **options), output)
+        comparison = cm.compare(data, steps=steps, intercept=intercept, **options)
+        plotting.write(comparison, {}, output.overwrite)
+        return show(comparison, output)
     serial = _serial_options(options) if after.diagnostics or after.residuals else {}
     fit = cm.regress(data, intercept=intercept, **options)
+    plotting.write(fit, interpreting.values_at(), output.overwrite)
     show(fit, output, interpreting.results(fit) | _extras(fit, after, serial, output.overwrite))
 
 

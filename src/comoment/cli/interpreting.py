@@ -38,7 +38,7 @@ class Interpreting:
         Texts,
         Option(
             metavar="NAME=A,B",
-            help="Values for those means or slopes. With --explain, where to predict: --at 6.",
+            help="Values for those means or slopes, or for --plot. With --explain, where to predict: --at 6.",
         ),
     ] = None
     pairs: Annotated[bool, Option("--pairs", help="Also compare those means or slopes, two at a time.")] = (
@@ -52,22 +52,22 @@ class Interpreting:
         Text, Option(metavar="METHOD", help="Adjust p-values across responses: fdr, by, holm or bonferroni.")
     ] = None
 
-    def check(self) -> None:
+    def check(self, is_at_plotted: bool) -> None:
         """Refuse a flag that would be ignored, before the data is read."""
         has_grid = self.marginal_means is not None or self.slopes is not None
         needs = [
             ("--type", self.type is not None, "--anova or --manova", self.anova or self.manova),
             ("--within", self.within, "--means or --slopes", has_grid),
-            ("--at", self.at, "--means or --slopes", has_grid),
+            ("--at", self.at, "--means, --slopes or --panels effects", has_grid or is_at_plotted),
             ("--pairs", self.pairs, "--means or --slopes", has_grid),
             ("--adjust", self.adjust, "--pairs", self.pairs),
         ]
         for flag, is_given, needed, is_met in needs:
             if is_given and not is_met:
                 raise ComomentError(f"{flag} belongs to {needed}. Add that, or leave it out.")
-        self._values()
+        self.values_at()
 
-    def _values(self) -> dict[str, list[str]]:
+    def values_at(self) -> dict[str, list[str]]:
         values: dict[str, list[str]] = {}
         for text in self.at or []:
             name, equals, listing = text.partition("=")
@@ -91,7 +91,7 @@ class Interpreting:
             ("slopes", self.slopes, "slope_pairs"),
         ):
             if term is not None:
-                found[name] = getattr(fit, name)(term, by=self.within, at=self._values())
+                found[name] = getattr(fit, name)(term, by=self.within, at=self.values_at())
                 if self.pairs:
                     found[pairs] = found[name].pairs(self.adjust or "tukey")
         if self.importance:

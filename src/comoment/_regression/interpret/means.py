@@ -60,22 +60,28 @@ def combinations(
     grid = ReferenceGrid(axes, plan.shown, plan.chosen, lambda name: means.of(single, name, axes.recipes))
     weights, offsets = grid.weights(plan.slope_in)
     columns = [
-        [_label(grid.values[name][at]) for at in places]
+        [value_label(grid.values[name][at]) for at in places]
         for name, places in zip(plan.shown, grid.places.tolist())
     ]
     rows = list(zip(*columns)) or [(plan.slope_in or "all",)]
     return Combinations(estimator, rows, weights, offsets, _facts(axes, plan, grid, is_alone))
 
 
-def _plan(axes: GridAxes, question: Question) -> GridPlan:
-    if not (question.at is None or isinstance(question.at, Mapping)):
+def read_at(axes: GridAxes, at: Any) -> dict[str, list[Any]]:
+    """The values that were chosen, by axis."""
+    if not (at is None or isinstance(at, Mapping)):
         raise ComomentError('at takes values by name, as in at={"age": [30, 60]}.')
     chosen = {}
-    for name, values in (question.at or {}).items():
+    for name, values in (at or {}).items():
         axis = axes.named(name)
         if axis.name in chosen:
             raise ComomentError(f'at names "{axis.name}" twice. Give all its values in one list.')
         chosen[axis.name] = _read_values(axis, values)
+    return chosen
+
+
+def _plan(axes: GridAxes, question: Question) -> GridPlan:
+    chosen = read_at(axes, question.at)
     across, within = ([axis.name for axis in axes.all_named(names)] for names in question[:2])
     if len(set(across + within)) < len(across + within):
         raise ComomentError(f"A variable is named twice among {listed(across + within)}. Name each once.")
@@ -131,7 +137,7 @@ def _as_level(axis: Axis, value: Any) -> Any:
     )
 
 
-def _label(value: Any) -> str:
+def value_label(value: Any) -> str:
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
@@ -146,7 +152,7 @@ def _facts(axes: GridAxes, plan: GridPlan, grid: ReferenceGrid, is_alone: bool) 
         if len(values) > 1:
             averaged.append(f"{name} ({', '.join(map(str, values))})" if name in plan.chosen else name)
         elif name in plan.chosen or axes.all[name].levels:
-            held.append(f"{name} = {_label(values[0])}")
+            held.append(f"{name} = {value_label(values[0])}")
         elif is_alone:
             mean = number(values[0]) if isinstance(values[0], float) else str(values[0]).partition(".")[0]
             held.append(phrase("{name} = {mean} (its mean)", name=name, mean=mean))

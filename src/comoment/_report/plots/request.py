@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
@@ -32,7 +32,7 @@ def by_default(kinds: Kinds) -> list[str]:
     return [name for name, panels in kinds.items() if not isinstance(panels, WhenNamed)]
 
 
-_FOR_SOME_PLOTS = ("terms", "standardized", "pairs")
+_FOR_SOME_PLOTS = ("terms", "standardized", "pairs", "at")
 
 
 @dataclass
@@ -45,6 +45,7 @@ class Request:
     terms: str | Sequence[str] | None = None
     standardized: bool | None = None
     pairs: int = 3
+    at: Mapping[str, Any] | None = None
     figsize: tuple[float, float] | None = None
     _sentences: dict[str, None] = field(default_factory=dict)
     _shared: dict[Hashable, object] = field(default_factory=dict)

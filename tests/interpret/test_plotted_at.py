@@ -1,0 +1,81 @@
+"""`at=` in the plots of means and effects, from the library and the command. The data is synthetic."""
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from kinds_of_fit import synthetic_rows
+from numpy.testing import assert_allclose
+
+import comoment as cm
+from comoment.cli.app import app
+
+ROWS = synthetic_rows()
+
+
+def test_one_value_holds_a_predictor_and_several_give_a_range_and_lines():
+    fit = cm.regress(ROWS, "y ~ x * z + g")
+    along_x, along_z = fit.plot("effects", at={"g": "west", "z": [-1, 0, 2]}).axes
+    assert len(along_x.lines) == 3
+    for z, line in zip([-1, 0, 2], along_x.lines):
+        x, y = line.get_data()
+        assert_allclose(y, fit.predict({"x": x, "z": z, "g": "west"}))
+    z, y = along_z.lines[0].get_data()
+    assert (z[0], z[-1]) == (-1, 2)
+    assert_allclose(y, fit.predict({"x": ROWS.x.mean(), "z": z, "g": "west"}))
+    means = fit.plot("means", at={"x": 9, "z": 1}).axes[0].lines[0].get_ydata()
+    assert_allclose(means, fit.predict({"x": 9, "z": 1, "g": ["north", "south", "west"]}))
+
+
+def test_the_advice_for_functions_of_text_gives_the_plot():
+    fit = cm.regress(ROWS, "y ~ x + ifelse(g == 'west', z, 0)")
+    with pytest.raises(cm.ComomentError, match="Choose one with at="):
+        fit.plot("effects")
+    z, y = fit.plot("effects", at={"g": "west"}).axes[1].lines[0].get_data()
+    assert_allclose(y, fit.predict({"x": ROWS.x.mean(), "z": z, "g": "west"}))
+    (axes,) = fit.plot("means", at={"g": ["west", "north"], "z": 2}).axes
+    assert_allclose(
+        axes.lines[0].get_ydata(), fit.predict({"x": ROWS.x.mean(), "z": 2, "g": ["west", "north"]})
+    )
+
+
+def test_the_advice_for_a_range_that_moments_lack_gives_the_plot(tmp_path):
+    cm.regress(ROWS, "y ~ log(x) + day").save(tmp_path / "m")
+    fit = cm.load(tmp_path / "m")
+    with pytest.raises(cm.ComomentError, match="range.*at="):
+        fit.plot("effects")
+    x, y = fit.plot("effects", at={"x": [1, 4], "day": "2024-05-01"}).axes[0].lines[0].get_data()
+    assert_allclose(y, fit.predict({"x": x, "day": np.datetime64("2024-05-01")}))
+    (axes,) = fit.plot("effects", at={"x": 2, "day": ["2024-05-01", "2024-06-01"]}).axes
+    ends = np.array(["2024-05-01", "2024-06-01"], "M8[D]")
+    assert_allclose(axes.lines[0].get_ydata()[[0, -1]], fit.predict({"x": 2, "day": ends}))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"at": {"x": 1}}, "at= changes nothing"),
+        ({"kind": "effects", "terms": "x", "at": {"x": 1}}, "nothing to draw along it"),
+        ({"kind": "effects", "at": {"x": range(40)}}, "40 lines"),
+        ({"kind": "effects", "at": {"q": 1}}, "q"),
+        ({"kind": "effects", "at": 3}, "values by name"),
+    ],
+)
+def test_values_that_cannot_be_drawn_are_refused(options, message):
+    with pytest.raises(cm.ComomentError, match=message):
+        cm.regress(ROWS, "y ~ x + z").plot(**options)
+
+
+def test_the_command_draws_the_panels_at_the_values(tmp_path):
+    def run(*flags):
+        return CliRunner().invoke(app, ["regress", str(data), "--formula", "y ~ x * z + g", *flags])
+
+    ROWS.to_csv(data := tmp_path / "rows.csv", index=False)
+    picture = tmp_path / "effects.svg"
+    for _ in range(2):  # It replaces its own picture.
+        flags = ["--panels", "effects", "--plot-terms", "x", "--at", "z=-1,2", "--at", "g=west"]
+        assert run("--plot", str(picture), *flags).exit_code == 0
+    assert "Effect of x, by z" in picture.read_text()
+    assert "At g = west." in picture.read_text()
+    assert "belong to --plot" in str(run("--panels", "effects").exception)
+    assert "--at belongs to" in str(run("--plot", str(picture), "--at", "z=1").exception)
+    assert "name a .png" in str(run("--plot", str(tmp_path / "effects.txt")).exception)
