@@ -66,6 +66,7 @@ KINDS = {
     "absorbed": _call("y ~ log(x) + g", absorb="firm", cluster="firm"),
     "two effects": _call("y ~ log(x) + g", absorb=["firm", "year"], cluster=["firm", "year"]),
     "three effects": _call("y ~ x + z", absorb=["firm", "year", "g"], weights="w", by="site"),
+    "nested effects": _call("y ~ x + z", absorb=["year", "g", "g:site"]),
     "combined keys": _call("y ~ x + z", absorb=["firm", "site:open"], cluster="year:site"),
     "two-way, repaired": _call("y ~ x * z + g + w", cluster=["site", "open"]),
     "CR3": _call("y ~ x + g", absorb=["firm", "year"], cluster="firm", se="CR3"),

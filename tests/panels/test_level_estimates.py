@@ -1,5 +1,6 @@
 """The estimated fixed effects, from the library and the command. The data is synthetic."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -40,14 +41,50 @@ def test_they_add_up_to_the_fitted_values_with_a_reference_in_each_linked_set(op
         np.testing.assert_allclose(fitted, fit.predict(frame), atol=1e-11)
 
 
-def test_those_that_the_rows_cannot_tell_apart_are_nan():
+@pytest.mark.parametrize("others", [[], ["year"], ["year", "g"]], ids=str)
+def test_those_of_nested_effects_do_not_depend_on_the_order_of_naming(others, tmp_path):
     frame = panel()
-    found = cm.regress(frame, "y ~ a", absorb=["year", "firm", "industry"]).fixed_effects
-    assert np.isnan(list(found["industry"].values())).tolist() == [False, True, True]
-    assert "name the one with more levels first" in " ".join(found.notes)
-    assert np.isfinite(
-        cm.regress(frame, "y ~ a", absorb=["firm", "year", "industry"]).fixed_effects.estimate
-    ).all()
+    for effects in itertools.permutations(["firm", "industry", *others]):
+        plain = list(dict.fromkeys("firm" if name == "industry" else name for name in effects))
+        full = cm.regress(frame, f"y ~ 0 + {' + '.join(f'C({name})' for name in plain)} + a")
+        coefficients = dict(zip(full.terms, full.coef))
+        fit = cm.regress(frame, "y ~ a", absorb=effects)
+        fit.save(tmp_path / "m")
+        for found in (fit.fixed_effects, cm.load(tmp_path / "m").fixed_effects):
+            expected = [
+                coefficients.get(f"C({name})[{level}]", 0) for name, level in zip(found.effect, found.level)
+            ]
+            assert found.estimate == pytest.approx(expected, abs=1e-11)
+            assert any(note.startswith("Those for industry are 0") for note in found.notes)
+
+
+@pytest.mark.parametrize("effects", list(itertools.permutations(["worker", "firm", "trend"])), ids="+".join)
+def test_effects_that_overlap_in_part_are_determined_in_any_order(effects):
+    frame = panel().assign(trend=lambda rows: 10 * rows.year + rows.industry)
+    fit = cm.regress(frame, "y ~ a", absorb=effects)
+    fitted = frame.a * fit.coef[0] + sum(frame[name].map(fit.fixed_effects[name]) for name in effects)
+    full = cm.regress(frame, "y ~ C(worker) + C(firm) + C(trend) + a")
+    np.testing.assert_allclose(fitted, full.fitted, atol=1e-11)
+
+
+def test_an_effect_may_be_nested_in_only_some_groups(tmp_path):
+    frame, effects = panel(), ["year", "industry", "firm"]
+    frame["industry"] = frame.industry.where(frame.region == "west", frame.worker % 3)
+    fits = cm.regress(frame, "y ~ a", absorb=effects, by="region")
+    fits.save(tmp_path / "m")
+    alone = [cm.regress(own, "y ~ a", absorb=effects).fixed_effects for _, own in frame.groupby("region")]
+    assert [any(own["industry"].values()) for own in alone] == [True, False]
+    for found in (fits, cm.load(tmp_path / "m")):
+        assert found.fixed_effects.estimate == pytest.approx(
+            [value for own in alone for value in own.estimate]
+        )
+
+
+def test_those_that_the_rows_cannot_tell_apart_are_nan():
+    frame = panel().assign(cohort=lambda rows: rows.year - rows.firm)  # as age, period and cohort are
+    found = cm.regress(frame, "y ~ a", absorb=["firm", "year", "cohort"]).fixed_effects
+    assert np.isnan(list(found["year"].values())).tolist() == [False, *[True] * 5]
+    assert "left blank" in " ".join(found.notes)
 
 
 def test_several_fits_are_labelled_by_response_and_group():

@@ -1,5 +1,6 @@
 """`Crossing`: how the levels of several fixed effects share rows, and what that lets the rows determine."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from comoment._cached import cached_property
 from comoment._design.folds import scrambled
+from comoment._design.linked_sets import Anchor, LinkedSets, anchored
 from comoment._errors import ComomentError
 from comoment._moments.limits import check_memory
 from comoment._numerics.cells import CellTable
@@ -18,21 +20,16 @@ _PROBES, _LEAST_SHIFT = 2, 1e-6
 
 
 class Links(NamedTuple):
-    """What the cells show of each level. Each list has an array for each effect."""
+    """What the cells show of each level."""
 
-    references: list[np.ndarray]
-    """The least level of the same effect that rows link it to, through the first effect. Empty for the first."""
-    of_first: list[np.ndarray]
-    """The same level of this effect, for each level of the first."""
+    sets: dict[tuple[int, int], LinkedSets]
+    """For each effect and each later one."""
     shifts: list[np.ndarray]
-    """Levels × probes: arbitrary changes to the effects that leave every fitted value as it is."""
+    """For each effect, levels × probes: arbitrary changes to the effects that leave every fitted value as it is."""
 
     def of_levels(self, spans: Sequence[slice]) -> "Links":
-        return Links(
-            [own[span] - span.start for own, span in zip(self.references, spans)],
-            [own[spans[0]] - span.start for own, span in zip(self.of_first, spans)],
-            [own[span] for own, span in zip(self.shifts, spans)],
-        )
+        sets = {(a, b): own.of_levels(spans[a], spans[b]) for (a, b), own in self.sets.items()}
+        return Links(sets, [own[span] for own, span in zip(self.shifts, spans)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,26 +59,40 @@ class Crossing:
             self.saved_links and self.saved_links.of_levels(spans),
         )
 
-    @cached_property
-    def linked_sets(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """The `references` and `of_first` of the links, which need no solve."""
-        if self.saved_links:
-            return self.saved_links.references, self.saved_links.of_first
+    def linked_sets(self, first: int, second: int) -> LinkedSets:
+        """Of any two effects. These need no solve."""
+        if first > second:
+            return self.linked_sets(second, first).swapped()
+        if self.saved_links:  # A file need not have every pair's, and all the levels then count as one set.
+            one_set = LinkedSets(*(np.zeros(len(self.rows_left[e]), np.int64) for e in (first, second)))
+            return self.saved_links.sets.get((first, second), one_set)
         assert self.cells is not None
-        of_first, references = zip(*[self.cells.linked_sets(0, e) for e in range(1, len(self.rows_left))])
-        nothing = np.zeros(0, np.int64)
-        return [nothing, *references], [nothing, *of_first]
+        if (first, second) not in self._sets_found:
+            self._sets_found[first, second] = LinkedSets(*self.cells.linked_sets(first, second))
+        return self._sets_found[first, second]
+
+    @cached_property
+    def _sets_found(self) -> dict[tuple[int, int], LinkedSets]:
+        return {}
 
     @cached_property
     def links(self) -> Links:
         if self.saved_links:
             return self.saved_links
-        references, of_first = self.linked_sets
-        if len(references) > 2:
-            return Links(references, of_first, self._probed_shifts())
+        sets = {
+            pair: self.linked_sets(*pair) for pair in itertools.combinations(range(len(self.rows_left)), 2)
+        }
+        return Links(sets, self._shifts)
+
+    @cached_property
+    def _shifts(self) -> list[np.ndarray]:
+        if self.saved_links:
+            return self.saved_links.shifts
+        if len(self.rows_left) > 2:
+            return self._probed_shifts()
         # Two effects can only trade a constant within each linked set.
-        shifts = [of_first[1][:, None].astype(float), -references[1][:, None].astype(float)]
-        return Links(references, of_first, shifts)
+        of_first, references = self.linked_sets(0, 1)
+        return [of_first[:, None].astype(float), -references[:, None].astype(float)]
 
     def _probed_shifts(self) -> list[np.ndarray]:
         """Give the levels arbitrary values, and fit the cells' sums of those. The fit misses what no row shows."""
@@ -98,28 +109,22 @@ class Crossing:
 
     def determines(self, levels: Sequence[np.ndarray]) -> np.ndarray:
         """Whether the rows determine the sum of the effects at each of some combinations of levels."""
-        shifts = np.sum([own[places] for own, places in zip(self.links.shifts, levels)], axis=0)
+        shifts = np.sum([own[places] for own, places in zip(self._shifts, levels)], axis=0)
         return _are_fixed(shifts)
 
-    def normalized(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """The same sums, with 0 for each later effect's reference levels. NaN where that still leaves a choice.
+    def normalized(self, values: Sequence[np.ndarray], anchors: Sequence[Anchor]) -> list[np.ndarray]:
+        """The same sums, with 0 for each anchored effect's reference levels. NaN where that still leaves a choice.
 
         `values` is levels × responses, for each effect.
         """
-        anchored, shifts = self._anchored(values), self._anchored(self.links.shifts)
-        return [np.where(_are_fixed(shift)[:, None], own, np.nan) for own, shift in zip(anchored, shifts)]
+        values, shifts = anchored(values, anchors), anchored(self._shifts, anchors)
+        return [np.where(_are_fixed(shift)[:, None], own, np.nan) for own, shift in zip(values, shifts)]
 
     def is_confounded(self) -> bool:
-        """Whether the references leave a choice at some level that has more than singletons."""
-        shifts = self._anchored(self.links.shifts)
+        """Whether references through the first effect leave a choice at some level that has more than singletons."""
+        anchors = [Anchor(effect, 0, self.linked_sets(0, effect)) for effect in range(1, len(self.rows_left))]
+        shifts = anchored(self._shifts, anchors)
         return not all(_are_fixed(own[rows > 0]).all() for own, rows in zip(shifts, self.rows_left))
-
-    def _anchored(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
-        first, *others = values
-        references, of_first = self.linked_sets
-        for own, places in zip(others, of_first[1:]):
-            first = first + own.take(places, axis=0, mode="clip")  # a level without rows is linked to none
-        return [first, *(own - own[places] for own, places in zip(others, references[1:]))]
 
     @property
     def has_leverage(self) -> bool:

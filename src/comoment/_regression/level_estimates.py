@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from comoment._cached import cached_property
+from comoment._design.linked_sets import Anchor, anchors_of
 from comoment._errors import ComomentError
 from comoment._language import joined, phrase
 from comoment._moments.summary import beside
@@ -36,6 +37,8 @@ class _OfFit(NamedTuple):
     estimates: list[np.ndarray]
     rows: list[np.ndarray]
     has_aliased: bool
+    conventions: list[str]
+    """Which effect has the constant, and which levels are 0."""
 
 
 def level_estimates(fits: FitGrid) -> "LevelEstimates | None":
@@ -47,10 +50,13 @@ def _of_fit(single: Single) -> _OfFit:
     effect, columns, weights = model.study.effect, model.x + model.y, residual_weights(fit)
     assert effect is not None
     values = [part.centres(columns, weights) for part in effect.parts]
+    anchors, first = [], 0
     if effect.crossing:
-        values = effect.crossing.normalized(values)
-    values[0] = values[0] + (centres_of(effect.total.sums.of_columns(np.array(columns))) @ weights).single
-    found = _OfFit([], [], [], has_aliased=not fit.kept.all())
+        anchors = anchors_of(len(effect.parts), effect.crossing.linked_sets)
+        values, first = effect.crossing.normalized(values, anchors), anchors[-1].to
+    constant = centres_of(effect.total.sums.of_columns(np.array(columns))) @ weights
+    values[first] = values[first] + constant.single
+    found = _OfFit([], [], [], not fit.kept.all(), _conventions(model.study.spec.effects, first, anchors))
     for part, own in zip(effect.parts, values):
         has_rows = part.levels.counts > 0
         found.levels.append(list(itertools.compress(part.levels.keys, has_rows)))
@@ -59,11 +65,36 @@ def _of_fit(single: Single) -> _OfFit:
     return found
 
 
+def _conventions(names: Sequence[str], first: int, anchors: Sequence[Anchor]) -> list[str]:
+    notes = [
+        phrase(
+            "The estimates for {first} include the constant: they are the fit where every predictor is 0.",
+            first=names[first],
+        )
+    ]
+    for effect, to, sets in reversed(anchors):
+        if sets.is_nesting:
+            note = phrase(
+                "Those for {name} are 0: each level of {finer} lies within one of its levels, and includes it.",
+                name=names[effect],
+                finer=names[to],
+            )
+        else:
+            note = phrase(
+                "Those for {name} are distances from its first level, in each set that rows link through {first}.",
+                name=names[effect],
+                first=names[to],
+            )
+        notes.append(note)
+    return notes
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class LevelEstimates(Result):
     """The estimated fixed effects. A row's fitted value is its slopes' part plus the estimate for each of its levels.
 
     The first effect includes the constant. Every other is 0 at its first level, in each set of linked levels.
+    One that another lies within, as firms do in industries, is all 0, in whatever order they are named.
     The lists and arrays have an entry for each level of each effect, and `found["firm"]` is a dict by level.
     """
 
@@ -124,26 +155,11 @@ class LevelEstimates(Result):
 
     @cached_property
     def notes(self) -> list[str]:
-        first, *others = self._names
-        notes = [
-            phrase(
-                "The estimates for {first} include the constant: they are the fit where every predictor is 0.",
-                first=first,
-            )
-        ]
-        notes += [
-            phrase(
-                "Those for {name} are distances from its first level, in each set that rows link through {first}.",
-                name=name,
-                first=first,
-            )
-            for name in others
-        ]
+        notes = list(dict.fromkeys(note for own in self._fitted.values() for note in own.conventions))
         if np.isnan(self.estimate).any():
             notes.append(
                 phrase(
-                    "An estimate is left blank where the rows cannot tell it from those of another effect. "
-                    "If one effect lies within another, name the one with more levels first."
+                    "An estimate is left blank where the rows cannot tell it from those of another effect."
                 )
             )
         if any(own.has_aliased for own in self._fitted.values()):

@@ -52,9 +52,9 @@ def effect_notes(effect: FixedEffects) -> list[str]:
         )
     if effect.crossing is None:
         return notes
-    references, _ = effect.crossing.linked_sets
-    for part, own, rows in list(zip(effect.parts, references, effect.rows_left))[1:]:
-        sets = np.bincount(part.group_of_level[np.unique(own[rows > 0])]).max(initial=0)
+    for place, part in enumerate(effect.parts[1:], 1):
+        references = effect.crossing.linked_sets(0, place).references[effect.rows_left[place] > 0]
+        sets = np.bincount(part.group_of_level[np.unique(references)]).max(initial=0)
         if sets > 1:
             notes.append(
                 phrase(
