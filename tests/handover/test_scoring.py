@@ -392,6 +392,9 @@ def test_many_small_parquet_files_give_each_one_s_own_rows(line, library, monkey
         (pd.Series([uuid.UUID(int=7), None]), ["00000000-0000-0000-0000-000000000007", None]),
         (pd.Series([2**53 + 1, 1.5], dtype=object), ["9007199254740993", "1.5"]),
         (pd.Series([2**70 + 1, 1]), [2**70 + 1, 1]),
+        (pd.Series([10**38 - 1, 1]), [10**38 - 1, 1]),
+        (pd.Series([10**38, 1]), [str(10**38), "1"]),
+        (pd.Series([1, -(2**130)]), ["1", str(-(2**130))]),
         (pd.Series(pd.to_datetime(["2024-01-02 03:04+05:30", None])), ["2024-01-02 03:04:00+05:30", None]),
     ],
 )
@@ -400,6 +403,16 @@ def test_kept_cells_that_arrow_has_no_type_for_lose_nothing(line, cells, expecte
         line.write_predictions(pd.DataFrame({"id": cells, "x": 1}), path, keep="id")
     assert pl.read_parquet("out.parquet")["id"].to_list() == expected
     assert [row[0] for row in cells_of("out.csv")[1:]] == [str(cell or "") for cell in expected]
+
+
+@pytest.mark.parametrize("dtype", [pl.Int128, pl.UInt128])
+def test_a_typed_whole_number_of_39_digits_is_refused_for_parquet_by_its_length(line, dtype):
+    rows = pl.DataFrame({"x": [0, 1], "id": pl.Series([1, 10**38], dtype=dtype)})
+    with pytest.raises(cm.ComomentError, match='"id" has a whole number of more than 38 digits'):
+        line.write_predictions(rows, "out.parquet", keep="id")
+    assert not os.listdir()
+    line.write_predictions(rows, "out.csv", keep="id")
+    assert cells_of("out.csv")[2][0] == str(10**38)
 
 
 @pytest.mark.parametrize("cells", [pl.Series([{}, {}]), pl.Series([[1], [2]], dtype=pl.List(pl.Int128))])

@@ -75,6 +75,8 @@ class Predictor(NamedTuple):
             return figures.shape[-1], work(batch, figures)
 
         size, most = batch_size(rows.source, spec), max(_MOST_FIGURES // self.responses, 16)
+        if not self.request.interval:  # A row is then little work, and a stream's tables are best left whole.
+            size = size._replace(least=min(2 * size.least, size.most // 2))
         if self.responses > 1:
             size = BatchSize(min(size.least, most // 2), min(size.most, most))
         total = 0

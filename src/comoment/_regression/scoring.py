@@ -17,7 +17,7 @@ from comoment._names import expand
 from comoment._regression.predicting import Predicting
 from comoment._regression.responses import ResponseFits
 from comoment._report.document import Document, series
-from comoment._report.streaming import TablePart, table_writer
+from comoment._report.streaming import MOST_DIGITS, TablePart, table_writer
 from comoment._result import Result
 from comoment._sources import forks
 from comoment._sources.base import Batch, original_of
@@ -62,8 +62,10 @@ def write_predictions(
         by_response = figures.swapaxes(0, 1) if request.interval else figures[:, None]
         columns = [_as_polars(name, batch[original_of(name)]) for name in kept]
         each = (column for response in by_response for column in response)
-        columns += [pl.Series(name, column, nan_to_null=True) for name, column in zip(added, each)]
-        unpredicted = int(np.isnan(by_response[:, 0]).any(axis=0).sum())
+        is_nan = np.isnan(by_response)
+        has_nan = bool(is_nan.any())
+        columns += [pl.Series(name, column, nan_to_null=has_nan) for name, column in zip(added, each)]
+        unpredicted = int(is_nan[:, 0].any(axis=0).sum()) if has_nan else 0
         return writer.part(pl.DataFrame(columns)), figures.shape[-1], unpredicted
 
     total = n_missing = 0
@@ -157,7 +159,8 @@ def _has_no_type_in_polars(dtype: Any) -> bool:
 def _of_objects(name: str, cells: list[Any]) -> pl.Series:
     """As text if they are UUIDs, or if one type would change some: a long whole number beside a fraction."""
     types = set(map(type, cells)) - {type(None)}
-    if uuid.UUID in types:
+    is_too_long = int in types and any(type(cell) is int and abs(cell) >= 10**MOST_DIGITS for cell in cells)
+    if uuid.UUID in types or is_too_long:
         return _as_text(name, cells)
     column = pl.Series(name, cells, strict=False)
     if column.dtype == pl.Object:

@@ -13,6 +13,9 @@ from comoment._errors import ComomentError
 from comoment._files import writing
 from comoment._report import export
 
+MOST_DIGITS = 38
+"""Of a whole number in Parquet, which Polars and DuckDB can still read."""
+
 _GROUP_ROWS, _GROUP_BYTES = 1 << 17, 32 << 20  # a Parquet row group ends at either
 _SAMPLED = 1000  # cells
 _BATCH_CELLS = 1 << 14  # between PyArrow's looks at the size of a page
@@ -164,7 +167,7 @@ def _stored_type(dtype: pl.DataType) -> pl.DataType:
     if dtype == pl.Null:
         return pl.String()
     # Arrow has no 128-bit integers, which DuckDB gives for every sum.
-    return pl.Decimal(38, 0) if dtype.is_integer() and str(dtype).endswith("128") else dtype
+    return pl.Decimal(MOST_DIGITS, 0) if dtype.is_integer() and str(dtype).endswith("128") else dtype
 
 
 def _as_type(column: pl.Series, dtype: pl.DataType) -> pl.Series:
@@ -173,7 +176,11 @@ def _as_type(column: pl.Series, dtype: pl.DataType) -> pl.Series:
         if column.dtype == pl.Null or same.cast(column.dtype).equals(column):
             return same
     except pl.exceptions.PolarsError:
-        pass
+        if _stored_type(column.dtype) == dtype:
+            raise ComomentError(
+                f'Column "{column.name}" has a whole number of more than {MOST_DIGITS} digits, which Parquet cannot '
+                "hold. Convert the column to text, or write .csv."
+            ) from None
     raise ComomentError(
         f'Column "{column.name}" holds {dtype} in its first rows and {column.dtype} later, and a Parquet column has '
         "one type. Give it one, or write .csv."

@@ -185,16 +185,18 @@ def is_small(size: int) -> bool:
 
 def parsed(blocks: Iterator[Block], parse: Callable[[Block], Parsed]) -> Iterator[tuple[Block, Parsed]]:
     """Each block with what `parse` makes of it, in order."""
-    first = list(islice(blocks, 2))
-    if len(first) < 2:
-        yield from ((block, parse(block)) for block in first)
+    first = next(blocks, None)
+    if first and len(first.data) < BLOCK_BYTES // 2:  # It is probably the only one, and not worth a thread.
+        yield first, parse(first)
+        first = next(blocks, None)
+    if first is None:
         return
     from concurrent.futures import ThreadPoolExecutor
 
     # Polars spreads each block over the cores; a second and third block fill the gaps between them.
     workers = 2 if _FEW_CORES else 4
     pool = ThreadPoolExecutor(workers, "comoment-read")
-    queue: deque[tuple[Block, Future[Parsed]]] = deque((block, pool.submit(parse, block)) for block in first)
+    queue: deque[tuple[Block, Future[Parsed]]] = deque([(first, pool.submit(parse, first))])
     del first
     try:
         while queue:

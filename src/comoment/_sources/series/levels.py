@@ -77,7 +77,7 @@ def _in_order(codes: np.ndarray, levels: Sequence[Level]) -> Labels:
     distinct, places = _ranked(levels)
     if places == list(range(len(places))):
         return Labels(codes, distinct)
-    return Labels(np.array([*places, -1], np.int32)[codes], distinct)
+    return Labels(np.array([*places, -1], np.int32).take(codes), distinct)
 
 
 def _of_objects(cells: list[Any]) -> Labels:
