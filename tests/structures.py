@@ -118,3 +118,26 @@ def fit_that_holds_only_in_the_first_half(rng, values):
 def outlier_that_no_sample_sees(rng, values):
     """One row makes two columns nearly collinear."""
     values[[0, -2], 100] = 1e7
+
+
+@structure
+def random_walks(rng, values):
+    values[:] = values.cumsum(axis=1)
+
+
+@structure
+def random_walks_with_a_market_and_a_good_fit(rng, values):
+    _share(rng, values[:-1], 1, 0.1)
+    values[:-1] = values[:-1].cumsum(axis=1)
+    _explain(rng, values, 1e-2)
+
+
+@structure
+def levels_that_jump_now_and_then(rng, values):
+    """Few distinct values, each repeated for several rows."""
+    values[:] = (values * (rng.random(values.shape) < 0.1)).cumsum(axis=1)
+
+
+@structure
+def one_trend_far_above_the_noise(rng, values):
+    values += rng.standard_normal((len(values), 1)) * np.linspace(0, 1e2, values.shape[1])

@@ -40,8 +40,8 @@ def test_each_structure_keeps_the_promise(always_large, name, intercept):
     expected, promise = ExactProducts(values).least_squares(range(66), 66, intercept)
     fit = cm.regress(values, y="x66", intercept=intercept)
     assert digits(fit, expected) >= promise
-    # The first needs too many steps, and the second has a column too far from zero.
-    if (name, intercept) not in [("random_walk_across_columns", True), ("one_factor", False)]:
+    # Walks may need too many steps, and without an intercept one factor has a column too far from zero.
+    if "walk" not in name and "jump" not in name and (name, intercept) != ("one_factor", False):
         assert always_large == ["large"]
 
 

@@ -11,9 +11,10 @@ from hard_cases import CASES, promised_digits, table_of
 from structures import STRUCTURES, table_with
 
 import comoment as cm
-from comoment._numerics import costs, preconditioned, summing
+from comoment._numerics import costs, summing
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Column, ColumnTable, Gated
+from comoment._numerics.plain_products import CentredRows
 from comoment._numerics.preconditioned import preconditioned_sums
 from comoment._numerics.sums import Sums, accumulate
 from comoment._numerics.threads import SHARED_FROM
@@ -135,35 +136,89 @@ def test_columns_that_a_sample_is_too_short_to_test_are_repaired(ways, monkeypat
     assert_promise(summary, exact, [*range(76), 148], 149)
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(60_000, 9), (20_000, 31), (4000, 200)])
-def test_random_walks_are_not_read_again_and_again(monkeypatch, ways, rows, columns):
-    """They need so many steps that exact products are quicker."""
-    read, readings = preconditioned._CentredRows.all_products, []
+@pytest.fixture
+def readings(monkeypatch):
+    """Each reading of a whole batch, as its rows in a stretch and the terms of its steps."""
+    read, found = CentredRows.all_products, []
 
-    def counted(*arguments):
-        readings.append(arguments)
-        return read(*arguments)
+    def watched(source, rows, steps, *others):
+        found.append((source.stretch, steps.terms))
+        return read(source, rows, steps, *others)
 
-    monkeypatch.setattr(preconditioned._CentredRows, "all_products", counted)
-    values = np.random.default_rng(0).standard_normal((rows, columns)).cumsum(axis=0)
-    summary = cm.moments(values)
-    assert ways
-    assert len(readings) <= 1
-    np.testing.assert_allclose(summary.corr(), np.corrcoef(values.T), atol=1e-13)
+    monkeypatch.setattr(CentredRows, "all_products", watched)
+    return found
 
 
-@pytest.mark.parametrize("axis", [0, 1])
-def test_wide_random_walks_are_given_up_before_all_their_columns_are_read(monkeypatch, ways, axis):
-    read, widths = preconditioned._CentredRows.all_products, []
+@pytest.mark.parametrize(
+    ("rows", "columns", "stretch"),
+    [(30_000, 31, 512), (4000, 130, 128), (2500, 140, 64), (2100, 300, 32), (2100, 400, 16)],
+)
+def test_random_walks_are_read_once_in_stretches(ways, readings, rows, columns, stretch):
+    values = table_with("random_walks", rows, columns)
+    summary, chosen = cm.moments(values), np.arange(columns)[:: -1 - columns // 140]
+    assert (ways, readings) == (["plain"], [(stretch, 0)])
+    expected, promise = ExactProducts(values[:, chosen]).least_squares(range(1, len(chosen)), 0)
+    assert (
+        digits(cm.regress(summary, y=f"x{chosen[0]}", x=[f"x{at}" for at in chosen[1:]]), expected) >= promise
+    )
 
-    def watched(source, *arguments):
-        widths.append(source.table.width)
-        return read(source, *arguments)
 
-    monkeypatch.setattr(preconditioned._CentredRows, "all_products", watched)
-    cm.moments(np.random.default_rng(0).standard_normal((8000, 300)).cumsum(axis=axis))
-    assert ways == ["not plain"]
-    assert max(widths, default=0) < 150
+@pytest.mark.parametrize("columns", [20, 127, 128, 260])
+def test_running_totals_across_columns_are_read_once_with_a_term_for_each(ways, readings, columns):
+    values = table_with("random_walk_across_columns", 9000, columns)
+    summary, chosen = cm.moments(values), np.arange(columns)[-80:]
+    ((stretch, terms),) = readings
+    assert (ways, stretch) == (["plain"], 0)
+    assert terms < 1.5 * columns
+    expected, promise = ExactProducts(values[:, chosen]).least_squares(range(1, len(chosen)), 0)
+    assert (
+        digits(cm.regress(summary, y=f"x{chosen[0]}", x=[f"x{at}" for at in chosen[1:]]), expected) >= promise
+    )
+
+
+def test_smooth_spectra_are_given_up_before_they_are_read(ways, readings):
+    random, places = np.random.default_rng(0), np.linspace(0, 1, 300)
+    peaks = np.exp(-((places - np.linspace(0, 1, 60)[:, None]) ** 2) / 0.005)
+    cm.moments(random.standard_normal((8000, 60)) @ peaks + 1e-3 * random.standard_normal((8000, 300)))
+    assert (ways, readings) == (["not plain"], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "offset"),
+    [("random_walks", 0), ("random_walks", 1e12), ("random_walks_with_a_market_and_a_good_fit", 1e5)],
+)
+def test_stretches_keep_the_promise_with_weights_and_long_gaps(always_plain, readings, name, offset):
+    values, weights = table_with(name, 7001, 30), eighths(7001)
+    values[:, 3] += offset
+    values[np.random.default_rng(2).random(values.shape) < 0.005] = np.nan
+    values[1000:2100, 5], weights[3000:3700] = np.nan, 0
+    complete = ~np.isnan(values).any(axis=1)
+    summary = cm.moments(values, weights=weights)
+    assert always_plain == ["plain"]
+    assert readings[0][0] > 0
+    assert_promise(summary, ExactProducts(values[complete], weights[complete]), range(29), 29)
+
+
+@pytest.mark.parametrize("by_rows", [False, True])
+@pytest.mark.parametrize("weighting", [f.UNWEIGHTED, f.COUNTS])
+def test_stretches_of_every_kind_of_column_give_the_exact_kernels_sums(readings, weighting, by_rows):
+    rng, rows = np.random.default_rng(6), 4161
+    walks = rng.standard_normal((24, rows)).cumsum(axis=1)
+    columns = [*map(Column, walks), *awkward_columns(rng, rows, by_rows)]
+    table = ColumnTable(columns, Column(rng.integers(0, 5, rows) * 1.0) if weighting else None)
+    (plain, plain_findings), (exact, findings) = both_ways(table, weighting, rows)
+    assert readings[0][0] > 0
+    np.testing.assert_array_equal(plain_findings, findings)
+    sds = np.sqrt(exact.squares() / exact.total_weight)
+    assert (abs(plain.means() - exact.means()) <= 4e-16 * (abs(exact.means()) + sds)).all()
+    np.testing.assert_allclose(plain.correlations(), exact.correlations(), atol=1e-15)
+
+
+def test_stretches_too_small_to_square_are_not_taken_for_zeros(always_plain):
+    values = table_with("random_walks", 4096, 30)
+    values[:, 7] = 0
+    values[1024:1536, 7] = 2.0**-700
+    assert preconditioned_sums(ColumnTable(list(map(Column, values.T))), f.UNWEIGHTED, 4096) is None
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -15,7 +15,8 @@ _eliminate, _invert = Kernel("cholesky.eliminate"), Kernel("cholesky.invert")
 # With fewer rows in all, or still to do, handing them over costs more than it saves.
 _THREADS_FROM, _THREADS_UNTIL = 600, 250
 _COLUMNS_PER_TURN = 2 * f.PLAIN_PANEL  # the threads meet after this many
-_ROWS_PER_JOB = 3 * f.PLAIN_PANEL
+_LEAST_ROWS = 96  # of a job
+BAND = 3 * f.PLAIN_PANEL
 
 
 def square_matrix(size: int, words: int) -> np.ndarray:
@@ -25,10 +26,11 @@ def square_matrix(size: int, words: int) -> np.ndarray:
 
 
 def in_bands(work: Callable[[int, int], None], size: int) -> None:
-    """Share a square matrix's rows among the threads. `work` takes the top and the bottom of each band."""
-    run_all(
-        functools.partial(work, top, min(top + _ROWS_PER_JOB, size)) for top in range(0, size, _ROWS_PER_JOB)
-    )
+    """Share a square matrix's rows, or its columns, among the threads. `work` takes each band's start and end."""
+    if size <= BAND:
+        work(0, size)
+    else:
+        run_all(functools.partial(work, top, min(top + BAND, size)) for top in range(0, size, BAND))
 
 
 def _panel_room() -> np.ndarray:
@@ -70,17 +72,35 @@ class PlainCholesky:
                 return
         self._pivots[f.DIAGONAL], self._pivots[f.LEAST] = diagonal, least
         top, left = self._settled - self._settled % f.PLAIN_PANEL, 0
-        while size >= _THREADS_FROM and size - max(top, left) >= _THREADS_UNTIL:
-            right = left + _COLUMNS_PER_TURN
-            if top < right:
-                self._eliminate(left, right, max(top, left), right)
-            edges = np.linspace(max(top, right), size, thread_count() + 1).astype(int).tolist()
-            run_all(
-                functools.partial(self._eliminate, left, right, *rows) for rows in itertools.pairwise(edges)
-            )
-            left = right
-        self._eliminate(left, size, max(top, left), size)
+        if size >= _THREADS_FROM and size - top >= _THREADS_UNTIL:
+            self._eliminate_own(0, top)
+            while size - left >= _THREADS_UNTIL:
+                self._eliminate_below(left, top)
+                left += _COLUMNS_PER_TURN
+            top = max(top, min(left + _COLUMNS_PER_TURN, size))
+        if top < size:
+            self._eliminate(left, size, top, size)
         self._settled = size
+
+    def _eliminate_own(self, left: int, top: int) -> None:
+        """A turn's own rows, as far as they lie past `top`."""
+        right = min(left + _COLUMNS_PER_TURN, len(self._matrix))
+        if top < right:
+            self._eliminate(left, right, max(top, left), right)
+
+    def _eliminate_below(self, left: int, top: int) -> None:
+        """The other rows of a turn. The first job goes on to the next turn's own, so that no thread waits for them."""
+        size, right = len(self._matrix), left + _COLUMNS_PER_TURN
+        first = max(top, right)
+        others = max(first, min(right + _COLUMNS_PER_TURN, size))
+
+        def look_ahead() -> None:
+            self._eliminate(left, right, first, others)
+            self._eliminate_own(right, top)
+
+        count = max(min((size - others) // _LEAST_ROWS, 2 * thread_count() + 1), 1)
+        edges = itertools.pairwise(others + (size - others) * job // count for job in range(count + 1))
+        run_all([look_ahead, *(functools.partial(self._eliminate, left, right, *rows) for rows in edges)])
 
     def _eliminate(self, left: int, right: int, top: int, bottom: int) -> None:
         _eliminate(self._matrix, self._pivots, self.lower, left, right, top, bottom, _panel_room())

@@ -147,7 +147,9 @@ def factor(
     def factor_rows(start: int, stop: int) -> None:
         errors, work = (precision, _NO_SLACK if slack is None else slack), np.empty((m, 13))
         scratch = _NO_SCRATCH if centred else np.zeros(result.lower.shape)
-        _factor(*sums, chosen, *errors, pivots, start, stop, *arrays, scratch, work)
+        _factor(
+            *sums, chosen, *errors, pivots, start, stop, *arrays, scratch, work, np.empty((m + 2, 2, f.PANEL))
+        )
 
     if is_large:
         from comoment._numerics.category_factor import fill_around_category

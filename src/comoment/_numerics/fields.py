@@ -26,6 +26,11 @@ EXPONENT, ORIGIN, MEAN = range(3)
 # What a pass learns of each column. FAULT is one more than the first row that had to be refused.
 MISSING, INEXACT, FAULT = range(3)
 
+# The sums of squares that plain products note of each column: before its step, if it has one; of what each block
+# adds to its diagonal; that diagonal itself; and, if stretches of rows are centred on their own means, what that
+# takes off rounded values, and what lies between the stretches.
+UNSTEPPED, SQUARED_GAINS, SUMMED, SHIFTED, BETWEEN = range(5)
+
 # For each column of a factor in plain doubles: its diagonal and the least pivot to keep, then what was found.
 DIAGONAL, LEAST, PIVOT, RECIPROCAL = range(4)
 

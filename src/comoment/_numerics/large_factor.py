@@ -3,12 +3,14 @@
 Here the steps are taken on the co-moments, in double-double, and undone on the factor and its inverse.
 """
 
+import functools
 import itertools
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from comoment._numerics import fields as f
+from comoment._numerics.cholesky import in_bands
 from comoment._numerics.native import Kernel
 from comoment._numerics.proof import Proof, proof_of
 from comoment._numerics.steps import LEAST_EIGENVALUE, Conditioning, Steps
@@ -37,7 +39,7 @@ def report_columns(result: "Factor", sizes: np.ndarray, means: np.ndarray, squar
     count, (inverse,) = len(squares), result.inverse
     weighed = np.zeros((2, inverse.shape[2]))
     inverse[-1] = 0
-    _weigh_inverse(inverse, sizes[[0, 2]], means, weighed)
+    in_bands(functools.partial(_weigh_inverse, inverse, sizes[[0, 2]], means, weighed), len(means))
     spread, rounding = weighed[:, :count] / inverse[:count, 0].diagonal()
     kept: np.ndarray = squares > np.maximum(rounding, f.NOISE * spread) ** 2
     report = result.report[0, :count].T
@@ -57,7 +59,8 @@ def fill_if_safe(
 
     # The matrix is done with before the inverse is begun, and fresh memory is slow to touch.
     matrix, means = inverse[:m], np.empty((m, 2))
-    _choose_columns(sums.tally[0], sums.centre[0], sums.cross[0], chosen, int(centred), matrix, means)
+    tally, centre, cross = (part[0] for part in sums)
+    in_bands(functools.partial(_choose_columns, tally, centre, cross, chosen, int(centred), matrix, means), m)
     test = Conditioning(matrix, lower)
     # Whatever its coefficients, a column is aliased if its residual is within its own share of the tolerance.
     aliased_up_to = np.maximum(f.NOISE * norms, roundings) ** 2
@@ -99,6 +102,8 @@ def _take_steps(
         return m * m // 12 + m - sum(steps.terms for steps in taken)
 
     floors = np.zeros(m)
+    if proof is not None and proof.drifts:
+        return None
     if proof is not None and _serves(proof, aliased_up_to, terms_left() - pivots * (m - pivots)):
         floors[:pivots] = proof.floors
         if proof.steps.terms:

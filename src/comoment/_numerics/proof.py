@@ -17,19 +17,26 @@ class Proof(NamedTuple):
 
     steps: Steps
     floors: np.ndarray
+    drifts: bool = False
+    """Whether most columns passed only for what was rounded being a small part of them. Steps seldom cure those."""
 
     @staticmethod
-    def of_test(steps: Steps, squares: np.ndarray, diagonal: np.ndarray) -> "Proof":
-        """From products, with the constant first, that passed with `diagonal` in place of their `squares`."""
-        floors = LEAST_EIGENVALUE * diagonal - (diagonal - squares)
-        return Proof(steps.among(np.arange(1, len(floors))), floors[1:])
+    def of_test(steps: Steps, squares: np.ndarray, diagonal: np.ndarray, rounded: np.ndarray) -> "Proof":
+        """From products, with the constant first, that passed with `diagonal` in place of their `squares`.
+
+        The test took a share of what was `rounded` off that diagonal.
+        """
+        floors = LEAST_EIGENVALUE * rounded - (diagonal - squares)
+        return Proof(
+            steps.among(np.arange(1, len(floors))), floors[1:], bool(np.mean(rounded < diagonal / 16) > 1 / 2)
+        )
 
     def of_columns(self, columns: np.ndarray) -> "Proof | None":
         """None if one of them is repeated, or has a step that needs a column that is not before it."""
         steps = self.steps.among(columns)
         if steps.terms < np.diff(self.steps.edges)[columns].sum() or np.bincount(columns).max(initial=0) > 1:
             return None
-        return Proof(steps, self.floors[columns])
+        return self._replace(steps=steps, floors=self.floors[columns])
 
 
 class ProvenSums(Sums):

@@ -12,11 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comoment._numerics.cholesky import PlainCholesky, in_bands
+from comoment._numerics import fields as f
+from comoment._numerics.aligned import aligned_zeros
+from comoment._numerics.cholesky import BAND, PlainCholesky, in_bands
 from comoment._numerics.native import Kernel
 
 _extend, _undo_in_factor = Kernel("steps.extend"), Kernel("steps.undo_in_factor")
 _combine_rows, _combine_columns = Kernel("steps.combine_rows"), Kernel("steps.combine_columns")
+_mirror_rows, _weigh_rows = Kernel("steps.mirror_rows"), Kernel("steps.weigh_rows")
+_add_to_last_row = Kernel("steps.add_to_last_row")
 
 LEAST_EIGENVALUE = 0.01
 MARGIN = 0.01  # a column that only just passed would make those after it fail
@@ -25,6 +29,11 @@ _SOME_PART = 0.02
 # To stay short, a step spares terms that together explain up to this multiple of its residual.
 _SPARED, _SPARED_BY_HUBS = 2.0, 0.03
 _SPARED_IN_ALL = 3.0  # what thousands of columns each keep of a hub would together explain it
+
+
+def most_terms(size: int) -> int:
+    """With more, the steps of a pass would cost as much as exact products."""
+    return size * size // 6 + 2 * size
 
 
 class Steps(NamedTuple):
@@ -41,6 +50,11 @@ class Steps(NamedTuple):
     def none(size: int) -> "Steps":
         return Steps(np.zeros(size + 1, np.int64), np.empty(0, np.int64), np.empty(0))
 
+    @staticmethod
+    def of_terms(size: int, targets: np.ndarray, sources: np.ndarray, slopes: np.ndarray) -> "Steps":
+        """From terms that are in order."""
+        return Steps(targets.searchsorted(np.arange(size + 1)), sources, slopes)
+
     @property
     def terms(self) -> int:
         return len(self.sources)
@@ -53,10 +67,6 @@ class Steps(NamedTuple):
         differ[self.targets()[ours][unlike]] = True
         return differ
 
-    def of_first(self, size: int) -> "Steps":
-        terms = self.edges[size]
-        return Steps(self.edges[: size + 1], self.sources[:terms], self.slopes[:terms])
-
     def among(self, columns: np.ndarray) -> "Steps":
         """The steps of some columns, in their order, with only the terms whose sources are still before them."""
         places = np.full(len(self.edges) - 1, -1)
@@ -64,9 +74,7 @@ class Steps(NamedTuple):
         targets, sources = places[self.targets()], places[self.sources]
         kept = np.flatnonzero((sources >= 0) & (sources < targets))
         kept = kept[np.lexsort((sources[kept], targets[kept]))]
-        return Steps(
-            targets[kept].searchsorted(np.arange(len(columns) + 1)), sources[kept], self.slopes[kept]
-        )
+        return Steps.of_terms(len(columns), targets[kept], sources[kept], self.slopes[kept])
 
     def widened(self, size: int) -> "Steps":
         """With further columns, which have no steps."""
@@ -91,12 +99,31 @@ class Steps(NamedTuple):
         self._transform(matrix, undo=True)
 
     def _transform(self, matrix: np.ndarray, undo: bool) -> None:
-        _combine_rows(matrix, *self, int(undo))
-        in_bands(functools.partial(_combine_columns, matrix, *self, int(undo)), len(matrix))
+        if not self.terms:
+            return
+        size = len(matrix)
+
+        def combine_columns(top: int, bottom: int) -> None:
+            _combine_columns(matrix, *self, int(undo), aligned_zeros((bottom, 2, f.ALIGN)), top, bottom)
+
+        if self.edges[-2] == 0:
+            _add_weighted_rows(matrix, np.bincount(self.sources, self.slopes if undo else -self.slopes, size))
+            combine_columns(size - 1, size)
+        else:
+            in_bands(functools.partial(_mirror_rows, matrix, int(self.sources.max()) + 1), size)
+            in_bands(functools.partial(_combine_rows, matrix, *self, int(undo)), size)
+            in_bands(combine_columns, size)
 
     def undo_in_factor(self, lower: np.ndarray, inverse: np.ndarray) -> None:
         """Turn the factor of T G Tᵀ and its inverse into those of G."""
-        _undo_in_factor(lower, inverse, *self)
+        in_bands(functools.partial(_undo_in_factor, lower, inverse, *self), len(lower))
+
+
+def _add_weighted_rows(matrix: np.ndarray, weights: np.ndarray) -> None:
+    """Add a combination of a symmetric matrix's rows to the last. Only its lower triangle is held."""
+    parts = aligned_zeros((-(-len(matrix) // BAND), 2, matrix.shape[2] + f.ALIGN))
+    in_bands(lambda top, bottom: _weigh_rows(matrix, weights, parts[top // BAND], top, bottom), len(matrix))
+    _add_to_last_row(matrix, parts)
 
 
 class Conditioning:
@@ -118,14 +145,17 @@ class Conditioning:
         usable: np.ndarray | bool = True,
         margin: float = MARGIN,
         strictness: np.ndarray | float = 1.0,
+        rounded: np.ndarray | None = None,
     ) -> np.ndarray:
         """Test each column against the usable ones before it that passed.
 
         A matrix has no eigenvalue below λ if it is still positive definite when λ is taken from its diagonal.
-        A column whose errors are larger than most has λ raised by its `strictness`.
+        A column whose errors are larger than most has λ raised by its `strictness`. If only part of the diagonal
+        was `rounded`, λ is a share of that part.
         """
-        least, shifts = margin * diagonal, np.minimum(LEAST_EIGENVALUE * strictness, 0.9)
-        self._shifted.factor((1 - shifts) * diagonal, np.where(usable, least, np.inf))
+        rounded = diagonal if rounded is None else rounded
+        least, shifts = margin * rounded, np.minimum(LEAST_EIGENVALUE * strictness, 0.9)
+        self._shifted.factor(diagonal - shifts * rounded, np.where(usable, least, np.inf))
         self._passed = self._shifted.reciprocals > 0
         return ~(self._shifted.squares > least)  # type: ignore[no-any-return]
 
@@ -140,7 +170,7 @@ class Conditioning:
     def _factor_only(self, kept: np.ndarray, diagonal: np.ndarray) -> None:
         self.cholesky.factor(diagonal, np.where(kept, 0.0, np.inf))
 
-    def cure(self, steps: Steps, weak: np.ndarray, diagonal: np.ndarray, most_terms: int) -> Steps | None:
+    def cure(self, steps: Steps, weak: np.ndarray, diagonal: np.ndarray, room: int) -> Steps | None:
         """The steps so far, lengthened to deal with the weak columns. None if they would have too many terms.
 
         Shared factors come first, and may leave some columns weak for another round.
@@ -148,19 +178,27 @@ class Conditioning:
         self.factor(diagonal)
         hubs = self._hubs(weak & (self.cholesky.squares < 0.5 * diagonal), diagonal)
         if hubs.any():
-            # Every column is regressed on them, hubs too. Any that were not would, with the rest, explain a hub.
-            self._factor_only(hubs, diagonal)
-            shares = np.full(len(weak), min(_SPARED_BY_HUBS, _SPARED_IN_ALL / len(weak)))
-        else:
-            # A weak column with a large residual is one of many that nearly sum to zero, and needs every term.
-            shares = np.where(self.cholesky.squares < 0.2 * diagonal, _SPARED, 0.0)
-            shares[~weak] = -1.0
-        return self._extended(steps, shares, diagonal, most_terms)
+            return self.residuals_on(hubs, steps, diagonal, room, len(weak))
+        # A weak column with a large residual is one of many that nearly sum to zero, and needs every term.
+        shares = np.where(self.cholesky.squares < 0.2 * diagonal, _SPARED, 0.0)
+        shares[~weak] = -1.0
+        return self._extended(steps, shares, diagonal, room)
 
-    def residuals_of(self, targets: np.ndarray, diagonal: np.ndarray, most_terms: int) -> Steps | None:
+    def residuals_on(
+        self, hubs: np.ndarray, steps: Steps, diagonal: np.ndarray, room: int, width: int
+    ) -> Steps | None:
+        """Regress every column on the hubs, hubs too. Any that were not would, with the rest, explain a hub.
+
+        `width` is that of the whole table, of which these may be some columns.
+        """
+        self._factor_only(hubs, diagonal)
+        shares = np.full(len(hubs), min(_SPARED_BY_HUBS, _SPARED_IN_ALL / width))
+        return self._extended(steps, shares, diagonal, room)
+
+    def residuals_of(self, targets: np.ndarray, diagonal: np.ndarray, room: int) -> Steps | None:
         """Steps that regress each target on all the columns before it that passed."""
         self.factor(diagonal)
-        return self._extended(Steps.none(len(targets)), np.where(targets, 0.0, -1.0), diagonal, most_terms)
+        return self._extended(Steps.none(len(targets)), np.where(targets, 0.0, -1.0), diagonal, room)
 
     def _hubs(self, weak: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
         """The columns that each bring a good part of several weak ones: a shared factor. And those they rest on."""
@@ -179,14 +217,12 @@ class Conditioning:
                 hubs[kept[rests_on]] = hubs[hub] = True
         return hubs
 
-    def _extended(
-        self, steps: Steps, shares: np.ndarray, diagonal: np.ndarray, most_terms: int
-    ) -> Steps | None:
+    def _extended(self, steps: Steps, shares: np.ndarray, diagonal: np.ndarray, room: int) -> Steps | None:
         """Regress each column whose share is not negative, sparing terms that explain that share of its residual."""
         allowances = shares * np.maximum(self.cholesky.squares, 2.0**-64 * diagonal)
         allowances[shares < 0] = -1.0
         edges = np.zeros_like(steps.edges)
-        sources, slopes = np.empty(most_terms, np.int64), np.empty(most_terms)
+        sources, slopes = np.empty(room, np.int64), np.empty(room)
         lower = self.cholesky.lower
         work = np.zeros((2, lower.shape[2]))
         _extend(lower, self.cholesky.reciprocals, allowances, *steps, edges, sources, slopes, work)

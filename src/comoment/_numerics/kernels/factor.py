@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.double import (
     Pair,
@@ -13,16 +15,22 @@ from comoment._numerics.kernels.double import (
     put,
     square_root,
     subtract,
+    two_sum,
     unbiased,
 )
 from comoment._numerics.kernels.lanes import (
     LANES,
     Array,
+    Real,
+    address_of,
     fma,
     inlined,
     jit,
     load,
+    root,
     splat,
+    store,
+    view,
 )
 from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Doubles4, Integers1, kernel
 from comoment._numerics.kernels.stage import MARGIN
@@ -42,6 +50,39 @@ def dot(a: Array, b: Array, start: int, stop: int, a_squares: float, b_squares: 
         high, low = biased_step(sums, x, z)
         sums = high, low + fma(load(a[1], t), z, x * load(b[1], t))
     return unbiased(sums, bias)
+
+
+@inlined
+def dots_across(
+    row: Array, start: int, stop: int, panel: Array, lane: int, biases: Pair
+) -> tuple[Pair, Pair]:
+    """A row's products with the rows that two vectors hold side by side, from `lane` of a (place, word, lane) panel.
+
+    No lanes are added together, which in `dot` takes longer than a short row's products.
+    """
+    first, second = (biases[0], splat(0.0)), (biases[1], splat(0.0))
+    for t in range(start, stop):
+        x, highs, lows = (splat(row[0, t]), splat(row[1, t])), panel[t, 0], panel[t, 1]
+        first = _with_product(first, x, load(highs, lane), load(lows, lane))
+        second = _with_product(second, x, load(highs, lane + LANES), load(lows, lane + LANES))
+    return two_sum(first[0] - biases[0], first[1]), two_sum(second[0] - biases[1], second[1])
+
+
+@inlined
+def _with_product(sums: Pair, x: Pair, high: Real, low: Real) -> Pair:
+    after = fma(x[0], high, sums[0])
+    return after, sums[1] + fma(x[1], high, fma(x[0], low, fma(x[0], high, sums[0] - after)))
+
+
+@inlined
+def get_lanes(row: Array, at: int) -> Pair:
+    return load(row[0], at), load(row[1], at)
+
+
+@inlined
+def place_lanes(row: Array, at: int, value: Pair) -> None:
+    store(row[0], at, value[0])
+    store(row[1], at, value[1])
 
 
 @inlined
@@ -70,12 +111,14 @@ def factor(
     report: Doubles3,
     centred: Doubles4,
     work: Doubles2,
+    room: Doubles3,
 ) -> None:
     """Factor each group's `chosen` columns, eliminating the first `pivots` of them.
 
     Rows of the outputs are (word, column). Column j of `inverse` is (−b, 1), where b regresses column j on
     those eliminated before it; it is divided by the residual norm if j is eliminated too. Its last row holds
-    the constant term. `centred` is empty, or scratch for a model without an intercept.
+    the constant term. `centred` is empty, or scratch for a model without an intercept. `room` holds a panel of rows
+    side by side, as (column, word, row), with two more columns to spare.
 
     Only columns `start` to `stop` are done. Any before them must be done already, centred, and in whole vectors.
     """
@@ -98,15 +141,71 @@ def factor(
         _resume(lower[g], inverse[g], report[g], start, work)
         for top in range(start, stop, f.PANEL):
             end = min(top + f.PANEL, stop)
-            for j in range(min(top, pivots)):
-                _eliminate(*job, j, top, end)
-            for a in range(top):
-                for i in range(top, end):
-                    sizes = work[a, _INVERSE_SQUARES], work[i, _LOWER_SQUARES]
-                    place(inverse[g, a], i, dot(inverse[g, a], lower[g, i], a, top, *sizes))
+            if top:
+                panel = view(np.float64, -(-address_of(room) // 64) * 64, (m + 1, 2, f.PANEL))
+                if uncentred:
+                    for j in range(min(top, pivots)):
+                        _eliminate(*job, j, top, end)
+                else:
+                    _eliminate_together(cross[g], chosen, lower[g], work, panel, min(top, pivots), top, end)
+                _start_inverse(lower[g], inverse[g], work, panel, min(top, pivots), top, end)
             for j in range(top, end):
                 _settle(*job, inverse[g], report[g], precision, slack, j, top, j < pivots)
                 _eliminate(*job, j, j + 1, end)
+
+
+@jit
+def _eliminate_together(
+    cross: Array, chosen: Array, lower: Array, work: Array, panel: Array, done: int, top: int, end: int
+) -> None:
+    """`_eliminate` for the first `done` columns of a centred factor, with a row in each lane."""
+    for lane in range(f.PANEL):
+        own = cross[chosen[min(top + lane, end - 1)]]
+        for j in range(done):
+            place(panel[j], lane, pair(own[chosen[j]], 0))
+    squares = panel[-1, 0]
+    for lane in range(0, end - top, 2 * LANES):
+        first_squares = second_squares = splat(0.0)
+        for j in range(done):
+            pivot = work[j]
+            size = splat(MARGIN * math.sqrt(pivot[_CENTRED_SQUARES]))
+            biases = size * root(first_squares), size * root(second_squares)
+            first, second = dots_across(lower[j], 0, j, panel, lane, biases)
+            reciprocal = splat(pivot[_RECIPROCAL]), splat(pivot[_RECIPROCAL + 1])  # 0 if it was left out
+            first = multiply(subtract(get_lanes(panel[j], lane), first), reciprocal)
+            second = multiply(subtract(get_lanes(panel[j], lane + LANES), second), reciprocal)
+            place_lanes(panel[j], lane, first)
+            place_lanes(panel[j], lane + LANES, second)
+            first_squares += first[0] * first[0]
+            second_squares += second[0] * second[0]
+        store(squares, lane, first_squares)
+        store(squares, lane + LANES, second_squares)
+    for i in range(top, end):
+        work[i, _CENTRED_SQUARES] = work[i, _LOWER_SQUARES] = squares[i - top]
+        for j in range(done):
+            place(lower[i], j, get(panel[j], i - top))
+
+
+@jit
+def _start_inverse(
+    lower: Array, inverse: Array, work: Array, panel: Array, done: int, top: int, end: int
+) -> None:
+    """Multiply the inverse so far by the first `done` columns of a panel's rows."""
+    sizes, found = panel[-1, 0], panel[-2]
+    for lane in range(f.PANEL):
+        i = min(top + lane, end - 1)
+        sizes[lane] = MARGIN * math.sqrt(work[i, _LOWER_SQUARES])
+        for j in range(done):
+            place(panel[j], lane, get(lower[i], j))
+    for lane in range(0, end - top, 2 * LANES):
+        for a in range(done):
+            size = splat(math.sqrt(work[a, _INVERSE_SQUARES]))
+            biases = size * load(sizes, lane), size * load(sizes, lane + LANES)
+            first, second = dots_across(inverse[a], a, done, panel, lane, biases)
+            place_lanes(found, lane, first)
+            place_lanes(found, lane + LANES, second)
+            for at in range(lane, min(lane + 2 * LANES, end - top)):
+                place(inverse[a], top + at, get(found, at))
 
 
 @inlined

@@ -26,12 +26,14 @@ from comoment._numerics.kernels.lanes import (
 from comoment._numerics.kernels.line import add_line_block, is_line
 from comoment._numerics.kernels.plain_rows import IN_BYTES, Mask
 from comoment._numerics.kernels.plain_stage import Steps, values_at
+from comoment._numerics.kernels.plain_stretches import centre_stretches
 from comoment._numerics.kernels.plain_sweep import EARLY, ROW, share_of_tiles, sweep
 from comoment._numerics.kernels.plain_tiles import WIDTH
 from comoment._numerics.kernels.read import aligned, find_runs, read_column
 from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Integers1, Integers2, kernel
 
 _WORTH_CLOSING_GAPS = 24  # columns; with fewer, moving rows costs more than multiplying zeros
+_BLOCK_OUTGROWS_CACHE = 100  # columns; from here it is better to fetch a later column than a later block
 _GOLDEN_RATIO = 1.618033988749895
 # The rows of `notes`. RAW is the address of each column's values as given, and HAS_LOW says if they have low words.
 # IN_PLACE, MASK and FIRST_BIT are what `_locate` finds.
@@ -50,23 +52,24 @@ def add_products(
     slopes: Doubles1,
     is_sharp: Integers1,
     wanted_before: Integers1,
+    stretch: int,
+    means: Doubles3,
     products: Doubles3,
-    unstepped: Doubles1,
-    lumps: Doubles2,
+    sizes: Doubles2,
     tally: Doubles1,
     findings: Integers2,
     scratch: Doubles3,
     room: Doubles2,
     notes: Integers2,
 ) -> None:
-    """Add the products of some ranges of rows, and the sums of squares of stepped columns before their steps.
+    """Add the products of some ranges of rows, and the `sizes` of their columns that `fields` names.
 
-    The first row of `lumps` gets the sum of the squares of what each block adds to the diagonal.
+    Unless `stretch` is 0, each so many rows are centred on their own `means`, as `plain_stretches` describes.
     Only the diagonal and the wanted columns' products are sure to be formed. `wanted_before` counts the wanted
     columns before each. Rows that need the exact kernel end the pass, with a fault in the findings.
     """
     size, weighted = len(origins), weighting != f.UNWEIGHTED
-    k, steps, keep_raw = size - 1, (edges, sources, slopes), False
+    k, steps, keep_raw, stretches = size - 1, (edges, sources, slopes), stretch > 0, 0
     block = view(np.float64, *aligned(scratch))
     # After the columns come some of zeros, to fill the last tiles, and some spare ones.
     staged = view(np.float64, -(-address_of(room) // 64) * 64, (size + 2 * WIDTH, ROW))
@@ -78,7 +81,7 @@ def add_products(
     plan = view(np.int64, address_of(notes[_PLAN]), (k + weighted, 3))
     plan_fetches(columns, k + weighted, plan)
     find_runs(columns, k, notes[_RUNS])
-    multipliers, gaps = staged[0], notes[_GAPS]
+    multipliers, gaps, unstepped = staged[0], notes[_GAPS], sizes[f.UNSTEPPED]
 
     for part in range(len(ranges)):
         for start in range(ranges[part, 0], ranges[part, 1], f.BLOCK):
@@ -88,13 +91,13 @@ def add_products(
             multiplier, undo = _dither(start, multipliers)
             if (
                 count == f.BLOCK
-                and not weighted
+                and not (weighted or stretch)
                 and is_line(columns, notes[_RUNS], edges, findings)
                 and add_line_block(columns, start, origins, steps, multiplier, undo, products, unstepped)
             ):
                 tally[f.ROWS] += count
                 tally[f.WEIGHT] += count
-                _note_lumps(products, lumps)
+                _note_lumps(products, sizes)
                 continue
             for r in range(0, length, LANES):
                 store(multipliers, r, multiplier)
@@ -109,12 +112,20 @@ def add_products(
             kept = _count(columns, weighted, length, staged, notes, tally, findings)
             if len(sources):
                 _take_steps(steps, is_sharp, origins, length, block, staged, notes, unstepped)
+            if stretch:
+                for t in range(size):
+                    if edges[t] < edges[t + 1] or notes[_HAS_LOW, t]:
+                        notes[_RAW, t] = 0  # what is staged is more than those values
+                centre_stretches(
+                    (stretch, length, stretches), undo, origins, notes[_RAW], staged, means, sizes[f.SHIFTED]
+                )
+                stretches += -(-length // stretch)
             if kept < length and size >= _WORTH_CLOSING_GAPS:
                 length = plain_rows.close_gaps(gaps, length, size, staged, notes[_LANE_ENDS])
             elif has_nans:
                 plain_rows.clear_gaps(gaps, length, size, staged)
             sweep(staged, length, undo, wanted_before, products, plan, start + f.AHEAD)
-            _note_lumps(products, lumps)
+            _note_lumps(products, sizes)
             if _underflowed(staged, length, products):
                 findings[k, f.FAULT] = 1
                 return
@@ -256,7 +267,11 @@ def _stage(
 
         values, mask = values_at(raw[t]), _mask_of(notes, c)
         ahead = stream(plan, c, start + f.AHEAD, 0, EARLY if c < fetched_by_tiles else 64)
-        has_nans = plain_stage.centre_column(values, origins[t], staged[0], length, staged[t], ahead)
+        soon = raw[t] + 8 * f.BLOCK
+        if size >= _BLOCK_OUTGROWS_CACHE and c + 3 < size and notes[_IN_PLACE, c + 2]:
+            soon = notes[_IN_PLACE, c + 2]
+            ahead = (soon, 0)
+        has_nans = plain_stage.centre_column(values, origins[t], staged[0], length, staged[t], ahead, soon)
         if has_nans or notes[_MASK, c]:
             marks = notes[_WEIGHTLESS], notes[_GAPS]
             findings[c, f.MISSING] += plain_rows.mark_missing(values, has_nans, mask, length, *marks)
@@ -311,7 +326,8 @@ def _take_steps(
     for t in range(len(origins) - 1, 0, -1):
         if edges[t] == edges[t + 1]:
             continue
-        unstepped[t] += plain_stage.kept_squares(t, length, staged)
+        soon = notes[_RAW, t - 1] if is_sharp[t - 1] else address_of(staged)
+        unstepped[t] += plain_stage.kept_squares(t, length, staged, soon)
         if not is_sharp[t]:
             plain_stage.take_mild_step(t, steps, length, staged)
             continue
@@ -326,8 +342,8 @@ def _take_steps(
 
 
 @inlined
-def _note_lumps(products: Array, lumps: Array) -> None:
-    squared_gains, before = lumps[0], lumps[1]
+def _note_lumps(products: Array, sizes: Array) -> None:
+    squared_gains, before = sizes[f.SQUARED_GAINS], sizes[f.SUMMED]
     for t in range(len(products)):
         squared_gains[t] += (products[t, 0, t] - before[t]) ** 2
         before[t] = products[t, 0, t]

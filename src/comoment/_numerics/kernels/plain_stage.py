@@ -72,15 +72,21 @@ def gather_columns(columns: Array, c: int, start: int, length: int, out: Array) 
 
 @inlined
 def centre_column(
-    values: Array, origin: float, multipliers: Array, length: int, out: Array, ahead: tuple[int, int]
+    values: Array,
+    origin: float,
+    multipliers: Array,
+    length: int,
+    out: Array,
+    ahead: tuple[int, int],
+    soon: int,
 ) -> bool:
     """Write (value − origin) × multiplier, and return whether any is NaN."""
     shift, nans, (address, step) = splat(origin), 0, ahead
     for r in range(0, length, 2 * LANES):
         prefetch(address)
-        # A busy processor drops requests, so those for the next block are made again.
+        # A busy processor drops requests, so those for what is needed `soon` are made again.
         for line in range(0, 2 * LANES, f.ALIGN):
-            prefetch(address_of(values) + 8 * (r + f.BLOCK + line))
+            prefetch(soon + 8 * (r + line))
         address += 2 * step
         first = (load(values, r) - shift) * load(multipliers, r)
         second = (load(values, r + LANES) - shift) * load(multipliers, r + LANES)
@@ -97,10 +103,13 @@ def add_low_words(lows: Array, slope: float, multipliers: Array, length: int, ou
 
 
 @jit
-def kept_squares(t: int, length: int, staged: Array) -> float:
-    """Column t's sum of squares in the rows that are kept."""
+def kept_squares(t: int, length: int, staged: Array, soon: int) -> float:
+    """Column t's sum of squares in the rows that are kept. It fetches the column before, and a block at `soon`."""
     even = odd = splat(0.0)
     for r in range(0, length, 2 * LANES):
+        for line in range(r, r + 2 * LANES, f.ALIGN):
+            prefetch(address_of(staged[t - 1]) + 8 * line)
+            prefetch(soon + 8 * line)
         first = unless_zero(load(staged[0], r), load(staged[t], r))
         second = unless_zero(load(staged[0], r + LANES), load(staged[t], r + LANES))
         even, odd = fma(first, first, even), fma(second, second, odd)

@@ -5,7 +5,20 @@ a unit lower triangular T. Matrices are (row, word, column).
 """
 
 from comoment._numerics.kernels.double import Pair, add, multiply, two_sum
-from comoment._numerics.kernels.lanes import LANES, Array, fma, inlined, jit, load, splat, store
+from comoment._numerics.kernels.factor import get, get_lanes, place, place_lanes
+from comoment._numerics.kernels.lanes import (
+    LANES,
+    Array,
+    Real,
+    address_of,
+    fma,
+    gather,
+    inlined,
+    jit,
+    load,
+    splat,
+    store,
+)
 from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Integers1, kernel
 
 _TILE = 16
@@ -74,97 +87,128 @@ def _add_multiple(target: Array, source: Array, slope: float, start: int, stop: 
         store(target[1], at, low)
 
 
-@inlined
-def _mirror_rows(matrix: Array, rows: int) -> None:
-    """Complete the first rows of a symmetric matrix from its lower triangle, in tiles that fit the cache."""
-    size = len(matrix)
-    for top in range(0, rows, _TILE):
-        for left in range(top, size, _TILE):
+@kernel
+def mirror_rows(matrix: Doubles3, rows: int, left: int, right: int) -> None:
+    """Complete some columns of the first rows of a symmetric matrix, in tiles that fit the cache."""
+    for top in range(0, min(rows, right), _TILE):
+        for first in range(max(top, left), right, _TILE):
             for word in range(2):
                 for i in range(top, min(top + _TILE, rows)):
-                    for j in range(max(left, i + 1), min(left + _TILE, size)):
+                    for j in range(max(first, i + 1), min(first + _TILE, right)):
                         matrix[i, word, j] = matrix[j, word, i]
 
 
-@inlined
-def _with_terms(
-    start: Pair, row: Array, sources: Array, slopes: Array, sign: float, terms: tuple[int, int]
-) -> Pair:
-    """start + sign × Σ slope × row[source], over a range of terms."""
-    high, low = start
-    for at in range(terms[0], terms[1]):
-        term = multiply((row[0, sources[at]], row[1, sources[at]]), (sign * slopes[at], 0.0))
-        high, lost = two_sum(high, term[0])
-        low += lost + term[1]
-    return two_sum(high, low)
+@kernel
+def combine_rows(
+    matrix: Doubles3, edges: Integers1, sources: Integers1, slopes: Doubles1, undo: int, left: int, right: int
+) -> None:
+    """Turn some columns of the lower triangle of a symmetric G into those of T G, or of T⁻¹ G to undo the steps.
 
-
-@jit
-def _combine_last_row(matrix: Array, sources: Array, slopes: Array, sign: float) -> None:
-    """Add sign × Σ slope × the source's whole row. For one row, that is quicker than completing the matrix.
-
-    What a source's row lacks lies in its column. The last row is read before anything is added to it.
+    The sources' rows must be complete. A step needs its sources as they were given, so steps are taken last to
+    first, and undone first to last.
     """
-    last, before = matrix[-1], len(sources)
-    for j in range(len(matrix) - 1, -1, -1):
-        row = matrix[j]
-        if before and sources[before - 1] == j:
-            before -= 1
-            slope, whole = sign * slopes[before], j - j % LANES
-            _add_multiple(last, row, slope, 0, whole)
-            for i in range(whole, j + 1):
-                term = multiply((row[0, i], row[1, i]), (slope, 0.0))
-                last[0, i], last[1, i] = add((last[0, i], last[1, i]), term)
-        last[0, j], last[1, j] = _with_terms(
-            (last[0, j], last[1, j]), row, sources, slopes, sign, (0, before)
-        )
+    size, sign, last_source = len(matrix), 1.0 if undo else -1.0, 0
+    for at in range(len(sources)):
+        last_source = max(last_source, sources[at])
+    for turn in range(size):
+        t = turn if undo else size - 1 - turn
+        stop = right if t <= last_source else min(t + 1, right)
+        for at in range(edges[t], edges[t + 1]):
+            _add_multiple(matrix[t], matrix[sources[at]], sign * slopes[at], left, stop)
 
 
 @kernel
-def combine_rows(matrix: Doubles3, edges: Integers1, sources: Integers1, slopes: Doubles1, undo: int) -> None:
-    """Turn the lower triangle of a symmetric G into that of T G, or of T⁻¹ G to undo the steps.
+def weigh_rows(matrix: Doubles3, weights: Doubles1, out: Doubles2, top: int, bottom: int) -> None:
+    """Add to `out` what some rows of a lower triangle bring to the product of its symmetric matrix and `weights`.
 
-    A step needs its sources as they were given, so steps are taken last to first, and undone first to last.
+    For a single step, that is quicker than completing the matrix. `out` is (word, column), with a vector to spare.
     """
-    size, sign = len(matrix), 1.0 if undo else -1.0
-    first_target, last_source = size, 0
-    for t in range(size):
-        if edges[t] < edges[t + 1]:
-            first_target, last_source = min(first_target, t), max(last_source, sources[edges[t + 1] - 1])
-    if first_target == size - 1:
-        _combine_last_row(matrix, sources, slopes, sign)
-    else:
-        _mirror_rows(matrix, last_source + 1)
-        for turn in range(first_target, size):
-            t = turn if undo else size - 1 - (turn - first_target)
-            stop = size if t <= last_source else t + 1
-            for at in range(edges[t], edges[t + 1]):
-                _add_multiple(matrix[t], matrix[sources[at]], sign * slopes[at], 0, stop)
+    for i in range(top, bottom):
+        row, whole, own = matrix[i], i - i % LANES, splat(weights[i])
+        along = splat(0.0), splat(0.0)
+        for j in range(0, whole, LANES):
+            along = _plus_multiple(along, get_lanes(row, j), load(weights, j))
+            place_lanes(out, j, _plus_multiple(get_lanes(out, j), get_lanes(row, j), own))
+        found = _plus_multiple(get(out, i), get(row, i), weights[i])
+        for j in range(whole, i):
+            found = _plus_multiple(found, get(row, j), weights[j])
+            place(out, j, _plus_multiple(get(out, j), get(row, j), weights[i]))
+        place_lanes(out, out.shape[1] - LANES, along)
+        for lane in range(out.shape[1] - LANES, out.shape[1]):
+            found = add(found, get(out, lane))
+        place(out, i, found)
+
+
+@kernel
+def add_to_last_row(matrix: Doubles3, parts: Doubles3) -> None:
+    for part in range(len(parts)):
+        for j in range(0, len(matrix), LANES):
+            place_lanes(matrix[-1], j, add(get_lanes(matrix[-1], j), get_lanes(parts[part], j)))
+
+
+@inlined
+def _plus_multiple(sums: Pair, figure: Pair, slope: Real) -> Pair:
+    """The low word gathers what the high one loses, and is not carried back."""
+    term = figure[0] * slope
+    high, lost = two_sum(sums[0], term)
+    return high, sums[1] + (lost + fma(figure[1], slope, fma(figure[0], slope, -term)))
 
 
 @kernel
 def combine_columns(
-    matrix: Doubles3, edges: Integers1, sources: Integers1, slopes: Doubles1, undo: int, top: int, bottom: int
+    matrix: Doubles3,
+    edges: Integers1,
+    sources: Integers1,
+    slopes: Doubles1,
+    undo: int,
+    room: Doubles3,
+    top: int,
+    bottom: int,
 ) -> None:
-    """After `combine_rows`, multiply some rows of the triangle by Tᵀ, or by T⁻ᵀ."""
+    """After `combine_rows`, multiply some rows of the triangle by Tᵀ, or by T⁻ᵀ.
+
+    A vector of rows goes at a time, side by side in `room`, which is (column, word, row).
+    """
     first_target, sign = 0, 1.0 if undo else -1.0
     while first_target < bottom and edges[first_target + 1] == 0:
         first_target += 1
-    for i in range(max(first_target, top), bottom):
-        highs, lows = matrix[i, 0], matrix[i, 1]
-        for turn in range(first_target, i + 1):
-            t = turn if undo else i - (turn - first_target)
-            terms = (edges[t], edges[t + 1])
-            highs[t], lows[t] = _with_terms((highs[t], lows[t]), matrix[i], sources, slopes, sign, terms)
+    for first in range(max(first_target, top), bottom, LANES):
+        end = min(first + LANES, bottom)
+        for j in range(end):
+            for word in range(2):
+                address = address_of(matrix[first, word]) + 8 * j
+                if end - first == LANES:
+                    store(room[j, word], 0, gather(address, matrix.strides[0]))
+                else:
+                    for i in range(first, end):
+                        room[j, word, i - first] = matrix[i, word, j]
+        for turn in range(first_target, end):
+            t = turn if undo else end - 1 - (turn - first_target)
+            if edges[t] == edges[t + 1]:
+                continue
+            sums = get_lanes(room[t], 0)
+            for at in range(edges[t], edges[t + 1]):
+                sums = _plus_multiple(sums, get_lanes(room[sources[at]], 0), splat(sign * slopes[at]))
+            place_lanes(room[t], 0, two_sum(sums[0], sums[1]))
+        for i in range(first, end):
+            for t in range(first_target, i + 1):
+                place(matrix[i], t, get(room[t], i - first))
 
 
 @kernel
 def undo_in_factor(
-    lower: Doubles3, inverse: Doubles3, edges: Integers1, sources: Integers1, slopes: Doubles1
+    lower: Doubles3,
+    inverse: Doubles3,
+    edges: Integers1,
+    sources: Integers1,
+    slopes: Doubles1,
+    left: int,
+    right: int,
 ) -> None:
-    """Turn L into T⁻¹ L, and L⁻ᵀ into Tᵀ L⁻ᵀ."""
+    """Turn some columns of L into those of T⁻¹ L, and of L⁻ᵀ into those of Tᵀ L⁻ᵀ."""
     for t in range(len(lower)):
         for at in range(edges[t], edges[t + 1]):
             s = sources[at]
-            _add_multiple(lower[t], lower[s], slopes[at], 0, s + 1)
-            _add_multiple(inverse[s], inverse[t], -slopes[at], t, len(lower))
+            _add_multiple(lower[t], lower[s], slopes[at], left, min(s + 1, right))
+            if t < right:
+                _add_multiple(inverse[s], inverse[t], -slopes[at], max(t, left), right)

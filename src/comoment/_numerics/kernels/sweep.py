@@ -4,7 +4,7 @@ from typing import Any
 
 from comoment._numerics.kernels import tiles
 from comoment._numerics.kernels.fetch import advanced, two_streams
-from comoment._numerics.kernels.lanes import Array, inlined, jit
+from comoment._numerics.kernels.lanes import WIDE, Array, inlined, jit
 
 _BAND = 128  # columns of a block that stay in the second-level cache while the others pass by
 
@@ -38,6 +38,14 @@ def sweep(
         for top in range(band, k, 4):
             for left in range(band, min(band + _BAND, top + 1), 4):
                 if left < top and family[top // 4] >= 0 and family[top // 4] == family[left // 4]:
+                    continue
+                if WIDE and left < top and top + 4 <= k and not two_words:
+                    for j in range(left, left + 4, 2):
+                        following = advanced(turn, early, (tiles_per_pair + 1) // 2)
+                        tiles.tall(
+                            block, bounds, sums, top, j, rows, two_streams(plan, next_row, turn, following)
+                        )
+                        turn = following
                     continue
                 for i in range(top, min(top + 4, k), 2):
                     for j in range(left, min(left + 4, i + 1), 2):

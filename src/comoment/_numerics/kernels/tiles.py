@@ -22,7 +22,7 @@ from comoment._numerics.kernels.lanes import (
 )
 
 # A tile's operands count from column i, from column j, or are the constant column, which is the last.
-I0, I1 = ("i", 0), ("i", 1)
+I0, I1, I2, I3 = ("i", 0), ("i", 1), ("i", 2), ("i", 3)
 J0, J1 = ("j", 0), ("j", 1)
 CONSTANT = ("constant", 0)
 Operand = tuple[str, int]
@@ -100,4 +100,5 @@ _SHAPES = [
     [(I0, I0), (CONSTANT, I0)],
 ]
 square, edge, diagonal, corner = (_tile(pairs, two_words=False) for pairs in _SHAPES)
+tall = _tile([(i, j) for j in (J0, J1) for i in (I0, I1, I2, I3)], two_words=False)  # needs 32 registers
 square2, edge2, diagonal2, corner2 = (_tile(pairs, two_words=True) for pairs in _SHAPES)
