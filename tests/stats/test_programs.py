@@ -1,5 +1,6 @@
 """Scripts, programs' output, and signs that are easily lost. All figures are synthetic."""
 
+import pandas as pd
 import pytest
 
 from comoment import ComomentError, read_stats
@@ -141,3 +142,90 @@ def test_a_raised_minus_sign_is_kept():
 def test_one_set_against_another_is_refused_as_such(text):
     with pytest.raises(ComomentError, match="correlations within each set"):
         read_stats(text=text)
+
+
+SIMPLIS_GROUPS = (
+    "Group 1: Boys\nObserved Variables: a b c\nCovariance Matrix\n4\n1 9\n.8 2 16\nSample Size: 120\n",
+    "Group 2: Girls\nCorrelation Matrix\n1\n.3 1\n.2 -.4 1\nSample Size: 130\n",
+)
+
+
+def test_simplis_with_several_groups_is_refused_with_a_remedy_that_works():
+    with pytest.raises(ComomentError, match=r"2 groups.*Keep the Observed Variables"):
+        read_stats(text="".join(SIMPLIS_GROUPS))
+    stats = read_stats(text="Observed Variables: a b c\n" + SIMPLIS_GROUPS[1])
+    assert (matrix(stats), stats.n) == (CORRELATIONS, 130)
+    assert read_stats(text=SIMPLIS_GROUPS[0]).n == 120
+
+
+def test_mplus_tech4_gives_its_means_and_covariances_and_not_their_errors():
+    sections = {
+        "ESTIMATED MEANS": "   1.500  -2.500",
+        "S.E. FOR ESTIMATED MEANS": "   0.100  0.200",
+        "ESTIMATED COVARIANCE MATRIX": "F1  4.000\nF2  -1.800  9.000",
+        "S.E. FOR ESTIMATED COVARIANCE MATRIX": "F1  0.400\nF2  0.180  0.900",
+        "ESTIMATED CORRELATION MATRIX": "F1  1.000\nF2  -0.300  1.000",
+        "TWO-TAILED P-VALUE FOR ESTIMATED CORRELATION MATRIX": "F1  0.000\nF2  0.020  0.000",
+    }
+    text = "\n\n".join(
+        f"{title} FOR THE LATENT VARIABLES\n    F1    F2\n    ________  ________\n{rows}"
+        for title, rows in sections.items()
+    )
+    stats = read_stats(text=text)
+    assert (stats.names, stats.means, matrix(stats)) == (("F1", "F2"), (1.5, -2.5), [[4, -1.8], [-1.8, 9]])
+    assert "estimates from a model" in stats.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("declared", "figures"),
+    [
+        ("a b c d /FORMAT=UPPER NODIAGONAL", ".1 .2 .3 .4 .5 .6"),
+        ("a b c d /FORMAT=FREE UPPER NODIAG /CONTENTS=MEAN CORR", "5 6 7 8 .1 .2\n.3 .4 .5 .6"),
+        ("ROWTYPE_ a b c d /FORMAT=FREE UPPER NODIAGONAL", "N 9 9 9 9 CORR .1 .2 .3 .4 .5 .6"),
+        ("a b c d /FORMAT=FREE NODIAGONAL", ".1 .2 .4 .3 .5 .6"),
+        ("a b c d /FORMAT=FREE UPPER", "1 .1 .2 .3 1 .4 .5 1 .6 1"),
+    ],
+)
+def test_matrix_data_has_the_shape_that_it_declares_wherever_its_lines_end(declared, figures):
+    stats = read_stats(text=f"MATRIX DATA VARIABLES={declared}.\nBEGIN DATA\n{figures}\nEND DATA.")
+    assert matrix(stats)[:3] == [[1, 0.1, 0.2, 0.3], [0.1, 1, 0.4, 0.5], [0.2, 0.4, 1, 0.6]]
+
+
+@pytest.mark.parametrize("dash", "-–−")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Variable M SD 1 2 3\n1. a ~ 0.25 1.10 —\n2. b 3.00 0.75 .3 —\n3. c 6.00 1.20 .2 -.4 —",
+        "Variable M SD 1 2 3\n1. a ~ 0.25 1.10 — .3 .2\n2. b 3.00 0.75 — -.4\n3. c 6.00 1.20 —",
+        "a b c\na 1\nb .3 1\nc .2 -.4 1\nMean ~ 0.25 3.00 6.00\nSD 1.1 1.2 1.3",
+    ],
+)
+def test_a_dash_that_can_only_be_the_sign_of_a_mean_is_read_as_that(text, dash):
+    stats = read_stats(text=text.replace("~", dash))
+    assert (matrix(stats), stats.means) == (CORRELATIONS, (-0.25, 3, 6))
+    assert "Figures not used" not in dict(stats.details)
+
+
+def test_a_dash_that_could_also_be_a_missing_mean_is_named():
+    text = "Variable M SD 1 2\n1. a - 0.25 1.10\n2. b 3.10 0.75 .31\n3. c 6.85 1.20 .20 .45"
+    with pytest.raises(ComomentError, match=r'"- 0\.25" could be a minus sign'):
+        read_stats(text=text)
+    assert read_stats(text=text.replace("- ", "-")).means[0] == -0.25
+
+
+@pytest.mark.parametrize("names", ["ENO", "NEO", "EON", "NKP"])
+@pytest.mark.parametrize("header", ["", "Variable 1 2 3\n"])
+def test_a_row_of_correlations_may_be_called_n(names, header):
+    stats = read_stats(text=header + "{} 1\n{} .3 1\n{} .2 -.4 1\nN 50 50 50".format(*names))
+    assert (stats.names, matrix(stats), stats.n) == (tuple(names), CORRELATIONS, 50)
+
+
+@pytest.mark.parametrize("rows", ["a b c\na 9\nb 1 8\nc 2 4 3", "9 1 2\n1 8 4\n2 4 3"])
+def test_a_row_of_small_whole_covariances_is_not_column_numbers(rows):
+    assert matrix(read_stats(text=f"{rows}\nMean 1.5 2.5 3.5")) == [[9, 1, 2], [1, 8, 4], [2, 4, 3]]
+
+
+def test_a_matrix_that_pandas_has_stacked_is_read():
+    names = ["age", "self esteem", "mood"]
+    stats = read_stats(text=str(pd.DataFrame(CORRELATIONS, names, names).stack()))
+    assert (stats.names, matrix(stats)) == (tuple(names), CORRELATIONS)

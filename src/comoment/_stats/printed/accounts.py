@@ -27,7 +27,10 @@ class Accounts:
     """Those that look like correlations, in a row or a column that was not understood."""
 
     def use(self, cells: Iterable[Token]) -> None:
-        self._used.update(cells)
+        for cell in cells:
+            self._used.add(cell)
+            if cell.text.startswith("-"):  # Its sign may have been a token of its own.
+                self._used.add(cell._replace(text=cell.text[1:], figure=cell.figure[1:]))
 
     def place(self, cells: Iterable[Token], where: str, is_doubtful: bool = False) -> None:
         """Say where these stand, in case they are not used. A later word on a cell replaces an earlier one."""

@@ -90,7 +90,7 @@ class _HeaderFinder:
             return _with_line_above(block, headings, self._margin) if is_header else []
         if not (self._may_number and self._counts_columns(numbers, headings)):
             return []
-        if _is_row_of_statistics(row, block, following):
+        if _is_row_of_statistics(row, block, following) or _continues_whole_numbers(row, block):
             return []
         self._last_number = max(numbers)
         return _with_line_above(block, headings, self._margin)
@@ -184,6 +184,17 @@ def _is_row_of_statistics(row: LabelledLine, block: HeadedBlock, following: Labe
     ]
     has_variables = any(above.cells and not role_of(above.label) for above in block.rows)
     return len(columns) == len(row.cells) and not has_variables
+
+
+def _continues_whole_numbers(row: LabelledLine, block: HeadedBlock) -> bool:
+    """Whether a line such as "2 4 3" is the next row of a matrix of whole numbers."""
+    if not block.rows or STUB.fullmatch(row.label) or role_of(row.label):
+        return False
+    above = block.rows[-1]
+    is_whole = len(above.cells) > 1 and all(cell.whole is not None for cell in above.cells)
+    is_alike = bool(above.label) == bool(row.label) and not role_of(above.label)
+    is_counts = any(other.has_decimals and not role_of(other.label) for other in block.rows)
+    return is_whole and is_alike and not is_counts and len(row.cells) - len(above.cells) in (0, 1)
 
 
 def _names_in(label: str) -> set[str]:

@@ -108,6 +108,13 @@ def cautions(text: str) -> list[str]:
                 words=found[0],
             )
         )
+    if "Note: TECH4" in text:
+        notes.append(
+            phrase(
+                "TECH4's figures are estimates from a model, so standard errors and p-values that take them "
+                "as observed are too small."
+            )
+        )
     if found := _ADJUSTED.search(" ".join(text.split())):
         notes.append(
             phrase(

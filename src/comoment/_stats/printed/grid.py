@@ -20,7 +20,7 @@ from comoment._stats.printed.columns import (
     table_variables,
     too_many,
 )
-from comoment._stats.printed.placement import MatchedColumn, VariableRow, by_position, place
+from comoment._stats.printed.placement import MatchedColumn, VariableRow, by_position, place, with_signs
 from comoment._stats.printed.rows import MATRIX_ROLES, SortedRow, sorted_rows
 from comoment._stats.printed.tokens import Token
 from comoment._stats.printed.words import RAW_DATA, Role, numbered, role_of
@@ -216,7 +216,8 @@ def _variable_rows(rows: list[SortedRow], names: list[str], lower: bool) -> list
 
 def _unpadded(cells: list[Token], width: int) -> list[Token]:
     """Without the dot that SAS puts in an empty _NAME_."""
-    return cells[1:] if len(cells) == width + 1 and cells[0].kind == "gap" else cells
+    is_padded = len(cells) == width + 1 and cells[0].kind == "gap"
+    return cells[1:] if is_padded and not (width and cells[0].could_be_sign_of(cells[1])) else cells
 
 
 def _add_margin_rows(grid: TableGrid, part: SortedBlock, columns: list[MatchedColumn]) -> None:
@@ -254,6 +255,11 @@ def _under_variables(
 
 
 def _add_margin(grid: TableGrid, role: Role, cells: list[Token], columns: list[MatchedColumn]) -> None:
+    width = sum(isinstance(column.holds, int) for column in columns)
+    if (
+        role == "mean" and len(signed := with_signs(cells)) == width
+    ):  # As cells, the dashes would be too many.
+        cells = signed
     variables = _under_variables(grid, cells, columns)
     if variables is None or role == "mean and sd":
         raise ComomentError(
@@ -262,7 +268,7 @@ def _add_margin(grid: TableGrid, role: Role, cells: list[Token], columns: list[M
                 "a dash where there is none.",
                 statistic=_PLURALS[role],
                 count=len(cells),
-                variables=sum(isinstance(column.holds, int) for column in columns),
+                variables=width,
             )
         )
     for cell, variable in variables.items():

@@ -41,6 +41,8 @@ def place(entries: list[VariableRow], columns: list[MatchedColumn]) -> list[Plac
     """Each row's cells with their columns."""
     rows = _without_asides([entry.row.cells for entry in entries], columns)
     standing = _as_they_stand(entries, rows, columns)
+    if not standing:
+        rows = _with_signs_of_means(entries, rows, columns)
     wanted = _nearest_shape(entries, rows, columns)
     misfits = _misfits(rows, wanted)
     if not misfits:
@@ -65,6 +67,33 @@ def place(entries: list[VariableRow], columns: list[MatchedColumn]) -> list[Plac
             raw_data=RAW_DATA,
         )
     )
+
+
+def _with_signs_of_means(
+    entries: list[VariableRow], rows: list[list[Token]], columns: list[MatchedColumn]
+) -> list[list[Token]]:
+    """A dash at the start of a row is its mean's sign if the rows have a shape only then."""
+    parted = [at for at, cells in enumerate(rows) if len(cells) > 1 and cells[0].could_be_sign_of(cells[1])]
+    if not parted or not columns or columns[0].holds != "mean":
+        return rows
+    signed = [with_signs(cells[:2]) + cells[2:] if at in parted else cells for at, cells in enumerate(rows)]
+    fits_signed, fits_as_gap = (
+        not _misfits(own, _nearest_shape(entries, own, columns)) for own in (signed, rows)
+    )
+    if fits_signed and fits_as_gap:
+        raise unclear_dash(*rows[parted[0]][:2])
+    return signed if fits_signed else rows
+
+
+def with_signs(cells: list[Token]) -> list[Token]:
+    """With each dash that could be the next figure's sign taken as that."""
+    joined: list[Token] = []
+    for cell in cells:
+        if joined and joined[-1].could_be_sign_of(cell):
+            joined[-1] = cell.negated()
+        else:
+            joined.append(cell)
+    return joined
 
 
 def unclear_dash(dash: Token, figure: Token) -> ComomentError:

@@ -1,7 +1,11 @@
 """A matrix that is typed into a program, or lies among its other output, as a plain table."""
 
 import re
+from collections.abc import Iterator
+from itertools import groupby, islice
 
+from comoment._errors import ComomentError
+from comoment._language import phrase
 from comoment._stats.printed.lavaan import GET_COV, from_lavaan
 from comoment._stats.printed.words import role_of
 
@@ -12,10 +16,13 @@ _SIMPLIS_FIGURES = re.compile(
     r"(?im)^ *(?:(?:covariance|correlation) matrix|means|standard deviations|sample size)\b *[:=]?"
 )
 # A title, the names, a rule under each name, and the rows.
-_MPLUS_SECTION = re.compile(
-    r"(?m)^[ \t]*(Means|Covariances|Correlations|Covariance Coverage)[ \t]*\n\s*\S.*\n\s*_{4}[_ \t]*$"
-    r"(?:\n\s*(?:\S+[ \t]+)?[-\d.*][-+\d.*DE \t]*$)+"
+_MPLUS_BODY = r"[ \t]*\n\s*\S.*\n\s*_{4}[_ \t]*$(?:\n\s*(?:\S+[ \t]+)?[-\d.*][-+\d.*DE \t]*$)+"
+_MPLUS_SAMPLE = re.compile(rf"(?m)^[ \t]*(Means|Covariances|Correlations|Covariance Coverage)({_MPLUS_BODY})")
+_MPLUS_TECH4 = re.compile(
+    rf"(?m)^[ \t]*ESTIMATED (MEANS|COVARIANCE MATRIX|CORRELATION MATRIX) FOR THE LATENT VARIABLES({_MPLUS_BODY})"
 )
+_MPLUS_OTHER_MATRIX = re.compile(r"(?i)(?:S\.E\.|P-VALUE|Residuals(?: \(z-scores\))?) for ")
+_SERIES = re.compile(r"(?m)^ +\S.*\d\n(?:Name: .*, )?dtype: float\d+\s*\Z")
 _ARRAY = re.compile(r"(?:(?:np\.)?array\()?\[\s*\[[-+\deE.,\s\[\]]+\)?")
 
 
@@ -27,8 +34,11 @@ def from_program(text: str) -> str | None:
         return _from_simplis(text)
     if GET_COV.search(text):
         return from_lavaan(text)
-    if any(section[1] in ("Covariances", "Correlations") for section in _MPLUS_SECTION.finditer(text)):
-        return _from_mplus(text)
+    for sections in (_MPLUS_SAMPLE, _MPLUS_TECH4):
+        if any(role_of(section[1]) in ("corr", "cov") for section in sections.finditer(text)):
+            return _from_mplus(text, sections)
+    if _SERIES.search(text):
+        return _from_stacked(text)
     if _ARRAY.fullmatch(text.strip()):
         return re.sub(r"[\[,()]|(?:np\.)?array", " ", " ".join(text.split())).replace("]", "\n")
     return None
@@ -40,7 +50,10 @@ def _from_data_step(text: str) -> str:
     rows = re.split(r"(?im)^ *end data|;", body)[0].strip("\n").split("\n")
     declared = re.search(r"(?i)(?:variables\s*=|\binput\s)((?:[^/;.]|\.(?=\S))*)", head)
     names = re.sub(r"\$\d*\.?|:", " ", declared[1] if declared else "")
-    if contents := re.search(r"(?i)contents\s*=([\w\s]+)", head):
+    contents = re.search(r"(?i)contents\s*=([\w\s]+)", head)
+    if re.search(r"(?i)matrix data", head) and (in_order := _as_declared(head, names, contents, rows)):
+        rows = in_order
+    elif contents:
         # Without ROWTYPE_, this subcommand says what each line holds. A matrix takes all that are left.
         for word in contents[1].split():
             unlabelled = [place for place, row in enumerate(rows) if re.match(r"\s*[-+.\d]", row)]
@@ -50,9 +63,81 @@ def _from_data_step(text: str) -> str:
     return "\n".join([*sample_size, f"ROWTYPE_ {_name_list(names)}", *rows])
 
 
+def _as_declared(head: str, names: str, contents: re.Match[str] | None, rows: list[str]) -> list[str] | None:
+    """MATRIX DATA's lines may end anywhere, since FORMAT gives the shape. None if the figures do not fill it."""
+    declared = _name_list(names).split()
+    size = sum(not name.endswith("_") for name in declared)
+    shape = "".join(re.findall(r"(?i)/\s*format\s*=?([\w\s]+)", head)).upper()
+    words = " ".join(rows).replace(", ", " ").split()
+    if re.search(r"(?i)/\s*(?:split|factors)", head):  # whose values stand among the figures
+        return None
+    if size == len(declared):
+        runs = [(contents[1].split() if contents else ["CORR"], words)]
+    else:  # Each run of figures follows its ROWTYPE_.
+        typed, label = [], ""
+        for word in words:
+            if word[0].isalpha():
+                label = word
+            else:
+                typed.append((label, word))
+        if any(word[0].isalpha() and not role_of(word) for word in words):
+            return None
+        runs = [([label], [word for _, word in run]) for label, run in groupby(typed, lambda own: own[0])]
+
+    lines = []
+    for labels, figures in runs:
+        stream = iter(figures)
+        for label in labels:
+            if role_of(label) == "cov" and "NOD" in shape:
+                return None
+            is_matrix = role_of(label) in ("corr", "cov")
+            own = _matrix_rows(stream, size, shape) if is_matrix else _vector(stream, size, label)
+            if own is None:
+                return None
+            lines += [f"{label} {row}" for row in own]
+        if next(stream, None) is not None:
+            return None
+    return lines
+
+
+def _vector(stream: Iterator[str], size: int, label: str) -> list[str] | None:
+    count = 1 if label.upper() == "N_SCALAR" else size
+    figures = list(islice(stream, count))
+    return [" ".join(figures)] if len(figures) == count else None
+
+
+def _matrix_rows(stream: Iterator[str], size: int, shape: str) -> list[str] | None:
+    """A square, or a lower triangle with its diagonal, from figures that run along the rows of any shape."""
+    is_full, is_upper, has_diagonal = "FUL" in shape, "UPP" in shape, "NOD" not in shape
+    places = [
+        (row, column)
+        for row in range(size)
+        for column in range(size)
+        if is_full or (has_diagonal if row == column else (column > row) == is_upper)
+    ]
+    cells = dict(zip(places, islice(stream, len(places))))
+    if len(cells) < len(places):
+        return None
+    return [
+        " ".join(
+            cells.get((row, column)) or cells.get((column, row), "1")
+            for column in range(size if is_full else row + 1)
+        )
+        for row in range(size)
+    ]
+
+
 def _from_simplis(text: str) -> str:
     """LISREL's command language: the names, and each keyword that is followed by figures."""
     text = re.sub(r"(?:!|/\*).*", "", text).replace(";", "\n")  # comments, and commands that share a line
+    if (groups := len(re.findall(r"(?im)^ *group\b(?!.*=)", text))) > 1:
+        raise ComomentError(
+            phrase(
+                "These SIMPLIS commands have {groups} groups, and a table holds one. Keep the Observed Variables, "
+                "and delete the other groups' lines.",
+                groups=groups,
+            )
+        )
     after_keyword = _SIMPLIS_NAMES.split(text, maxsplit=1)[-1]
     names = _name_list(_SIMPLIS_LATENT.split(_SIMPLIS_FIGURES.split(after_keyword)[0])[0])
     lines = [f"ROWTYPE_ {names}"]
@@ -80,19 +165,34 @@ def _triangle(figures: str, size: int) -> list[str]:
     return [" ".join(each[row * (row + 1) // 2 : (row + 1) * (row + 2) // 2]) for row in range(size)]
 
 
-def _from_mplus(text: str) -> str:
-    """The sample statistics and n. The rest of the output becomes notes, so that its figures are accounted for."""
-    lines, end = [], 0
-    for section in _MPLUS_SECTION.finditer(text):
+def _from_mplus(text: str, sections: re.Pattern[str]) -> str:
+    """Some sections, and n. The rest of the output becomes notes, so that its figures are accounted for."""
+    lines, end = ["Note: TECH4"] if sections is _MPLUS_TECH4 else [], 0
+    for section in sections.finditer(text):
         lines += _as_notes(text[end : section.start()])
-        lines.append(re.sub(r"(?<=\.\d{3})D(?=[-+]\d)", "E", section[0]))
+        lines.append(section[1].capitalize() + re.sub(r"(?<=\.\d{3})D(?=[-+]\d)", "E", section[2]))
         end = section.end()
     return "\n".join([*lines, *_as_notes(text[end:])])
 
 
 def _as_notes(text: str) -> list[str]:
-    lines = (line.strip() for line in text.split("\n") if line.strip())
+    """Without the titles of other matrices, which would be taken to speak of the one that is read."""
+    lines = (
+        line.strip() for line in text.split("\n") if line.strip() and not _MPLUS_OTHER_MATRIX.search(line)
+    )
     return [line if role_of(line.rstrip("0123456789")) == "count" else f"Note: {line}" for line in lines]
+
+
+def _from_stacked(text: str) -> str | None:
+    """pandas prints a stacked matrix as pairs, and leaves out a first name that is the same as the one above."""
+    lines, first = [], ""
+    for line in text.rstrip().split("\n")[:-1]:
+        cells = re.split(r" {2,}| (?=-[\d.]+$)", line.rstrip())
+        if len(cells) == 3:
+            first = cells[0] or first
+            line = "\t".join([first, *cells[1:]])
+        lines.append(line)
+    return "\n".join(["var1\tvar2\tr", *lines]) if first else None
 
 
 def _name_list(declared: str) -> str:

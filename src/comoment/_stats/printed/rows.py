@@ -89,6 +89,8 @@ class _RowSorter:
             self._carried, self._is_stacked = "other", True
             return "corr", variable
         if (number is None or self._has_type_column) and (role := role_of(name)):
+            if not self._has_type_column and _is_variable_after_all(name, row.cells):
+                return inherited, name
             if role == "cov" and self._is_stacked:
                 return role, next(above.name for above in reversed(self.found) if above.role == "corr")
             return role, ""
@@ -115,6 +117,14 @@ class _RowSorter:
         # Under a variable's row stand its p-values or its counts. A page number is neither.
         has_one_for_each = len(row.cells) == sum(cell.kind == "figure" for cell in above.cells)
         return "count" if has_one_for_each and _all_counts(row.cells) else "other"
+
+
+def _is_variable_after_all(name: str, cells: list[Token]) -> bool:
+    """N may be neuroticism or nitrogen, and P phosphorus: no count is a fraction, and no p-value is negative."""
+    if name == "P":
+        return any(cell.figure.startswith("-") for cell in cells)
+    is_tip = len(cells) == 1 and cells[0].suits_diagonal and not cells[0].enclosed
+    return name == "N" and (is_tip or any(re.match(r"-?0?[.,]0*[1-9]", cell.figure) for cell in cells))
 
 
 def _all_counts(cells: list[Token]) -> bool:

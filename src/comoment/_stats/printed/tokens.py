@@ -82,6 +82,9 @@ class Token(NamedTuple):
         is_unsigned = following.is_decimal and not following.enclosed and following.figure[0] not in "-+"
         return is_dash and is_unsigned and not following.apart and following.start == self.end + 1
 
+    def negated(self) -> "Token":
+        return self._replace(text=f"-{self.text}", figure=f"-{self.figure}")
+
     def stands_under(self, heading: "Token") -> bool:
         return heading.start < self.end and self.start < heading.end
 
