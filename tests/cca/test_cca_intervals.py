@@ -40,6 +40,20 @@ def test_a_near_tie_that_chance_has_parted_still_covers_its_loadings():
     assert shown.mean() >= 0.92
 
 
+@pytest.mark.parametrize("name", ["parted, tied", "parted, tied, t5", "parted, PLS"])
+def test_an_exact_tie_that_chance_has_parted_covers_its_loadings_too(name):
+    found = GRID["simulate"](GRID["DESIGNS"][name], 120, resamples=99)
+    shown = found.loadings[~np.isnan(found.loadings)]
+    assert len(shown) >= 50
+    assert shown.mean() >= 0.92
+
+
+def test_pairs_that_are_well_apart_keep_narrow_loadings():
+    x, noise = np.random.default_rng(0).standard_normal((2, 2000, 2))
+    cc = cm.cca(x=x, y=x * [1, 0.4] + noise, bootstrap=199)
+    assert np.ptp(cc.x_loadings_ci, axis=2).max() < 0.25
+
+
 def test_the_corrected_estimate_loses_the_bias_and_lies_in_its_interval():
     found = GRID["simulate"](GRID["DESIGNS"]["few rows, strong"], 60, resamples=40)
     assert found.sample_errors[:, 0].mean() > 0.04
@@ -133,5 +147,6 @@ def test_wide_loadings_are_stable_only_where_they_are_real(analysis, options):
 def test_relatives_stay_in_one_half():
     rng, family = np.random.default_rng(0), np.arange(48) // 4
     x, y = rng.standard_normal((2, 12, 100))[:, family] + 0.1 * rng.standard_normal((2, 48, 100))
-    assert cm.pls(x=x, y=y, bootstrap=40).x_stability[0] > 0.35
+    assert cm.pls(x=x, y=y, bootstrap=40, groups=np.arange(48)).x_stability[0] > 0.35
+    assert cm.pls(x=x, y=y, bootstrap=40).x_stability[0] < 0.15  # The rows show their families.
     assert cm.pls(x=x, y=y, bootstrap=40, groups=family).x_stability[0] < 0.15

@@ -44,26 +44,6 @@ def test_a_group_keeps_the_levels_that_it_would_alone():
         assert_allclose(fits[site].covariances, cm.pls(own, x="gene*", y="tissue").covariances)
 
 
-def warns_of_rank(fit):
-    return any("independent rows would give" in note for note in fit.notes)
-
-
-def test_rows_that_share_their_noise_get_a_note_until_the_design_is_named():
-    x, y = np.hsplit(np.random.default_rng(0).standard_normal((60, 320)), [300])
-    batch = np.array([f"batch {row // 3}" for row in range(60)])
-    assert not warns_of_rank(cm.pls(x=x, y=y))
-
-    repeated = {"x": x[:20].repeat(3, axis=0), "y": y[:20].repeat(3, axis=0)}
-    assert warns_of_rank(cm.pls(**repeated))
-    assert not warns_of_rank(cm.pls(**repeated, groups=batch))
-
-    x, y = (own - pd.DataFrame(own).groupby(batch).transform("mean").to_numpy() for own in (x, y))
-    flattered, honest = (cm.cca(x=x, y=y, ridge=0.1, partial=partial) for partial in (None, batch))
-    assert flattered.held_out_correlations[0] > 0.9 > 0.3 > honest.held_out_correlations[0]
-    assert warns_of_rank(flattered)
-    assert not warns_of_rank(honest)
-
-
 @pytest.mark.parametrize(("folds", "is_noted"), [(10, False), (11, True)])
 def test_small_folds_get_a_note(folds, is_noted):
     notes = cm.pls(study(12), x="gene*", y="tissue", folds=folds).notes
@@ -107,3 +87,14 @@ def test_the_plotted_scores_are_free_of_that_confound_too(genes):
     (first,) = [axes for axes in fit.plot().axes if axes.get_xlabel() == "x variate 1"]
     points = np.array(first.collections[0].get_offsets())
     assert np.corrcoef(points.T)[0, 1] == pytest.approx(fit.held_out_correlations[0], abs=1e-6)
+
+
+def test_a_weighted_pls_plot_scales_its_points_so_that_their_slope_is_the_correlation():
+    rows = sites(4, 0, 10)
+    rows = rows.assign(w=np.where(rows.gene0.abs() > rows.gene0.std(), 30.0, 1.0))
+    fit = cm.pls(rows, x="gene*", y="lipid*", counts=rows.w.astype(int).to_numpy())
+    assert fit.held_out_correlations is None  # so the fitted rows are drawn
+    (first,) = [axes for axes in fit.plot().axes if axes.get_xlabel() == "x variate 1"]
+    points = np.array(first.collections[0].get_offsets())
+    r = fit.correlations[0]
+    assert_allclose(np.cov(points.T, aweights=rows.w, ddof=0), [[1, r], [r, 1]], atol=1e-9)

@@ -125,7 +125,7 @@ def test_groups_stop_relatives_from_leaking_across_folds():
     x, y = (
         shared[family] + 0.1 * own for shared, own in zip(related(40, 30, 30, 0), related(200, 30, 30, 0, 1))
     )
-    assert cm.cca(x=x, y=y, ridge=0.1).held_out_correlations[:10].mean() > 0.9
+    assert cm.cca(x=x, y=y, ridge=0.1, groups=np.arange(200)).held_out_correlations[:10].mean() > 0.9
     assert abs(cm.cca(x=x, y=y, ridge=0.1, groups=family).held_out_correlations[:10].mean()) < 0.2
 
 

@@ -10,16 +10,20 @@ from comoment._cca.axes import RootColumns, decompose
 from comoment._cca.classical import fit_classical
 from comoment._cca.crossings import crossings
 from comoment._cca.fit import CanonicalFit
-from comoment._cca.holdout import are_enough, candidates_for, validate
+from comoment._cca.holdout import FEWEST_ROWS, are_enough, candidates_for, validate
 from comoment._cca.options import CcaMethod, splits_counts
 from comoment._cca.regularized import MOST_WEIGHTS, check_room, check_rows, fit_regularized, pairs_kept
 from comoment._cca.regularizers import COUNTS, UNRESTRAINED
 from comoment._cca.sets import TwoSets
 from comoment._design.folds import folds_at
+from comoment._design.groups import CannotAnalyse
 from comoment._design.held import TWO_SETS, HeldRows, check_held
+from comoment._design.spec import Folding
 from comoment._design.wide import PURPOSE
 from comoment._inference.axes import summary_root
+from comoment._inference.dependence import Dependence, find_dependence, groups_to_examine
 from comoment._inference.folds import FoldRoots, fold_sums
+from comoment._language import sentences
 from comoment._result import frozen
 
 _FEWEST_PLOTTED, _MOST_PLOTTED = 3, 8  # pairs, for which each fold's weights are kept
@@ -36,10 +40,14 @@ class Analyses:
         if study.is_wide:
             rows = study.summary.complete_rows
             check_held(rows.sum(), rows.max(), len(sets.columns), PURPOSE, TWO_SETS)
-        if method.resampling or self._splits_counts:
+        self._is_examined = np.zeros(len(study.summary.counts), bool)
+        if study.spec.folding or method.resampling or self._splits_counts:
+            self._is_examined = groups_to_examine(study, len(sets.x + sets.y), bool(method.resampling))
+        if method.resampling or self._splits_counts or self._is_examined.any():
             from comoment._inference.resampling import rows_in_memory
 
-            self._rows = rows_in_memory(study, method.resampling or "folds= with counts=")
+            purpose = "folds= with counts=" if self._splits_counts else "folds="
+            self._rows = rows_in_memory(study, method.resampling or purpose)
         self._inflations: Sequence[tuple[str, float] | None] | None = None
         if sets.spread_categories and method.allows_classical_tests and not study.is_wide:
             from comoment._cca.spreads import spread_inflations
@@ -62,14 +70,39 @@ class Analyses:
         rows = self._rows[place] if self._rows else None
         if rows and sets.summary.weights.are_counts and (method.resampling or self._splits_counts):
             rows = rows.repeated()
-        fit = self._validated(sets, place, rows and rows.of_columns(sets.columns))
-        if rows and method.resampling:
-            fit = _resampled(fit, rows, method)
+        own = rows and rows.of_columns(sets.columns)
+        folds = self._folds(sets, place, own)
+        if rows and own and self._is_examined[place] and (dependence := _dependence(sets, own)):
+            fit = self._of_dependent_rows(sets, rows, dependence, has_folds=folds is not None)
+        else:
+            fit = self._validated(sets, own, folds)
+            if rows and own and method.resampling:
+                fit = _resampled(fit, rows, own)
         return dataclasses.replace(fit, inflation=inflation)
 
-    def _validated(self, sets: TwoSets, place: int, rows: HeldRows | None) -> CanonicalFit:
+    def _of_dependent_rows(
+        self, sets: TwoSets, rows: HeldRows, dependence: Dependence, has_folds: bool
+    ) -> CanonicalFit:
+        """A fold is as large as its independent rows, so there may be fewer folds."""
+        method, own = self._method, rows.of_columns(sets.columns)
+        most_folds = max((len(own.values) - dependence.rows_lost) // FEWEST_ROWS, 2)
+        independent = dependence.independent(own, Folding(min(method.folding.folds, most_folds), method.seed))
+        folds = FoldRoots.of_rows(independent, are_counts=False) if has_folds else None
+        if folds and dependence.samples is not None:
+            assert independent.folds is not None
+            assert independent.clusters is not None
+            firsts = np.unique(independent.clusters, return_index=True)[1]
+            folds = folds._replace(sizes=np.bincount(independent.folds[firsts]))
+        try:
+            fit = dataclasses.replace(self._validated(sets, own, folds), dependence=dependence)
+            return _resampled(fit, rows, independent) if method.resampling else fit
+        except CannotAnalyse as refusal:
+            message = sentences(*dependence.notes("groups"), refusal.message)
+            raise CannotAnalyse(message, refusal.status) from None
+
+    def _validated(self, sets: TwoSets, rows: HeldRows | None, folds: FoldRoots | None) -> CanonicalFit:
         """With held-out correlations, if there are folds."""
-        method, folds = self._method, self._folds(sets, place, rows)
+        method = self._method
         if method.regularized:
             return _regularized(sets, method, rows, folds)
         fit, held_out = fit_classical(sets), None
@@ -86,6 +119,12 @@ class Analyses:
         if rows and self._splits_counts:
             rows = rows._replace(folds=folds_at(np.arange(len(rows.values)), self._method.folding))
         return FoldRoots.of_rows(rows, are_counts) if rows and rows.folds is not None else None
+
+
+def _dependence(sets: TwoSets, rows: HeldRows) -> Dependence | None:
+    columns = RootColumns.of(sets)
+    z, x, y = np.split(np.arange(len(sets.columns)), [columns.z, columns.z + columns.p])
+    return find_dependence(rows, z, (x, y), columns.floor)
 
 
 def _regularized(
@@ -113,14 +152,16 @@ def _regularized(
     return dataclasses.replace(fit, held_out=held_out)
 
 
-def _resampled(fit: CanonicalFit, rows: HeldRows, method: CcaMethod) -> CanonicalFit:
+def _resampled(fit: CanonicalFit, rows: HeldRows, independent: HeldRows) -> CanonicalFit:
+    """`rows` has all the summary's columns, and `independent` those of the fit."""
     from comoment._inference.resampling import Generators
 
+    method = fit.method
     generators = Generators.of(method.seed)
     if method.bootstrap:
         from comoment._cca.bootstrap import bootstrapped
 
-        fit = bootstrapped(fit, rows.of_columns(fit.sets.columns), generators.bootstrap)
+        fit = bootstrapped(fit, independent, generators.bootstrap)
     if method.permutations:
         from comoment._cca.permutation import permutation_test
 

@@ -12,6 +12,7 @@ from comoment._cca.regularizers import UNRESTRAINED, Candidates, Regularizer
 from comoment._cca.sets import TwoSets
 from comoment._cca.sides import Side
 from comoment._hypothesis import HypothesisTest
+from comoment._inference.dependence import Dependence
 from comoment._inference.multivariate import Association, multivariate_tests, wilks
 from comoment._language import phrase
 from comoment._result import frozen
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from comoment._stats.nearby import RoundingEffect
 
 MOST_REGULARIZED_PAIRS = 10
+_MOST_ROWS_LOST = 0.02
 _UNRELATED = phrase("every canonical correlation is zero")
 
 
@@ -109,6 +111,7 @@ class CanonicalFit:
     y_stability: Stability | None = None
     inflation: tuple[str, float] | None = None
     """The category whose unequal spreads inflate the classical test statistics most, and by what factor."""
+    dependence: Dependence | None = None
 
     @property
     def sides(self) -> dict[str, Side]:
@@ -163,8 +166,14 @@ class CanonicalFit:
         if self.method.has_ridge or self.method.is_pls:
             unknown = np.full(len(self.correlations), np.nan)
             return Association(unknown, unknown, math.nan, *ranks)
-        n = self.sets.summary.n - self.confounds if self.method.allows_classical_tests else math.nan
+        is_sample = self.method.allows_classical_tests and not self.has_too_few_independent_rows
+        n = self.sets.summary.n - self.confounds if is_sample else math.nan
         return Association(self.correlations, self.complements, n, *ranks)
+
+    @property
+    def has_too_few_independent_rows(self) -> bool:
+        """For the classical tests."""
+        return bool(self.dependence and self.dependence.rows_lost > _MOST_ROWS_LOST * self.sets.summary.n)
 
     @property
     def has_classical_tests(self) -> bool:

@@ -20,7 +20,7 @@ def held_out_scores(fit: CanonicalFit, sample: Sample, pairs: int) -> np.ndarray
     They are standardized within each fold, so that their correlation is the held-out one.
     """
     study = fit.sets.study
-    if fit.held_out is None or splits_counts(study.spec.weights, study.spec.clusters):
+    if fit.held_out is None or fit.dependence or splits_counts(study.spec.weights, study.spec.clusters):
         return None
     folds = folds_of_rows(study, fit.method.folding, sample.places)
     row_weights = np.ones(sample.size) if sample.weights is None else sample.weights

@@ -15,7 +15,7 @@ from comoment._inference.folds import FoldRoots
 from comoment._language import phrase
 from comoment._result import frozen
 
-_FEWEST_ROWS = 3  # for a correlation that is not ±1 by construction
+FEWEST_ROWS = 3  # for a correlation that is not ±1 by construction
 _LANCZOS_STEPS = 48
 
 
@@ -32,14 +32,14 @@ def are_enough(folds: FoldRoots, method: CcaMethod, sets: TwoSets) -> bool:
             ),
             Status.TOO_FEW_CLUSTERS,
         )
-    if np.count_nonzero(folds.sizes >= _FEWEST_ROWS) >= max(fewest, count / 2):
+    if np.count_nonzero(folds.sizes >= FEWEST_ROWS) >= max(fewest, count / 2):
         return True
     if method.needs_folds:
         raise CannotAnalyse(
             phrase(
                 "A held-out correlation needs {fewest} rows in a fold, and too few folds have them: there are"
                 " {rows} in all. Ask for fewer folds, or use more rows.",
-                fewest=_FEWEST_ROWS,
+                fewest=FEWEST_ROWS,
                 rows=counted(folds.sizes.sum(), "complete row"),
             )
         )
@@ -69,7 +69,7 @@ def validate(
     Each fold's weights are kept for the first `plotted` pairs.
     """
     count, grid = len(folds.sizes), list(itertools.product(*candidates))
-    usable = np.flatnonzero(folds.sizes >= _FEWEST_ROWS).tolist()
+    usable = np.flatnonzero(folds.sizes >= FEWEST_ROWS).tolist()
     held_out = {fold: folds.root(np.arange(count) == fold) for fold in usable}
 
     def trained(*without: int) -> Decomposed:

@@ -20,15 +20,9 @@ _IDLE_SEED = phrase("seed= (--seed) changed nothing: this analysis has no folds,
 
 
 def cca_notes(fit: CanonicalFit) -> list[str]:
-    notes = []
+    notes = _dependent_rows(fit)
     if fit.regularization:
-        notes += [
-            *_flattery(fit),
-            *_crossings(fit),
-            *_edges(fit),
-            *_short_of_components(fit),
-            *_dependent_rows(fit),
-        ]
+        notes += [*_flattery(fit), *_crossings(fit), *_edges(fit), *_short_of_components(fit)]
     if fit.method.allows_classical_tests or not fit.regularization:
         notes += [*_degenerate(fit), *_classical_tests(fit), *_unequal_spreads(fit)]
     notes += [*_small_folds(fit), *_exchanges(fit), *_untested(fit), *_within_strata(fit), *_withheld(fit)]
@@ -74,7 +68,7 @@ def _flattery(fit: CanonicalFit) -> list[str]:
                 "In-sample correlations flatter such a fit: judge it by held-out ones, from folds= (--folds)."
             )
         ]
-    if fit.method.allows_classical_tests:
+    if fit.method.allows_classical_tests and not fit.has_too_few_independent_rows:
         lines.append(phrase("The classical tests and standard errors take the components as the variables."))
     elif fit.permuted:
         lines.append(phrase("Classical tests and standard errors do not apply."))
@@ -88,29 +82,12 @@ def _flattery(fit: CanonicalFit) -> list[str]:
 
 
 def _dependent_rows(fit: CanonicalFit) -> list[str]:
-    """Far more variables than rows span every direction that the rows have, unless some rows follow from others."""
-    how, summary = fit.regularization, fit.sets.summary
-    if how is None or fit.method.rows_are_related or summary.weights.are_counts or fit.sets.study.stats:
-        return []
-    room = int(summary.n) - 1 - fit.confounds
-    for name, side, rank in zip("xy", (fit.x, fit.y), how.ranks):
-        is_measured = not summary.layout.indicators()[fit.sets.x if name == "x" else fit.sets.y].any()
-        if is_measured and rank < room < len(side.names) - len(side.aliased) - rank // 2:
-            return [
-                phrase(
-                    "Set {name} has rank {rank:,}, where independent rows would give {room:,}. If rows are "
-                    "repeated, or were centred within batches, the held-out correlations and p-values are too "
-                    "good. Name the samples in groups= (--groups), or the batches in partial= (--partial).",
-                    name=name,
-                    rank=rank,
-                    room=room,
-                )
-            ]
-    return []
+    return fit.dependence.notes("groups") if fit.dependence else []
 
 
 def _small_folds(fit: CanonicalFit) -> list[str]:
-    if not fit.held_out or fit.sets.summary.n >= _FEWEST_ROWS_IN_A_FOLD * len(fit.held_out.by_fold):
+    rows = fit.sets.summary.n - (fit.dependence.rows_lost if fit.dependence else 0)
+    if not fit.held_out or rows >= _FEWEST_ROWS_IN_A_FOLD * len(fit.held_out.by_fold):
         return []
     return [
         phrase(
@@ -249,6 +226,8 @@ def _classical_tests(fit: CanonicalFit) -> list[str]:
                 intervals=intervals,
             )
         ]
+    if fit.has_too_few_independent_rows:
+        return [phrase("The classical tests and standard errors need independent rows, so there are none.")]
     if not fit.has_classical_tests:
         return [phrase("Tests and standard errors need the sample size: supply n= (--n).")]
     notes = []
@@ -304,6 +283,10 @@ def _real_size(inflation: float, df: int) -> float:
     return math.erfc((critical - mean) / (sd * math.sqrt(2))) / 2
 
 
+def _clusters(fit: CanonicalFit) -> str:
+    return series(fit.sets.study.spec.clusters) or phrase("replicates")
+
+
 def _exchanges(fit: CanonicalFit) -> list[str]:
     if fit.permuted is None:
         return []
@@ -314,7 +297,7 @@ def _exchanges(fit: CanonicalFit) -> list[str]:
                 "There are too few groups of {clusters} to remove the confounds from each position in a "
                 "group apart. They are removed from all the rows together, after allowing for the likeness "
                 "of related rows, so the permutation test is approximate.",
-                clusters=series(fit.sets.study.spec.clusters),
+                clusters=_clusters(fit),
             )
         )
     if removal is Removal.ACROSS_STRATA:

@@ -22,10 +22,16 @@ _HOPELESS = 0.5  # regularized steps are costly, so those after such a p-value a
 def permutation_test(fit: CanonicalFit, rows: HeldRows, count: int, rng: np.random.Generator) -> Permuted:
     sets, pairs = fit.sets, len(fit.correlations)
     names, strata = _strata(sets, rows)
+    if fit.dependence:
+        rows = fit.dependence.clustered(rows)
     exchange = Exchange(len(rows.values), rows.clusters, strata, required=bool(sets.study.spec.strata))
     candidates = fit.regularization.candidates if fit.regularization else [[own] for own in UNRESTRAINED]
     lightest = [own[0] for own in candidates]
-    found = decompose(rows.of_columns(sets.columns).root(), RootColumns.of(sets), lightest)
+    root, columns = rows.of_columns(sets.columns).root(), RootColumns.of(sets)
+    if fit.dependence and (lacking := fit.dependence.lacking.shape[1]):
+        root = np.hstack([fit.dependence.lacking, root])
+        columns = RootColumns(lacking + columns.z, columns.p, np.r_[np.zeros(lacking), columns.floor])
+    found = decompose(root, columns, lightest)
     if any(own.penalty for own in lightest) or fit.method.tuned:
         variates = solve(found, fit.regularizers, pairs).variates
         steps, removal = _regularized_steps(

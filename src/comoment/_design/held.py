@@ -30,9 +30,15 @@ class HeldRows(NamedTuple):
     folds: np.ndarray | None = None
     fold_count: int = 0
     """Including any fold whose rows were all dropped."""
+    independent: "HeldRows | None" = None
+    """What cross-validation takes in their place, if they depend on one another."""
 
     def of_columns(self, columns: Sequence[int]) -> "HeldRows":
-        return self._replace(values=self.values[:, as_slice(columns)])
+        independent = self.independent and self.independent.of_columns(columns)
+        return self._replace(values=self.values[:, as_slice(columns)], independent=independent)
+
+    def to_validate(self) -> "HeldRows":
+        return self.independent or self
 
     def repeated(self) -> "HeldRows":
         """With its weights taken as counts, and written out."""

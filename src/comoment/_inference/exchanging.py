@@ -296,7 +296,7 @@ def _across_clusters(
     with_constant = np.column_stack([np.full(len(x), len(x) ** -0.5), removed])
     if (matrices := decorrelated(with_constant, x, y, clusters, strata)) is None:
         return None
-    values, kept = _complement(matrices[0], np.hstack(matrices[1:]))
+    values, kept = complement(matrices[0], np.hstack(matrices[1:]))
     sizes = np.bincount(clusters)[clusters]
     kinds = sizes if strata is None else patterns_of([sizes, strata])
     units = _units_by_size(len(kept), clusters[kept], kinds[kept])
@@ -316,7 +316,7 @@ def _reduced(
     values, remainders, blocks, first = np.hstack([x, y]), [], [], 0
     for rows, patterns in parts:
         units, size = rows.shape
-        remainder, kept = _complement(removed[rows].reshape(units, -1), values[rows].reshape(units, -1))
+        remainder, kept = complement(removed[rows].reshape(units, -1), values[rows].reshape(units, -1))
         remainders.append(remainder.reshape(-1, values.shape[1]))
         renumbered = first + np.arange(len(kept) * size).reshape(-1, size)
         blocks += [own.rows for own in _Units(renumbered, patterns[kept]).by_pattern()]
@@ -325,7 +325,7 @@ def _reduced(
     return Exchangeable(x, y, blocks, removal, is_centred=False)
 
 
-def _complement(removed: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def complement(removed: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`values` in an orthonormal basis of what is orthogonal to `removed`; and the rows that are kept.
 
     Householder reflections give it without an n × n matrix. They use up one row for each dimension.

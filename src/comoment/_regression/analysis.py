@@ -109,6 +109,10 @@ def check_foldable(roles: Roles) -> None:
 
 def analyse(model: Model, method: Method = Method()) -> Fit:  # noqa: B008  (it is immutable)
     _check_rows(model, penalized=method.is_penalized)
+    if method.folding:
+        from comoment._regression.independent_folds import with_independent_folds
+
+        model = dataclasses.replace(model, study=with_independent_folds(model.study, model.x, model.y))
     if method.lasso:
         from comoment._regression.lasso.fitting import fit_lasso
 

@@ -62,8 +62,9 @@ def fit_wide(model: Model, ridge: float | Literal["cv"]) -> Fit:
     assert model.study.held is not None
     groups = [_group(model, place, rows) for place, rows in enumerate(model.study.held)]
     if ridge == CROSS_VALIDATED:
-        errors = np.array([_held_out_errors(group) for group in groups])
-        can_validate = np.array([len(_folds(group.rows)) >= 2 for group in groups])
+        folded = [group._replace(rows=group.rows.to_validate()) for group in groups]
+        errors = np.array([_held_out_errors(group) for group in folded])
+        can_validate = np.array([len(_folds(group.rows)) >= 2 for group in folded])
         sizes, errors = least_errors(model, errors, can_validate)
     else:
         sizes, errors = np.full((len(groups), len(model.y)), ridge), None

@@ -106,7 +106,7 @@ def each_paths(model: Model, with_folds: bool) -> Iterator[tuple["MomentPaths | 
 def _folds_filled(model: Model) -> np.ndarray:
     if model.study.held is None:
         return fold_sums(model.study).filled()
-    return np.array([len(np.unique(np.asarray(rows.folds))) for rows in model.study.held])
+    return np.array([len(np.unique(np.asarray(rows.to_validate().folds))) for rows in model.study.held])
 
 
 def penalties_tried(paths: "MomentPaths | RowPaths") -> np.ndarray:

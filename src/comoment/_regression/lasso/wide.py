@@ -136,17 +136,18 @@ class RowPaths:
     def __init__(self, model: Model, group: int, response: int) -> None:
         assert model.study.held is not None
         summary, columns = model.summary.of_group(group), [*model.x, model.y[response]]
-        self.groups, self._rows = np.array([group]), model.study.held[group].of_columns(columns)
+        self.groups, whole = np.array([group]), model.study.held[group].of_columns(columns)
+        self._rows = whole.to_validate()
         floors = rounding_floor(summary, slice(None))[columns]
         if model.used is not None:
             floors[:-1][~model.used[group]] = np.inf
         means = summary.sums.scaled_means()[0, columns]
         self._training = functools.partial(
-            _TrainingRows, self._rows, means=means, floors=floors, intercept=model.intercept
+            _TrainingRows, means=means, floors=floors, intercept=model.intercept
         )
-        self._predictors, rows = len(model.x), len(self._rows.values)
+        self._predictors, rows = len(model.x), len(whole.values)
         self._most_slopes = float(most_slopes_tried(np.array(rows)))
-        self._whole = self._training(np.ones(rows, bool)) if rows else None
+        self._whole = self._training(whole, np.ones(rows, bool)) if rows else None
 
     def tops(self) -> np.ndarray:
         return np.array([self._whole.top() if self._whole else 0.0])
@@ -184,7 +185,7 @@ class RowPaths:
 
     def _of_fold(self, fold: int, penalties: np.ndarray, ridges: np.ndarray, to_the_end: bool) -> np.ndarray:
         is_held_out = np.asarray(self._rows.folds == fold)
-        training = self._training(~is_held_out)
+        training = self._training(self._rows, ~is_held_out)
         held_out = self._rows.about(training.origins, is_held_out)
 
         def squares_of(stretch: _PathPart) -> np.ndarray:

@@ -4,12 +4,14 @@ import functools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from comoment._design.coding import model_columns
 from comoment._design.groups import Keys
 from comoment._design.result_set import FromEachResult, ResultSet, each_of
 from comoment._design.study import Study
 from comoment._language import phrase
 from comoment._names import resolve
 from comoment._numerics.subsets import SearchTooLong
+from comoment._regression.independent_folds import with_independent_folds
 from comoment._regression.selection.choosing import SelectionPlan, too_long
 from comoment._regression.selection.result import GroupedSubsetSelection, SubsetSelection
 from comoment._report.document import Document
@@ -46,7 +48,11 @@ def selections(
 
     def of_response(place: int) -> SubsetSelection | GroupedSubsetSelection:
         kind = GroupedSubsetSelection if studies[place].spec.groups else SubsetSelection
-        return kind.of(studies[place], plans[place])
+        study, plan = studies[place], plans[place]
+        if study.spec.folding:
+            x, y = (model_columns(study.summary, terms) for terms in (plan.terms, [plan.response]))
+            study = with_independent_folds(study, x, y)
+        return kind.of(study, plan)
 
     try:
         if len(plans) == 1:

@@ -1,0 +1,269 @@
+"""Rows that are not independent draws, as far as their own values prove it.
+
+Folds and permutations take each row as news. Two kinds are not, and make pure noise look like a strong relation:
+
+- *Replicates*: one sample, measured or copied several times. They become a cluster.
+- Rows that were centred within batches, or made residuals on covariates. Both sets then *lack* the same few
+  directions among the rows, so that some rows follow from the others. Those directions are removed, as confounds are.
+"""
+
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from comoment._design.folds import folds_at
+from comoment._design.held import HeldRows
+from comoment._design.spec import Folding
+from comoment._design.study import Study
+from comoment._inference.axes import principal_axes, scales_of
+from comoment._inference.exchanging import complement
+from comoment._language import phrase
+from comoment._sources.base import Distributed
+
+FEWEST_COLUMNS = 10  # in fewer, independent rows are often alike
+_MOST_ROWS, _MOST_ROWS_PER_COLUMN, _MOST_GROUPS = 5000, 100, 200
+_COLUMNS_PER_ROW, _FEWEST_TAKEN = 2, 500  # of a wide set: more would tell no more
+_PROBES = 128
+# A replicate's squared distance over that of the nearest other row: where most rows have one, where few do, and
+# where the rows are too many to compare without a first sign.
+_NEARER, _NEARER_ALONE, _FAR_NEARER = 0.85, 0.7, 0.25
+_ALIKE = 1.5  # the same distance over the row's sum of squares, at which the two correlate by a quarter
+_LEAST_SIZE = 0.25  # a row's sum of squares, over the median row's
+_SAME = 1e-10  # of the mean squared distance: less is the arithmetic's error
+_MOST_REPLICATES, _FEWEST_SAMPLES = 4, 10  # more replicates than this count only among so many samples
+_CHANCE, _CHANCE_IF_MOST = 1e-3, 0.05  # of a false cluster: in the data; or in each, if most rows have one
+_GAP = 10  # between the sums of squares along the directions that are lacking, and along all the others
+_LEAST_LEVERAGE = 0.01
+_LEAST_AXIS = 0.05  # of one column's variance
+_ZERO_SUM = 0.01  # of a row's sum of squares
+
+
+class Dependence(NamedTuple):
+    samples: np.ndarray | None
+    """Each row's, numbered from 0, if some are replicates."""
+    lacking: np.ndarray
+    """Rows × directions, orthonormal."""
+
+    @property
+    def rows_lost(self) -> int:
+        """How many fewer independent rows there are than rows."""
+        repeats = 0 if self.samples is None else len(self.samples) - int(self.samples.max()) - 1
+        return repeats + self.lacking.shape[1]
+
+    def clustered(self, rows: HeldRows) -> HeldRows:
+        return rows if self.samples is None else rows._replace(clusters=self.samples)
+
+    def independent(self, rows: HeldRows, folding: Folding) -> HeldRows:
+        """Rows with the same co-moments, in folds that owe nothing to one another."""
+        has_own_clusters, rows = rows.clusters is not None, self.clustered(rows)
+        if self.lacking.size:
+            rows = _turned(rows, self.lacking)
+        if has_own_clusters and rows.folds is not None:
+            return rows
+        units = np.arange(len(rows.values)) if rows.clusters is None else rows.clusters
+        folds = np.unique(folds_at(units, folding), return_inverse=True)[1]
+        return rows._replace(folds=folds, fold_count=int(folds.max()) + 1)
+
+    def notes(self, cluster_option: str) -> list[str]:
+        notes = []
+        if self.samples is not None:
+            notes.append(
+                phrase(
+                    "Some rows repeat one another, exactly or nearly, so the {rows:,} rows are taken as "
+                    "{samples:,} samples, which folds and resamples keep whole. To decide that yourself, label "
+                    "the samples with {option}= (--{option}).",
+                    rows=len(self.samples),
+                    samples=int(self.samples.max()) + 1,
+                    option=cluster_option,
+                )
+            )
+        if self.lacking.size:
+            notes.append(
+                phrase(
+                    "Of the {rows:,} rows, {count:,} can be worked out from the others, as when data has been "
+                    "centred within batches or adjusted for covariates. Folds and resamples use only what is "
+                    "independent.",
+                    rows=len(self.lacking),
+                    count=self.lacking.shape[1],
+                )
+            )
+        return notes
+
+
+def groups_to_examine(study: Study, columns: int, is_resampled: bool = False) -> np.ndarray:
+    """A mask. Many rows for each column leak little into held-out figures, and are not worth another pass."""
+    rows, source = study.summary.complete_rows, study.source
+    if study.is_wide:
+        return np.asarray(rows > _MOST_REPLICATES)
+    can_be_read = source is not None and source.rereadable and not isinstance(source, Distributed)
+    is_small = (rows > _MOST_REPLICATES) & (rows <= _MOST_ROWS) & (can_be_read and columns >= FEWEST_COLUMNS)
+    if is_resampled:
+        return np.asarray(is_small)
+    is_cheap = len(rows) <= _MOST_GROUPS and rows.max(initial=0) <= _MOST_ROWS
+    return np.asarray(is_small & (rows <= _MOST_ROWS_PER_COLUMN * columns) & is_cheap)
+
+
+def find_dependence(
+    rows: HeldRows, z: np.ndarray, sets: tuple[np.ndarray, np.ndarray], floor: np.ndarray
+) -> Dependence | None:
+    """`z` and `sets` are places among the rows' columns. Clusters that were named are taken on trust."""
+    size, most = len(rows.values), max(_COLUMNS_PER_ROW * len(rows.values), _FEWEST_TAKEN)
+    roots = np.ones((size, 1)) if rows.weights is None else np.sqrt(rows.weights)[:, None]
+    confounds = rows.values[:, z] * roots
+    confounds = principal_axes(confounds, scales_of(confounds, floor[z]), floor[z]).scores
+    removed = np.hstack([roots / np.linalg.norm(roots), confounds])
+
+    def standardized(columns: np.ndarray) -> np.ndarray:
+        columns = columns[:: max(len(columns) // most, 1)]
+        root = rows.values[:, columns] * roots
+        least = np.maximum(floor[columns], 1e-8 * np.linalg.norm(root, axis=0))
+        root -= removed @ (removed.T @ root)
+        scales = scales_of(root, least)
+        return np.asarray(root[:, scales > 0] * scales[scales > 0])
+
+    wider, other = sorted(map(standardized, sets), key=lambda own: -own.shape[1])
+    if wider.shape[1] + other.shape[1] < FEWEST_COLUMNS or not other.size:
+        return None
+    samples = _samples(np.hstack([wider, other]) / roots) if rows.clusters is None else None
+    if samples is not None and any(_are_classes(samples, rows.values[:, own]) for own in sets):
+        samples = None
+    lacking = _lacking(wider, other, removed)
+    if not lacking.size:
+        lacking = _runs_that_sum_to_zero(np.hstack([wider, other]), roots, removed)
+    clusters = samples if rows.clusters is None else rows.clusters
+    if lacking.size and clusters is not None and _lies_within(lacking, roots, clusters):
+        lacking = lacking[:, :0]
+    return Dependence(samples, lacking) if samples is not None or lacking.size else None
+
+
+def _samples(values: np.ndarray) -> np.ndarray | None:
+    """Each row's, if some rows are far nearer to one another than chance would put them."""
+    size, squares = len(values), np.einsum("ij,ij->i", values, values)
+    same = _SAME * 2 * squares.mean()
+    most = max(_MOST_REPLICATES, size // _FEWEST_SAMPLES)
+
+    def distances_from(rows: np.ndarray | slice) -> np.ndarray:
+        return np.maximum(squares[rows, None] + squares - 2 * values[rows] @ values.T, same)
+
+    # Among many more rows than columns, replicates that a few rows do not show are too rare to matter.
+    if size > 2 * max(_PROBES, values.shape[1]):
+        probes = np.random.default_rng(0).choice(size, _PROBES, replace=False)
+        inner, outer = _neighbourhoods(distances_from(probes), most, same)
+        if np.count_nonzero(inner <= _FAR_NEARER * outer) < _PROBES // 32:
+            return None
+    distances = distances_from(slice(None))
+    inner, outer = _neighbourhoods(distances, most, same)
+    is_near = distances <= inner[:, None]
+    firsts = is_near.argmax(axis=1)
+
+    # Rows that are merely near the mean are near one another too.
+    is_alike = (inner <= same) | ((inner <= _ALIKE * squares) & (squares > _LEAST_SIZE * np.median(squares)))
+    is_candidate = is_alike & (inner <= _NEARER * np.minimum(outer, np.median(outer)))
+    clusters = []
+    for first in np.unique(firsts[is_candidate]).tolist():
+        members = np.flatnonzero(is_near[first])
+        is_closed = is_candidate[members].all() and (is_near[members] == is_near[first]).all()
+        # Answers on a short scale repeat by chance, but then other rows differ in only a few of them.
+        neighbour = np.where(is_near[first], np.inf, distances[first]).argmin()
+        differences = np.count_nonzero((values[first] - values[neighbour]) ** 2 > same / values.shape[1])
+        if is_closed and differences >= FEWEST_COLUMNS:
+            clusters.append(members)
+    if not clusters:
+        return None
+
+    is_first = _labelled(clusters, size) == np.arange(size)
+    ratios = np.array([inner[members].max() / outer[members].min() for members in clusters])
+    # In d dimensions, the nearest row is within r times the next one's distance with a chance of r to the d.
+    chances = ratios ** (_dimension(distances[np.ix_(is_first, is_first)]) / 2)
+    are_usual = len(clusters) > _MOST_REPLICATES and 2 * sum(map(len, clusters)) >= size
+    if not (are_usual and np.median(chances) < _CHANCE_IF_MOST):
+        clusters = list(compress(clusters, (chances < _CHANCE / size) & (ratios <= _NEARER_ALONE)))
+    return np.unique(_labelled(clusters, size), return_inverse=True)[1] if clusters else None
+
+
+def _are_classes(samples: np.ndarray, values: np.ndarray) -> bool:
+    """Whether a set is the indicators of these very clusters. Telling them apart is then the point of the analysis."""
+    if 2 * (values.shape[1] + 1) <= samples.max():
+        return False
+    is_high = values == values.max(axis=0)
+    is_one_hot = (is_high | (values == values.min(axis=0))).all() and (is_high.sum(axis=1) <= 1).all()
+    firsts = np.unique(samples, return_index=True)[1]
+    return bool(is_one_hot and (is_high == is_high[firsts[samples]]).all())
+
+
+def _neighbourhoods(distances: np.ndarray, most: int, same: float) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, the distances on either side of the widest gap among its nearest. Copies may be any number."""
+    ordered, rows = np.sort(distances, axis=1), np.arange(len(distances))
+    nearest = ordered[:, 1 : most + 1]
+    last = 1 + (nearest[:, :-1] / nearest[:, 1:]).argmin(axis=1)
+    last = np.maximum(last, np.count_nonzero(ordered[:, 1:-1] <= same, axis=1))
+    return ordered[rows, last], ordered[rows, last + 1]
+
+
+def _labelled(clusters: list[np.ndarray], size: int) -> np.ndarray:
+    """Each row, by the first of its cluster."""
+    labels = np.arange(size)
+    for members in clusters:
+        labels[members] = members[0]
+    return labels
+
+
+def _dimension(distances: np.ndarray) -> float:
+    """In how many the rows vary at close range, from their two nearest neighbours (Facco and others 2017)."""
+    if len(distances) < 3:
+        return 1.0
+    _, nearest, second = np.partition(distances, [1, 2], axis=1)[:, :3].T
+    return float(2 / max(np.log(second / nearest).mean(), 1e-3))
+
+
+def _lacking(wider: np.ndarray, other: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """A set of more columns than rows varies in every direction, unless some were taken out of it."""
+    size, room = len(wider), len(wider) - removed.shape[1]
+    if wider.shape[1] < room + FEWEST_COLUMNS or room < 3:
+        return wider[:, :0]
+    # Lifted above all the others, the directions that were named cannot be taken for lacking ones.
+    products = wider @ wider.T + 2 * wider.shape[1] * removed @ removed.T
+    squares = np.linalg.eigvalsh(products).clip(_SAME * wider.shape[1] / size)
+    # If most directions are lacking, the columns more likely follow a few factors.
+    lowest = squares[: room // 2 + 1]
+    if not (gaps := np.flatnonzero(lowest[1:] > _GAP * lowest[:-1])).size:
+        return wider[:, :0]
+    lacking = np.linalg.eigh(products).eigenvectors[:, : gaps[-1] + 1]
+    # Centring and adjusting reach nearly every row. Sparse data lacks directions among a few, by chance.
+    leverages = (lacking**2).sum(axis=1)
+    if np.median(leverages) < _LEAST_LEVERAGE * leverages.mean():
+        return wider[:, :0]
+    # If the other set still varies there, the two share nothing by it.
+    shares, turn = np.linalg.eigh(lacking.T @ other @ other.T @ lacking * room / other.shape[1])
+    return lacking @ turn[:, (shares < 1 / _GAP) & (shares.mean() < 0.5)]  # type: ignore[no-any-return]
+
+
+def _runs_that_sum_to_zero(root: np.ndarray, roots: np.ndarray, removed: np.ndarray) -> np.ndarray:
+    """Batches of adjacent rows need no width to show: every column's running sum returns to 0 after each."""
+    totals, squares = (root * roots).cumsum(axis=0), ((root * roots) ** 2).sum(axis=1)
+    is_end = (totals**2).sum(axis=1) < _ZERO_SUM * np.minimum(squares, squares.mean())
+    batches = np.r_[0, is_end[:-1].cumsum()]
+    # Columns that move as one return to 0 together by chance.
+    if not batches[-1] or np.count_nonzero(np.linalg.svdvals(root) ** 2 > _LEAST_AXIS) < FEWEST_COLUMNS:
+        return root[:, :0]
+    indicators = (batches[:, None] == np.arange(batches[-1])) * roots
+    basis, sizes, _ = np.linalg.svd(indicators - removed @ (removed.T @ indicators), full_matrices=False)
+    return basis[:, sizes > 1e-6 * roots.max()]
+
+
+def _lies_within(lacking: np.ndarray, roots: np.ndarray, clusters: np.ndarray) -> bool:
+    """Whether the directions tie a row only to others of its cluster, so that whole clusters are independent."""
+    is_across = clusters[:, None] != clusters
+    with_constant = np.hstack([lacking, roots / np.linalg.norm(roots)])
+    return any(((own @ own.T)[is_across] ** 2).sum() < 1 / _GAP for own in (lacking, with_constant))
+
+
+def _turned(rows: HeldRows, lacking: np.ndarray) -> HeldRows:
+    """In an orthonormal basis of the other directions. What becomes of the constant gives the new rows' weights."""
+    roots = np.ones(len(rows.values)) if rows.weights is None else np.sqrt(rows.weights)
+    turned, kept = complement(lacking, np.column_stack([roots, rows.root()]))
+    roots = np.copysign(np.maximum(np.abs(turned[:, :1]), 1e-8 * roots.max()), turned[:, :1])
+    clusters = None if rows.clusters is None else np.unique(rows.clusters[kept], return_inverse=True)[1]
+    folds = None if rows.folds is None else rows.folds[kept]
+    return HeldRows(turned[:, 1:] / roots, roots[:, 0] ** 2, clusters, None, folds, rows.fold_count)
