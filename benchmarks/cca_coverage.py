@@ -3,6 +3,9 @@
     python benchmarks/cca_coverage.py [PATTERN] [--runs 400] [--resamples 199]
 
 It fails if any pair's coverage is below 92%. With few runs, that can happen by chance.
+
+Tied pairs have no loadings of their own: any rotation of them does as well. The truth is then one such rotation, fixed
+before the samples are drawn. That is the limit of a near tie, and stricter than taking the one nearest to each sample.
 """
 
 import argparse
@@ -32,6 +35,9 @@ class Design(NamedTuple):
     confounds: int = 0
     options: Mapping[str, Any] = {}
     """Those of `cm.cca`, or {"pls": True}."""
+    parted: int = 1
+    """Each run takes, of this many samples, the one whose first two pairs lie furthest apart. Few others would
+    show those pairs' loadings."""
 
 
 _TIED = (0.2, 0.18, 0.15)
@@ -78,6 +84,15 @@ DESIGNS = {
     "PLS, skewed": Design(150, 4, 3, (0.8, 0.3), "skewed", options={"pls": True}),
     "PLS, close": Design(300, 3, 3, (0.6, 0.45), within=0, options={"pls": True}),
     "PLS, zero": Design(100, 4, 3, (), options={"pls": True}),
+    "parted, tied": Design(500, 2, 2, (0.6, 0.6), parted=30),
+    "parted, tied, pure": Design(200, 3, 3, (0.7, 0.7, 0.2), within=0, parted=30),
+    "parted, three tied": Design(200, 4, 3, (0.5, 0.5, 0.5), parted=60),
+    "parted, tied, t5": Design(300, 3, 2, (0.7, 0.7), "t5", parted=30),
+    "parted, tied, few rows": Design(50, 2, 2, (0.85, 0.85), parted=30),
+    "parted, .60 and .59": Design(500, 2, 2, (0.6, 0.59), parted=30),
+    "parted, .60 and .57": Design(500, 2, 2, (0.6, 0.57), parted=10),
+    "parted, ridge": Design(300, 3, 3, (0.6, 0.6), within=0, options={"ridge": 0.5}, parted=30),
+    "parted, PLS": Design(300, 3, 3, (0.6, 0.59), within=0, options={"pls": True}, parted=30),
 }
 
 
@@ -98,21 +113,22 @@ def _root(design: Design) -> np.ndarray:
     return np.hstack([root[:, :p] @ _mixing(p, design.within), root[:, p:] @ _mixing(q, design.within)])
 
 
-def population(design: Design) -> tuple[np.ndarray, np.ndarray]:
-    """The method's own correlations and loadings in the population, from its definition."""
-    root, options = _root(design), design.options
+def _pairs(design: Design, root: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The method's criteria, correlations and loadings, from its definition. `root` has columns of norm 1."""
+    options = design.options
     sets, whitenings = np.hsplit(root, [design.p]), []
     for own, kept in zip(sets, options.get("components", (None, None))):
         variances, axes = (part[..., ::-1][..., :kept] for part in np.linalg.eigh(own.T @ own))
         whitenings.append(axes if "pls" in options else axes / np.sqrt(variances + options.get("ridge", 0)))
     x, y = map(np.matmul, sets, whitenings)
-    left, _, right = np.linalg.svd(x.T @ y, full_matrices=False)
+    left, criteria, right = np.linalg.svd(x.T @ y, full_matrices=False)
     u, v = (own / np.linalg.norm(own, axis=0) for own in (x @ left, y @ right.T))
-    return np.abs((u * v).sum(axis=0)).round(12), np.vstack([sets[0].T @ u, sets[1].T @ v])
+    return criteria, np.abs((u * v).sum(axis=0)).round(12), np.vstack([sets[0].T @ u, sets[1].T @ v])
 
 
-def _fitted(design: Design, rng: np.random.Generator, **options: Any) -> Any:
-    shape = design.rows, design.p + design.q
+def _sample(design: Design, root: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, dict[str, Any]]:
+    """Rows, and the options that name their families and confounds."""
+    shape, options = (design.rows, design.p + design.q), {}
     sources = rng.exponential(size=shape) if design.tails == "skewed" else rng.standard_normal(shape)
     if design.tails == "lognormal":
         sources = np.exp(sources)
@@ -121,11 +137,24 @@ def _fitted(design: Design, rng: np.random.Generator, **options: Any) -> Any:
     if design.family > 1:
         options["groups"] = np.arange(design.rows) // design.family
         sources += rng.standard_normal(shape)[options["groups"]]
-    values = sources @ _root(design)
+    values = sources @ root
     if design.confounds:
         options["partial"] = rng.standard_normal((design.rows, design.confounds))
         values += options["partial"].sum(axis=1, keepdims=True)
-    options |= design.options
+    return values, options
+
+
+def _gap(design: Design, values: np.ndarray) -> float:
+    centred = values - values.mean(axis=0)
+    first, second, *_ = _pairs(design, centred / np.linalg.norm(centred, axis=0))[0]
+    return float(first - second)
+
+
+def _fitted(design: Design, rng: np.random.Generator, **options: Any) -> Any:
+    root = _root(design)
+    samples = [_sample(design, root, rng) for _ in range(design.parted)]
+    values, named = max(samples, key=lambda own: _gap(design, own[0])) if design.parted > 1 else samples[0]
+    options |= named | dict(design.options)
     analysis = cm.pls if options.pop("pls", False) else cm.cca
     return analysis(x=values[:, : design.p], y=values[:, design.p :], **options)
 
@@ -146,12 +175,17 @@ def simulate(design: Design, runs: int, resamples: int, seed: int = 0) -> Covera
         inside = (limits[..., 0] <= truth + 1e-9) & (truth - 1e-9 <= limits[..., 1])
         return np.where(np.isnan(limits[..., 0]), np.nan, inside)
 
-    rng, (correlations, loadings), found = np.random.default_rng(seed), population(design), []
+    rng, found = np.random.default_rng(seed), []
+    _, correlations, loadings = _pairs(design, _root(design))
     for run in range(runs):
         fit = _fitted(design, rng, bootstrap=resamples, seed=run)
         signs = np.sign((np.vstack([fit.x_loadings, fit.y_loadings]) * loadings).sum(axis=0))
         of_loadings = covers(np.vstack([fit.x_loadings_ci, fit.y_loadings_ci]), loadings * signs)
         limits = fit.correlation_ci
+        if design.parted > 1 and not design.options:
+            limits = (
+                limits * np.nan
+            )  # Every sample shows these, so chosen ones say nothing of their coverage.
         errors = fit.correlations - correlations, fit.corrected_correlations - correlations
         found.append(
             [covers(limits, correlations), of_loadings.mean(axis=0), np.ptp(limits, axis=1), *errors]

@@ -19,6 +19,7 @@ _COPIES = 9  # of the resamples' loadings, at the peak
 # Past the first, it cannot be told from another pair or from noise. Its intervals grow without bound at the second.
 _MOST_TURN, _UNBOUNDED_TURN = 0.18, 0.2
 _CORRELATION_POWER = 0.4  # of the stretch for ties: a turn moves a correlation far less than a loading
+_TURN_OF_A_TIE, _TIE_POWER = 0.15, 4  # see `_tie_angles`
 _LEAST_SDS = 3  # by which a correlation must exceed 0 for its pair to have loadings of known sign
 
 
@@ -26,6 +27,8 @@ class _Draws(NamedTuple):
     """The first axis is the resamples and the last is the pairs, in the order of their size."""
 
     correlations: np.ndarray
+    criteria: np.ndarray
+    """What puts the pairs in order."""
     loadings: np.ndarray
     """Of the variables of x, then of y."""
     coordinates: list[np.ndarray]
@@ -84,6 +87,7 @@ def _intervals(
     loading_limits = _loading_limits(
         loadings, draws.loadings * signs[:, None], stretches * _tie_stretches(turns), level
     )
+    loading_limits = _with_ties(loading_limits, loadings, _tie_angles(draws, stretches))
     unresolved = (0, len(fit.correlations) - pairs)
     return (
         np.pad(np.tanh(limits), (unresolved, (0, 0)), constant_values=np.nan),
@@ -125,7 +129,9 @@ def _classical(
 
     batches = map(of_batch, resampler.reweighted_comoments(basis, count, rng))
     correlations, loadings, for_x, for_y, *noise = map(np.concatenate, zip(*batches))
-    return Noise(*noise), _Draws(correlations, loadings, [for_x, for_y])
+    return Noise(*noise), _Draws(
+        correlations, _fisher(correlations, 1 - correlations**2), loadings, [for_x, for_y]
+    )
 
 
 def _refitted(
@@ -138,14 +144,14 @@ def _refitted(
     """Confounds, scales and components are fitted again each time. Penalties and counts stay as they were chosen."""
     count, pairs, columns = fit.method.bootstrap, coefficients[0].shape[1], RootColumns.of(fit.sets)
     # A share of the variance may keep fewer components in a resample, and so give fewer pairs.
-    correlations = np.zeros((count, pairs))
+    correlations, criteria = np.zeros((2, count, pairs))
     loadings = np.zeros((count, len(columns.floor) - columns.z, pairs))
     weights = np.zeros_like(loadings)
     for draw, root in enumerate(resampler.reweighted_roots(count, rng)):
         again = decompose(root, columns, fit.regularizers)
         solved = solve(again, fit.regularizers, pairs)
         present = slice(len(solved.correlations))
-        correlations[draw, present] = solved.correlations
+        correlations[draw, present], criteria[draw, present] = solved.correlations, solved.criteria
         loadings[draw, :, present] = np.nan_to_num(again.loadings(solved.variates))
         weights[draw, :, present] = np.vstack(
             [axes.to_variables(own) for axes, own in zip(again.sets, solved.coefficients)]
@@ -161,7 +167,7 @@ def _refitted(
         )  # the pairs are orthogonal in this metric
         basis[:, :pairs] *= np.sign(triangle.diagonal())
         coordinates.append(basis.T @ (axes.along(drawn.mT).mT * lengths))
-    return _Draws(correlations, loadings, coordinates)
+    return _Draws(correlations, criteria, loadings, coordinates)
 
 
 def _directions(coordinates: np.ndarray) -> np.ndarray:
@@ -194,6 +200,33 @@ def _tie_stretches(turns: np.ndarray) -> np.ndarray:
     limit. Its shape is from simulation.
     """
     return 1 / (1 - np.where(turns <= _MOST_TURN, turns / _UNBOUNDED_TURN, np.nan) ** 2)  # type: ignore[no-any-return]
+
+
+def _tie_angles(draws: _Draws, stretches: np.ndarray) -> np.ndarray:
+    """Other pairs × pairs: how far the population's pair may lie towards each other one, in radians.
+
+    Chance sometimes parts a tie by enough for its pairs to be shown, wherever the limit is put, and their angle is
+    then anything. So near the limit it is a right angle, and it falls off quickly, in a way found by simulation.
+    """
+    pairs = draws.criteria.shape[1]
+    x, y = (_directions(own)[:, :pairs] for own in draws.coordinates)
+    turns = np.sqrt((((x + y) / 2) ** 2).mean(axis=0))  # Both sets turn alike in a tie.
+    # Half a gap's relative error estimates the same turn, and is the larger where the noise favours some angles.
+    covariances, means = np.atleast_2d(np.cov(draws.criteria.T)), draws.criteria.mean(axis=0)
+    variances = covariances.diagonal()
+    errors = np.sqrt((variances + variances[:, None] - 2 * covariances).clip(0))
+    turns = np.maximum(turns, errors / np.maximum(2 * np.abs(means - means[:, None]), 1e-100))
+    nearness = (turns * stretches / _TURN_OF_A_TIE).clip(max=1) * (1 - np.eye(pairs))
+    return np.pi / 2 * nearness**_TIE_POWER  # type: ignore[no-any-return]
+
+
+def _with_ties(limits: np.ndarray, loadings: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """Widened to all that a loading becomes as its pair turns that far: a cos θ + b sin θ, where b is the others'."""
+    widest = angles.max(axis=0)
+    others = np.sqrt(loadings**2 @ np.sin(angles) ** 2) / np.maximum(np.sin(widest), 1e-300)
+    sizes, phases = np.hypot(loadings, others).clip(max=1), np.arctan2(loadings, others)
+    low, high = (sizes * np.sin((phases + side * widest).clip(-np.pi / 2, np.pi / 2)) for side in (-1, 1))
+    return np.stack([np.minimum(limits[..., 0], low), np.maximum(limits[..., 1], high)], axis=-1)
 
 
 def _loading_limits(
