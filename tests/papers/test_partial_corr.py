@@ -132,3 +132,11 @@ def test_the_apa_table_reads_back_in_every_format(names, extension, tmp_path):
     assert np.array_equal(np.array(stats.matrix, float), complete.corr().round(2))
     assert stats.means == tuple(Fraction(f"{mean:.2f}") for mean in complete.mean())
     assert stats.variances == tuple(Fraction(f"{sd:.2f}") ** 2 for sd in complete.std())
+
+
+def test_an_apa_interval_never_rounds_a_limit_to_zero():
+    # Fisher's lower limit is tanh(atanh(.2) − 1.96 / √97) = .0037.
+    table = cm.read_stats(text="a b\na 1\nb .20 1", n=100)
+    text = cm.partial_corr(table).to_text(style="apa")
+    assert "[.004, .38]" in text
+    assert float(cm.read_stats(text=text).matrix[1][0]) == 0.2

@@ -13,7 +13,7 @@ from comoment._names import expand
 from comoment._numerics import tails
 from comoment._numerics.factor import factor
 from comoment._numerics.residual_products import residual_correlations
-from comoment._report.apa import bounded, probability
+from comoment._report.apa import bounded, bounded_interval, probability
 from comoment._report.document import Table, table
 
 _STARS = {0.001: "***", 0.01: "**", 0.05: "*"}
@@ -92,7 +92,7 @@ def apa_table(title: str, found: TestedCorrelations, margins: dict[str, Iterable
             return "—" if j == i else "", "", ""
         stars = next((mark for level, mark in _STARS.items() if p[i, j] < level), "")
         lower, upper = limits[i, j]
-        interval = "" if np.isnan(lower) else f"[{bounded(lower)}, {bounded(upper)}]"
+        interval = "" if np.isnan(lower) else bounded_interval(lower, upper)
         return bounded(found.r[i, j]) + stars, interval, "" if np.isnan(p[i, j]) else _p_clause(p[i, j])
 
     def on_first_lines(cells: Iterable[str]) -> list[str]:

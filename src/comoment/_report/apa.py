@@ -26,6 +26,16 @@ def bounded(value: float, places: int = 2) -> str:
     return re.sub(r"^(-?)0\.", r"\1.", fixed(places)(value))
 
 
+def bounded_interval(lower: float, upper: float) -> str:
+    """As in `measured_interval`, a limit is never rounded to 0."""
+
+    def limit(value: float) -> str:
+        is_lost = value != 0 and not bounded(value).strip("-0.")
+        return bounded(value, min(-math.floor(math.log10(abs(value))), 8)) if is_lost else bounded(value)
+
+    return f"[{limit(lower)}, {limit(upper)}]"
+
+
 def probability(value: float) -> str:
     if value < 0.001:
         return "< .001"
