@@ -147,6 +147,6 @@ def test_wide_loadings_are_stable_only_where_they_are_real(analysis, options):
 def test_relatives_stay_in_one_half():
     rng, family = np.random.default_rng(0), np.arange(48) // 4
     x, y = rng.standard_normal((2, 12, 100))[:, family] + 0.1 * rng.standard_normal((2, 48, 100))
-    assert cm.pls(x=x, y=y, bootstrap=40, groups=np.arange(48)).x_stability[0] > 0.35
+    assert cm.pls(x=x, y=y, bootstrap=40, groups=100 + np.arange(48)).x_stability[0] > 0.35
     assert cm.pls(x=x, y=y, bootstrap=40).x_stability[0] < 0.15  # The rows show their families.
     assert cm.pls(x=x, y=y, bootstrap=40, groups=family).x_stability[0] < 0.15

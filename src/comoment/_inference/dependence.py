@@ -49,7 +49,7 @@ class Dependence(NamedTuple):
     def rows_lost(self) -> int:
         """How many fewer independent rows there are than rows."""
         repeats = 0 if self.samples is None else len(self.samples) - int(self.samples.max()) - 1
-        return repeats + self.lacking.shape[1]
+        return repeats + int(self.lacking.shape[1])
 
     def clustered(self, rows: HeldRows) -> HeldRows:
         return rows if self.samples is None else rows._replace(clusters=self.samples)
@@ -144,7 +144,7 @@ def _samples(values: np.ndarray) -> np.ndarray | None:
     most = max(_MOST_REPLICATES, size // _FEWEST_SAMPLES)
 
     def distances_from(rows: np.ndarray | slice) -> np.ndarray:
-        return np.maximum(squares[rows, None] + squares - 2 * values[rows] @ values.T, same)
+        return np.asarray(np.maximum(squares[rows, None] + squares - 2 * values[rows] @ values.T, same))
 
     # Among many more rows than columns, replicates that a few rows do not show are too rare to matter.
     if size > 2 * max(_PROBES, values.shape[1]):
@@ -154,12 +154,13 @@ def _samples(values: np.ndarray) -> np.ndarray | None:
             return None
     distances = distances_from(slice(None))
     inner, outer = _neighbourhoods(distances, most, same)
+    outer = np.minimum(outer, np.median(outer))  # Two outliers may be far from the rest without being close.
     is_near = distances <= inner[:, None]
     firsts = is_near.argmax(axis=1)
 
     # Rows that are merely near the mean are near one another too.
     is_alike = (inner <= same) | ((inner <= _ALIKE * squares) & (squares > _LEAST_SIZE * np.median(squares)))
-    is_candidate = is_alike & (inner <= _NEARER * np.minimum(outer, np.median(outer)))
+    is_candidate = is_alike & (inner <= _NEARER * outer)
     clusters = []
     for first in np.unique(firsts[is_candidate]).tolist():
         members = np.flatnonzero(is_near[first])
