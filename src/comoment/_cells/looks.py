@@ -110,7 +110,7 @@ def iso_date(cell: str) -> str | None:
     cell = numbers.narrowed(cell)
     if not re.search("[0-9]{4}|[0-9元][./年]", cell):
         return None
-    matches = (re.fullmatch(written, cell, re.IGNORECASE) for written in _OTHER_DATES)
+    matches = (re.fullmatch(f"(?i){written}", cell) for written in _OTHER_DATES)
     match = next(filter(None, matches), None)
     if match is None:
         return None

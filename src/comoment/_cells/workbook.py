@@ -102,8 +102,12 @@ class Workbook:
 
     def _part_of(self, title: str) -> str | None:
         """The member of an xlsx archive that holds a sheet."""
-        if self._archive is None or "xl/workbook.xml" not in self._archive.namelist():
+        members = self._archive.namelist() if self._archive else []
+        if self._archive is None or "xl/workbook.xml" not in members:
             return None
+        parts = [name for name in members if name.startswith("xl/worksheets/") and name.endswith(".xml")]
+        if len(self.titles) == len(parts) == 1:
+            return parts[0]
         sheets = re.findall(
             rb'<(?:\w+:)?sheet\s[^<>]*?\w:id="([^"]*)"', self._archive.read("xl/workbook.xml")
         )

@@ -235,3 +235,11 @@ def test_plain_files_load_no_heavy_library(save, tmp_path):
     )
     command = [sys.executable, "-c", script, save(CSV), tmp_path / "data.parquet"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == "set()"
+
+
+@pytest.mark.parametrize("rows", [2**17 - 1, 2**17, 2**17 + 1])
+def test_a_small_parquet_file_of_many_rows_is_read_to_its_end(rows, tmp_path, columns):
+    values = [at // 50_000 for at in range(rows)]
+    pl.DataFrame({"x": values}).write_parquet(tmp_path / "runs.parquet")
+    assert (tmp_path / "runs.parquet").stat().st_size < 2**16
+    assert columns(tmp_path / "runs.parquet")["x"] == values

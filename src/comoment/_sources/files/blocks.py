@@ -70,9 +70,10 @@ class TextFile:
         self.encoding = named_encoding(encoding) if encoding else None
         """None while all that was seen is ASCII."""
         self.head, self.complete = b"", True
+        lines = 0
         for block in self._lines(file.chunks(paths.HEAD_BYTES, BLOCK_BYTES, peek=True)):
             self.head += block.data
-            lines = self.head.count(b"\n") - (self.head.count(b"\n#") if b"#" in self.head else 0)
+            lines += block.count(b"\n") - (block.data.count(b"\n#") if block.count(b"#") else 0)
             if len(self.head) >= (paths.HEAD_BYTES // 2 if lines >= HEAD_LINES else BLOCK_BYTES):
                 self.complete = False
                 break

@@ -8,10 +8,8 @@ import base64
 import contextlib
 import copy
 import io
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -28,7 +26,8 @@ from comoment._sources.files.typed import TypedFile
 from comoment._sources.series import as_series, kind_of
 from comoment._sources.typed import as_batch
 
-_SMALL_FILE = 1 << 18  # bytes; one query for all of it costs less than a query for each look at it
+_SMALL_FILE = 1 << 20  # bytes; one query for all of it costs less than a query for each look at it
+_SMALL_FILE_ROWS = 1 << 17  # since a few bytes can hold a long run of one value
 _TINY_FILE, _JOINED_BYTES = 1 << 16, 1 << 20  # Few enough for memory, however well they were compressed.
 _RANGE_ENDS = re.compile(r'"(?:start|stop)": -?\d+')  # of a pandas index
 _ODD_ZONE = re.compile(rb"[-+]\d\d:(?!00)\d\d\0")  # as in +05:30, at which Polars panics even if it is unused
@@ -46,7 +45,7 @@ class _Likeness(NamedTuple):
 
 class ColumnarFile(TypedFile):
     def __init__(self, file: Input, options: ReadOptions, format: str) -> None:
-        self.label, self._format, self._source = file.label, format, file.whole()
+        self.label, self._format, self._source = file.label, format, file.whole(_SMALL_FILE)
         self._is_stream = file.start.startswith(b"\xff")
         with self._refusing():
             self._scan = self._open_parquet() if format == "parquet" else self._open_arrow()
@@ -156,11 +155,15 @@ def _tiny_parquet(path: str, likeness: _Likeness) -> bytes | None:
     return None
 
 
-def _collected(query: pl.LazyFrame) -> pl.DataFrame | pl.LazyFrame:
-    try:
-        return query.collect(engine="in-memory")
-    except pl.exceptions.PolarsError:  # The column at fault may never be used.
-        return query
+def _query(source: str | bytes | list[bytes], **options: Any) -> pl.LazyFrame:
+    return pl.scan_parquet(source, glob=False, hive_partitioning=False, credential_provider=None, **options)
+
+
+def _all_rows(content: bytes) -> pl.DataFrame | None:
+    with contextlib.suppress(pl.exceptions.PolarsError):  # The column at fault may never be used.
+        frame = _query(content, n_rows=_SMALL_FILE_ROWS).collect(engine="in-memory")
+        return frame if frame.height < _SMALL_FILE_ROWS else None
+    return None
 
 
 class _PolarsScan:
@@ -181,15 +184,13 @@ class _PolarsScan:
 
     @classmethod
     def of_parquet(cls, source: str | bytes) -> "_PolarsScan | None":
-        is_small = (os.path.getsize(source) if isinstance(source, str) else len(source)) <= _SMALL_FILE
-        if is_small and isinstance(source, str):
-            source = Path(source).read_bytes()
         metadata = pl.read_parquet_metadata(source)
         if (likeness := _likeness(metadata)) is None:
             return None
-        query = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-        frame = _collected(query) if is_small else query
-        scan = cls(frame, metadata.get("pandas"), likeness.keeps_categories)
+        rows = _all_rows(source) if isinstance(source, bytes) and len(source) <= _SMALL_FILE else None
+        scan = cls(
+            _query(source) if rows is None else rows, metadata.get("pandas"), likeness.keeps_categories
+        )
         scan.likeness = likeness
         return scan
 
@@ -200,7 +201,7 @@ class _PolarsScan:
     def of_others(self, contents: list[bytes], names: Collection[str]) -> "_PolarsScan | None":
         """Some columns of several Parquet files, if all have this one's types."""
         with contextlib.suppress(*_POLARS_ERRORS):
-            query = pl.scan_parquet(contents, schema=self._dtypes, glob=False, hive_partitioning=False)
+            query = _query(contents, schema=self._dtypes)
             chosen = query.select(pl.nth([self._places[name] for name in names]))
             others = copy.copy(self)
             others._frame = chosen.collect(engine="in-memory").rechunk()

@@ -33,7 +33,7 @@ class Sheet(GridTable):
 
     def __init__(self, file: Input, options: ReadOptions, first_line: int = 1) -> None:
         super().__init__(file, options)
-        self._sheet = sheet = self._chosen(Workbook(b"".join(file.chunks(2**20, 2**24)), self.label))
+        self._sheet = sheet = self._chosen(Workbook(file.content(), self.label))
         last = min(sheet.height, first_line + max(100, _GRID_CELLS // max(1, sheet.width)))
         header = options.header - sheet.rows_above if isinstance(options.header, int) else None
         grid = self.search(

@@ -157,6 +157,10 @@ class Input:
                     return
                 stream = self._stream
                 stack.enter_context(self._stack)
+            elif self.in_place and first == HEAD_BYTES:  # A look at the head need not open the file again.
+                yield self._kept[0]
+                stream, first = self._open(stack), min(4 * first, most)
+                stream.seek(len(self._kept[0]))
             else:
                 stream = self._open(stack)
             while chunk := self._read(stream, first):
@@ -169,9 +173,15 @@ class Input:
             list(self.chunks(2**23, 2**23, peek=True))
         return self._all_kept or not self.pipe
 
-    def whole(self) -> str | bytes:
-        """The path or, for a library that must seek in a pipe or a compressed file, all the bytes."""
-        return os.path.abspath(self.path) if self.in_place else b"".join(self.chunks(2**20, 2**24))
+    def whole(self, small: int = 0) -> str | bytes:
+        """The path, or all the bytes: of a `small` file, or for a library that must seek in a pipe or an archive."""
+        if self.in_place and os.path.getsize(self.path) > small:
+            return os.path.abspath(self.path)
+        return self.content()
+
+    def content(self) -> bytes:
+        size = 2**40 if self.in_place else 2**20  # A file in place is read in one piece.
+        return b"".join(self.chunks(size, 16 * size))
 
     def _kept_chunks(self, size: int) -> Iterator[bytes]:
         for at in count():

@@ -82,6 +82,7 @@ class BlockParser:
                     columns=wanted if len(wanted) < self._width else None,
                     null_values={str(at): self._markers[at] for at in dtypes if at in self._markers} or None,
                     decimal_comma=commas,
+                    credential_provider=None,  # Looking for one takes time, even for bytes.
                 )
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 continue
