@@ -1,6 +1,7 @@
 """`cm.regress` and `cm.compare`."""
 
 from collections.abc import Sequence, Sized
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack, overload
 
@@ -140,13 +141,15 @@ def regress(
         roles = replace(roles, penalized=True)
     if level is not None:
         _check_level(level, roles.penalized)
-    if len(responses) > 1 and isinstance(opened, RowInput):
-        from comoment._api.several import regress_several
+    is_read_twice = roles.robust and not roles.clusters
+    with opened.source.read_twice() if is_read_twice and isinstance(opened, RowInput) else nullcontext():
+        if len(responses) > 1 and isinstance(opened, RowInput):
+            from comoment._api.several import regress_several
 
-        result = regress_several(opened, terms, responses, intercept, roles, method)
-    else:
-        study = opened.study(terms + responses, roles)
-        result = result_of(analyse(specify(study, terms, responses, intercept), method))
+            result = regress_several(opened, terms, responses, intercept, roles, method)
+        else:
+            study = opened.study(terms + responses, roles)
+            result = result_of(analyse(specify(study, terms, responses, intercept), method))
     return result if level is None else result.with_level(level)
 
 

@@ -1,5 +1,6 @@
 """What every source of rows provides."""
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NoReturn, TypeVar
@@ -97,6 +98,10 @@ class Source(ABC):
                 original_of(name): table[name] for name in originals
             }
 
+    def read_twice(self) -> contextlib.AbstractContextManager[None]:
+        """Within this, the same columns will be asked for again, so a source may keep a bounded amount of them."""
+        return contextlib.nullcontext()
+
     def stated_kind(self, name: str) -> Kind:
         """A column's kind by its type alone. It differs from the schema's for dates that are stored as text."""
         return self.schema[name]
@@ -142,6 +147,9 @@ class Wrapper(Source):
         self.rereadable, self.reuses_memory = source.rereadable, source.reuses_memory
         self.verbatim, self.index_columns = source.verbatim, source.index_columns
         self.partition, self.has_row_order = source.partition, source.has_row_order
+
+    def read_twice(self) -> contextlib.AbstractContextManager[None]:
+        return self._source.read_twice()
 
     def stated_kind(self, name: str) -> Kind:
         return self._source.stated_kind(name) if name in self._source.schema else self.schema[name]

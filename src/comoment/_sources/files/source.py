@@ -1,5 +1,6 @@
 """One or more files as a source of rows, understood once for all of them."""
 
+import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -19,6 +20,7 @@ from comoment._sources.files.options import ReadOptions, option
 from comoment._sources.files.partitions import partitions_of
 from comoment._sources.files.paths import Input, is_pipe
 from comoment._sources.files.remarks import FigureWatch, about_styles, conventions
+from comoment._sources.files.rereading import KeptReading
 from comoment._sources.files.table import TextTable
 from comoment._sources.files.typed import TypedFile, without_codes
 
@@ -44,6 +46,7 @@ class FileSource(Source):
         self._pipes = dict(pipes) if pipes else {path: Input(path) for path in paths if is_pipe(path)}
         self.rereadable = not self._pipes
         self._was_read = False
+        self._kept_reading: KeptReading | None = None
         self._kept: dict[str, tuple[object, Opened]] = {}
         self._formats: dict[str, str] = {}
         self._notes: dict[str, None] = {}
@@ -89,7 +92,19 @@ class FileSource(Source):
         return Kind.TEXT if is_period else self.schema[name]
 
     def tables(self, names: Sequence[str], labels: Collection[str] = ()) -> Iterator[Batch]:
+        if kept := self._kept_reading:
+            return kept.tables(names, labels)
         return self.tables_with_originals(names, labels, ())
+
+    @contextlib.contextmanager
+    def read_twice(self) -> Iterator[None]:
+        if self.rereadable and isinstance(self._first, TextTable):
+            read = partial(self.tables_with_originals, originals=())
+            self._kept_reading = KeptReading(read, self.expected_rows())
+        try:
+            yield
+        finally:
+            self._kept_reading = None
 
     def tables_with_originals(
         self, names: Sequence[str], labels: Collection[str], originals: Sequence[str]
