@@ -28,7 +28,7 @@ from comoment._regression.model import Model
 from comoment._regression.records import PENALTIES_TRIED, Penalty
 from comoment._regression.ridge import least_errors
 
-_THREADED_BLAS_FROM = 1_000_000  # values
+_THREADED_BLAS_FROM, _IN_CACHE = 1_000_000, 100_000  # values
 
 
 class _WideGroup(NamedTuple):
@@ -176,10 +176,11 @@ def _fold_errors(group: _WideGroup, fold: int) -> np.ndarray:
     squares, scores, cross = (_split_by_rows if is_wide else _split_by_columns)(group, is_held_out)
     training, held_out, _ = _split(group, group.y, is_held_out)
     on_axes = scores.T @ training
-    errors = np.empty((held_out.shape[1], len(PENALTIES_TRIED)))
-    for place, penalty in enumerate(PENALTIES_TRIED):
-        errors[:, place] = ((held_out - cross / (squares + penalty) @ on_axes) ** 2).sum(axis=0)
-    return errors
+    runs = np.array_split(
+        PENALTIES_TRIED, (cross.size + held_out.size) * len(PENALTIES_TRIED) // _IN_CACHE + 1
+    )
+    misfits = (held_out - cross / (squares + run[:, None, None]) @ on_axes for run in runs if len(run))
+    return np.concatenate([(misfit**2).sum(axis=1) for misfit in misfits]).T
 
 
 def _split(group: _WideGroup, columns: slice | np.ndarray, is_held_out: np.ndarray) -> tuple[np.ndarray, ...]:
