@@ -21,6 +21,7 @@ def noise(kind, width, seed):
     return {
         "copies": values[mixed],
         "replicates": values[mixed] + 0.4 * rng.standard_normal(values.shape),
+        "copies in batches": centred(values[np.arange(60) // 2], np.arange(60) // 6),
         "adjacent batches": centred(values, TRIPLES),
         "rounded batches": centred(values, mixed).round(1),
         "residuals": values - covariates @ np.linalg.lstsq(covariates, values)[0],
@@ -32,7 +33,11 @@ def is_noted(fit):
 
 
 NARROW = [(kind, 25) for kind in ("copies", "replicates", "adjacent batches")]
-WIDE = [(kind, p) for kind in ("copies", "replicates", "rounded batches", "residuals") for p in (100, 300)]
+WIDE = [
+    (kind, p)
+    for kind in ("copies", "replicates", "rounded batches", "residuals", "copies in batches")
+    for p in (100, 300)
+]
 
 
 @pytest.mark.parametrize(("kind", "p"), NARROW + WIDE)
@@ -108,6 +113,19 @@ def test_batches_that_cut_across_families_are_still_removed():
     fit = cm.cca(x=x, y=y, ridge=0.1, groups=np.arange(60) // 2)
     assert is_noted(fit)
     assert abs(fit.held_out_correlations[0]) < 0.4
+
+
+def test_copies_are_found_although_a_confound_differs_between_them():
+    for seed in range(5):
+        x, y = np.hsplit(noise("copies", 115, seed), [100])
+        fit = cm.pls(x=x, y=y, partial=np.random.default_rng(99).standard_normal(60))
+        assert "taken as 20 samples" in " ".join(fit.notes)
+
+
+def test_every_exact_copy_is_found_among_smooth_curves():
+    curves = np.random.default_rng(0).standard_normal((200, 3)) @ np.cos(np.outer([1, 2, 3], np.arange(40)))
+    rows = np.vstack([curves, curves[:50]])
+    assert "taken as 200 samples" in " ".join(cm.pls(x=rows[:, 2:], y=rows[:, :2]).notes)
 
 
 def test_each_group_is_examined_alone():

@@ -34,7 +34,8 @@ _SAME = 1e-10  # of the mean squared distance: less is the arithmetic's error
 _MOST_REPLICATES, _FEWEST_SAMPLES = 4, 10  # more replicates than this count only among so many samples
 _CHANCE, _CHANCE_IF_MOST = 1e-3, 0.05  # of a false cluster: in the data; or in each, if most rows have one
 _GAP = 10  # between the sums of squares along the directions that are lacking, and along all the others
-_LEAST_LEVERAGE = 0.01
+_LEAST_LEVERAGE = 0.01  # the median row's, over the mean
+_LEAST_NORM = 1e-7  # of a vector that had norm 1: less is rounding error
 _LEAST_AXIS = 0.05  # of one column's variance
 _ZERO_SUM = 0.01  # of a row's sum of squares
 
@@ -58,7 +59,7 @@ class Dependence(NamedTuple):
         """Rows with the same co-moments, in folds that owe nothing to one another."""
         has_own_clusters, rows = rows.clusters is not None, self.clustered(rows)
         if self.lacking.size:
-            rows = _turned(rows, self.lacking)
+            rows = _turned(rows, self)
         if has_own_clusters and rows.folds is not None:
             return rows
         units = np.arange(len(rows.values)) if rows.clusters is None else rows.clusters
@@ -108,8 +109,7 @@ def find_dependence(
     rows: HeldRows, z: np.ndarray, sets: tuple[np.ndarray, np.ndarray], floor: np.ndarray
 ) -> Dependence | None:
     """`z` and `sets` are places among the rows' columns. Clusters that were named are taken on trust."""
-    size, most = len(rows.values), max(_COLUMNS_PER_ROW * len(rows.values), _FEWEST_TAKEN)
-    roots = np.ones((size, 1)) if rows.weights is None else np.sqrt(rows.weights)[:, None]
+    roots, most = _roots_of_weights(rows), max(_COLUMNS_PER_ROW * len(rows.values), _FEWEST_TAKEN)
     confounds = rows.values[:, z] * roots
     confounds = principal_axes(confounds, scales_of(confounds, floor[z]), floor[z]).scores
     removed = np.hstack([roots / np.linalg.norm(roots), confounds])
@@ -117,7 +117,7 @@ def find_dependence(
     def standardized(columns: np.ndarray) -> np.ndarray:
         columns = columns[:: max(len(columns) // most, 1)]
         root = rows.values[:, columns] * roots
-        least = np.maximum(floor[columns], 1e-8 * np.linalg.norm(root, axis=0))
+        least = np.maximum(floor[columns], _LEAST_NORM * np.linalg.norm(root, axis=0))
         root -= removed @ (removed.T @ root)
         scales = scales_of(root, least)
         return np.asarray(root[:, scales > 0] * scales[scales > 0])
@@ -128,13 +128,41 @@ def find_dependence(
     samples = _samples(np.hstack([wider, other]) / roots) if rows.clusters is None else None
     if samples is not None and any(_are_classes(samples, rows.values[:, own]) for own in sets):
         samples = None
+
+    # Batches hold whole samples, so each sample now counts as one row.
+    merging = _Merging.of(samples, roots)
+    wider, other, merged_roots = map(merging.merged, (wider, other, roots))
+    basis, sizes, _ = np.linalg.svd(merging.merged(removed), full_matrices=False)
+    removed = basis[:, sizes > _LEAST_NORM]
     lacking = _lacking(wider, other, removed)
     if not lacking.size:
-        lacking = _runs_that_sum_to_zero(np.hstack([wider, other]), roots, removed)
-    clusters = samples if rows.clusters is None else rows.clusters
-    if lacking.size and clusters is not None and _lies_within(lacking, roots, clusters):
-        lacking = lacking[:, :0]
-    return Dependence(samples, lacking) if samples is not None or lacking.size else None
+        lacking = _runs_that_sum_to_zero(np.hstack([wider, other]), merged_roots, removed)
+    if lacking.size and rows.clusters is not None and _lies_within(lacking, roots, rows.clusters):
+        return None
+    return Dependence(samples, merging.spread(lacking)) if samples is not None or lacking.size else None
+
+
+class _Merging(NamedTuple):
+    """Between the rows of a root and one row for each sample, which has the co-moments of the samples' means."""
+
+    samples: np.ndarray
+    shares: np.ndarray
+    """A column: the root of each row's share of its sample's weight."""
+
+    @staticmethod
+    def of(samples: np.ndarray | None, roots: np.ndarray) -> "_Merging":
+        samples = np.arange(len(roots)) if samples is None else samples
+        return _Merging(samples, roots / np.sqrt(np.bincount(samples, roots[:, 0] ** 2))[samples, None])
+
+    def merged(self, root: np.ndarray) -> np.ndarray:
+        if (count := self.samples.max() + 1) == len(root):
+            return root
+        totals = np.zeros((count, root.shape[1]))
+        np.add.at(totals, self.samples, root * self.shares)
+        return totals
+
+    def spread(self, merged: np.ndarray) -> np.ndarray:
+        return np.asarray(merged[self.samples] * self.shares)
 
 
 def _samples(values: np.ndarray) -> np.ndarray | None:
@@ -155,14 +183,29 @@ def _samples(values: np.ndarray) -> np.ndarray | None:
     distances = distances_from(slice(None))
     inner, outer = _neighbourhoods(distances, most, same)
     outer = np.minimum(outer, np.median(outer))  # Two outliers may be far from the rest without being close.
-    is_near = distances <= inner[:, None]
-    firsts = is_near.argmax(axis=1)
-
     # Rows that are merely near the mean are near one another too.
-    is_alike = (inner <= same) | ((inner <= _ALIKE * squares) & (squares > _LEAST_SIZE * np.median(squares)))
-    is_candidate = is_alike & (inner <= _NEARER * outer)
-    clusters = []
-    for first in np.unique(firsts[is_candidate]).tolist():
+    is_alike = (inner <= _ALIKE * squares) & (squares > _LEAST_SIZE * np.median(squares))
+    near = _closed_clusters(values, distances, inner, is_alike & (inner <= _NEARER * outer), same)
+    if near:
+        is_first = _labelled(near, size) == np.arange(size)
+        ratios = np.array([inner[members].max() / outer[members].min() for members in near])
+        # In d dimensions, the nearest row is within r times the next one's distance with a chance of r to the d.
+        chances = ratios ** (_dimension(distances[np.ix_(is_first, is_first)]) / 2)
+        are_usual = len(near) > _MOST_REPLICATES and 2 * sum(map(len, near)) >= size
+        if not (are_usual and np.median(chances) < _CHANCE_IF_MOST):
+            near = list(compress(near, (chances < _CHANCE / size) & (ratios <= _NEARER_ALONE)))
+
+    has_copy = np.count_nonzero(distances <= same, axis=1) > 1
+    clusters = _closed_clusters(values, distances, np.full(size, same), has_copy, same) + near
+    return np.unique(_labelled(clusters, size), return_inverse=True)[1] if clusters else None
+
+
+def _closed_clusters(
+    values: np.ndarray, distances: np.ndarray, reaches: np.ndarray, is_candidate: np.ndarray, same: float
+) -> list[np.ndarray]:
+    """The sets of candidates that are all within reach of one another, and of no other row."""
+    is_near, clusters = distances <= reaches[:, None], []
+    for first in np.unique(is_near[is_candidate].argmax(axis=1)).tolist():
         members = np.flatnonzero(is_near[first])
         is_closed = is_candidate[members].all() and (is_near[members] == is_near[first]).all()
         # Answers on a short scale repeat by chance, but then other rows differ in only a few of them.
@@ -170,17 +213,7 @@ def _samples(values: np.ndarray) -> np.ndarray | None:
         differences = np.count_nonzero((values[first] - values[neighbour]) ** 2 > same / values.shape[1])
         if is_closed and differences >= FEWEST_COLUMNS:
             clusters.append(members)
-    if not clusters:
-        return None
-
-    is_first = _labelled(clusters, size) == np.arange(size)
-    ratios = np.array([inner[members].max() / outer[members].min() for members in clusters])
-    # In d dimensions, the nearest row is within r times the next one's distance with a chance of r to the d.
-    chances = ratios ** (_dimension(distances[np.ix_(is_first, is_first)]) / 2)
-    are_usual = len(clusters) > _MOST_REPLICATES and 2 * sum(map(len, clusters)) >= size
-    if not (are_usual and np.median(chances) < _CHANCE_IF_MOST):
-        clusters = list(compress(clusters, (chances < _CHANCE / size) & (ratios <= _NEARER_ALONE)))
-    return np.unique(_labelled(clusters, size), return_inverse=True)[1] if clusters else None
+    return clusters
 
 
 def _are_classes(samples: np.ndarray, values: np.ndarray) -> bool:
@@ -197,7 +230,8 @@ def _neighbourhoods(distances: np.ndarray, most: int, same: float) -> tuple[np.n
     """For each row, the distances on either side of the widest gap among its nearest. Copies may be any number."""
     ordered, rows = np.sort(distances, axis=1), np.arange(len(distances))
     nearest = ordered[:, 1 : most + 1]
-    last = 1 + (nearest[:, :-1] / nearest[:, 1:]).argmin(axis=1)
+    ratios = np.maximum(nearest[:, :-1] / nearest[:, 1:], _FAR_NEARER)
+    last = ratios.shape[1] - ratios[:, ::-1].argmin(axis=1)  # Of wide gaps, the outermost bounds the sample.
     last = np.maximum(last, np.count_nonzero(ordered[:, 1:-1] <= same, axis=1))
     return ordered[rows, last], ordered[rows, last + 1]
 
@@ -250,7 +284,7 @@ def _runs_that_sum_to_zero(root: np.ndarray, roots: np.ndarray, removed: np.ndar
         return root[:, :0]
     indicators = (batches[:, None] == np.arange(batches[-1])) * roots
     basis, sizes, _ = np.linalg.svd(indicators - removed @ (removed.T @ indicators), full_matrices=False)
-    return basis[:, sizes > 1e-6 * roots.max()]
+    return basis[:, sizes > _LEAST_NORM * roots.max()]
 
 
 def _lies_within(lacking: np.ndarray, roots: np.ndarray, clusters: np.ndarray) -> bool:
@@ -260,11 +294,25 @@ def _lies_within(lacking: np.ndarray, roots: np.ndarray, clusters: np.ndarray) -
     return any(((own @ own.T)[is_across] ** 2).sum() < 1 / _GAP for own in (lacking, with_constant))
 
 
-def _turned(rows: HeldRows, lacking: np.ndarray) -> HeldRows:
-    """In an orthonormal basis of the other directions. What becomes of the constant gives the new rows' weights."""
-    roots = np.ones(len(rows.values)) if rows.weights is None else np.sqrt(rows.weights)
-    turned, kept = complement(lacking, np.column_stack([roots, rows.root()]))
-    roots = np.copysign(np.maximum(np.abs(turned[:, :1]), 1e-8 * roots.max()), turned[:, :1])
+def _turned(rows: HeldRows, dependence: Dependence) -> HeldRows:
+    """The samples' means in an orthonormal basis of the other directions, which uses up one sample for each.
+
+    What becomes of the constant gives the new rows' weights.
+    """
+    roots = _roots_of_weights(rows)
+    merging, root = _Merging.of(dependence.samples, roots), np.hstack([roots, rows.root()])
+    means = merging.merged(root)
+    within = root - merging.spread(means)
+    turned, kept_samples = complement(merging.merged(dependence.lacking), means)
+    means[kept_samples] = turned
+    kept = np.isin(merging.samples, kept_samples)
+    root = (merging.spread(means) + within / np.sqrt(kept.mean()))[kept]
+    roots = np.copysign(np.maximum(np.abs(root[:, :1]), _LEAST_NORM * roots.min()), root[:, :1])
     clusters = None if rows.clusters is None else np.unique(rows.clusters[kept], return_inverse=True)[1]
     folds = None if rows.folds is None else rows.folds[kept]
-    return HeldRows(turned[:, 1:] / roots, roots[:, 0] ** 2, clusters, None, folds, rows.fold_count)
+    return HeldRows(root[:, 1:] / roots, roots[:, 0] ** 2, clusters, None, folds, rows.fold_count)
+
+
+def _roots_of_weights(rows: HeldRows) -> np.ndarray:
+    """As a column."""
+    return np.ones((len(rows.values), 1)) if rows.weights is None else np.sqrt(rows.weights)[:, None]
