@@ -2,6 +2,7 @@
 
 import decimal
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from hard_cases import CASES, promised_digits, table_of
 from structures import STRUCTURES, table_with
 
 import comoment as cm
-from comoment._numerics import costs, summing
+from comoment._numerics import costs, preconditioned, summing, threads
 from comoment._numerics import fields as f
 from comoment._numerics.columns import Column, ColumnTable, Gated
 from comoment._numerics.plain_products import CentredRows
@@ -26,6 +27,7 @@ def always_plain(monkeypatch, ways):
     monkeypatch.setattr(summing, "_COST_OF_TRYING", -np.inf)
     monkeypatch.setattr(costs, "_ALLOWANCE", np.inf)
     monkeypatch.setattr(summing, "_FEWEST_PLAIN_ROWS", 512)
+    monkeypatch.setattr(preconditioned, "_WORTH_A_SAMPLE", 0)
     return ways
 
 
@@ -174,6 +176,28 @@ def test_running_totals_across_columns_are_read_once_with_a_term_for_each(ways, 
     assert (
         digits(cm.regress(summary, y=f"x{chosen[0]}", x=[f"x{at}" for at in chosen[1:]]), expected) >= promise
     )
+
+
+@pytest.mark.parametrize("name", STRUCTURES)
+def test_a_short_narrow_batch_keeps_the_promise_without_a_sample(always_plain, readings, monkeypatch, name):
+    monkeypatch.setattr(preconditioned, "_WORTH_A_SAMPLE", 3001 * 9)
+    values = table_with(name, 3001, 8)
+    assert_promise(values, ExactProducts(values), range(7), 7)
+    assert (always_plain, readings[0]) == (["plain"], (0, 0))
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(("rows", "shares"), [(2**17 - 1, 1), (2**17, 2), (2**17 + 100, 2)])
+def test_shares_of_a_narrow_batch_keep_the_promise_and_the_weight(monkeypatch, rows, shares, exact):
+    monkeypatch.setattr(threads, "_CORES", 2)
+    monkeypatch.setattr(summing, "_FEWEST_PLAIN_ROWS", np.inf if exact else 0)
+    values, weights = table_with("near_perfect_fit", rows, 4), eighths(rows)
+    assert len(threads.row_shares(rows, 4)) == shares
+    assert_promise(cm.moments(values, weights=weights), ExactProducts(values, weights), range(3), 3)
+    sums, _ = summing.sum_rows(
+        ColumnTable(list(map(Column, values.T)), Column(weights / 3)), f.ANALYTIC, rows
+    )
+    assert sums.total_weight[0] == math.fsum(weights / 3)
 
 
 def test_smooth_spectra_are_given_up_before_they_are_read(ways, readings):
@@ -408,8 +432,8 @@ def test_a_caller_can_ask_for_exact_products(ways):
 def test_the_thread_count_changes_no_bit(ways, monkeypatch, rows, columns):
     monkeypatch.setattr(costs, "_ALLOWANCE", np.inf)
     values, results = table_with("three_factors_and_a_good_fit", rows, columns), []
-    for threads in ("1", "2", "5"):
-        monkeypatch.setenv("COMOMENT_THREADS", threads)
+    for count in ("1", "2", "5"):
+        monkeypatch.setenv("COMOMENT_THREADS", count)
         fit = cm.regress(x=values[:, :-1], y=values[:, -1])
         results.append(fit.coef.tobytes() + fit.se.tobytes())
     assert set(ways) <= {"plain", "large"}

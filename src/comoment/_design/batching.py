@@ -18,6 +18,7 @@ from comoment._sources.memory import Batch, TableSource
 
 Part = TypeVar("Part")
 _GROUPED_CELLS = 12 << 20  # a grouped batch costs something for each group in it, so it should be long
+_MOST_CELLS = 1 << 26  # of a batch that is not copied
 _LEAST_WORK = 8_000_000  # rows × products
 _BYTES_PER_PRODUCT = 48  # a wide batch holds its products, their test and its summary
 _SAMPLED_ROWS, _SHORT, _LONGEST = 2048, 12_000, 1 << 21
@@ -58,9 +59,13 @@ def summary_batch_size(source: Source, spec: Spec, grouped: bool = False) -> Bat
         return size._replace(categories=tuple(spec.categories.union(coded).intersection(spec.columns)))
     if width >= SHARED_FROM:
         # A batch ends with work of the order of width³, so it should have many times as many rows as columns.
-        most = min(max(1 << 24, 32 * width * width), 1 << 26) // width
+        most = min(max(1 << 24, 32 * width * width), _MOST_CELLS) // width
         return BatchSize(most // 2, most, bytes_each=_BYTES_PER_PRODUCT * width * width)
     # With nothing to do but products, a short batch would be mostly Python.
+    if isinstance(source, TableSource) and all(
+        series.is_read_in_place(source.series(name)) for name in spec.columns
+    ):
+        return BatchSize(_MOST_CELLS // width // 2, _MOST_CELLS // width)  # the threads share each one
     return BatchSize(5 * size.least, max(10 * size.least, 2 * size.most)) if _is_in_memory(source) else size
 
 

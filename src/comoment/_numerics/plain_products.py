@@ -23,7 +23,7 @@ _add_stretches, _add_triangles = Kernel("plain_sums.add_stretches"), Kernel("pla
 _find_means, _centre_products = Kernel("plain_sums.find_means"), Kernel("plain_sums.centre_products")
 
 MILD = 2.0**10  # a step that cancels less than this, in squares, loses little to plain doubles
-_NARROW = 20  # columns, with the constant
+NARROW = 20  # columns, with the constant
 # Rounding errors average out over the rows, but standard errors shrink with the sum of their counts.
 _LARGEST_MEAN_COUNT = 2.0**10
 _NO_MEANS = np.empty((0, 0, 0))
@@ -39,7 +39,7 @@ class Appraisal(NamedTuple):
 
 def caution(size: int) -> float:
     """A narrow table's steps cost little, so its test is stricter, and leaves the promise some digits to spare."""
-    return 2.5 if size <= _NARROW else 1.0
+    return 2.5 if size <= NARROW else 1.0
 
 
 class PlainProducts(NamedTuple):
@@ -146,11 +146,14 @@ class CentredRows(NamedTuple):
         return found, means
 
     def all_products(self, rows: int, steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> PlainProducts:
-        total, *others = in_order(
-            functools.partial(self.products, np.array([bounds]), steps, sharp, wanted)
-            for bounds in row_shares(rows, self.table.width)
+        shares = np.array(row_shares(rows, self.table.width))
+        if len(shares) == 1:
+            return self.products(shares, steps, sharp, wanted)
+        parts = in_order(
+            functools.partial(self.products, bounds[None], steps, sharp, wanted) for bounds in shares
         )
-        for part in others:
+        total = next(parts)
+        for part in parts:
             total.add(part)
         return total
 

@@ -12,22 +12,33 @@ from comoment._numerics import costs
 from comoment._numerics import fields as f
 from comoment._numerics.columns import ColumnTable
 from comoment._numerics.factor import PLAIN_FROM
-from comoment._numerics.plain_products import MILD, Appraisal, PlainProducts, caution
+from comoment._numerics.plain_products import MILD, NARROW, Appraisal, PlainProducts, caution
 from comoment._numerics.proof import Proof, with_proof
-from comoment._numerics.sampled_steps import SAMPLE_MARGIN, SAMPLE_ROUNDS, PlainPlan, plan_from_sample
+from comoment._numerics.sampled_steps import (
+    FEW_WEAK,
+    SAMPLE_MARGIN,
+    SAMPLE_ROUNDS,
+    PlainPlan,
+    centred_rows,
+    plan_from_sample,
+)
 from comoment._numerics.steps import Conditioning, Steps, most_terms
 from comoment._numerics.sums import Sums
 
 _REPAIRS = 4
+_WORTH_A_SAMPLE = 1 << 20  # cells; a shorter narrow batch is read again in about the time that a sample takes
 _RESOLVED = 2.0**-36  # plain products tell little of a residual below this share of their squares
 
 
 def preconditioned_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[Sums, np.ndarray] | None:
     """What `accumulate` finds of all the rows; None if a few steps cannot make plain products safe for them."""
     with np.errstate(all="ignore"):
-        if (plan := plan_from_sample(table, weighting, rows)) is None:
-            return None
-        if (found := _safe_products(plan, rows)) is None:
+        source, found, size = centred_rows(table, weighting, rows), None, table.width + 1
+        if size <= NARROW and rows * size <= _WORTH_A_SAMPLE and not table.is_gated:
+            found = _safe_products(PlainPlan(source, Steps.none(size), np.zeros(size, bool)), rows, FEW_WEAK)
+        if found is None and (plan := plan_from_sample(source, rows)):
+            found = _safe_products(plan, rows, size)
+        if found is None:
             return None
         products, steps, appraisal = found
         # A narrow table's solve is in double-double, and has no test to spare.
@@ -40,10 +51,10 @@ def preconditioned_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[
         if steps.terms:
             squares_before_steps = products.squares_before_steps()
             steps.undo(products.matrix)
-        sums = products.centred(plan.source.origins)
+        sums = products.centred(source.origins)
         if steps.terms:
             centred_squares = np.append(squares_before_steps[0], sums.cross[0, :, :, 0].diagonal())
-            if not plan.source.can_undo(steps, squares_before_steps, centred_squares):
+            if not source.can_undo(steps, squares_before_steps, centred_squares):
                 return None
     return sums if proof is None else with_proof(sums, proof), products.findings
 
@@ -54,10 +65,13 @@ def _reading_cost(steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> float:
     return costs.plain_cost(len(wanted) - 1, share) + costs.steps_cost(steps.terms, sharp_terms)
 
 
-def _safe_products(plan: PlainPlan, rows: int) -> tuple[PlainProducts, Steps, Appraisal] | None:
+def _safe_products(
+    plan: PlainPlan, rows: int, too_many: int
+) -> tuple[PlainProducts, Steps, Appraisal] | None:
     """The products, their steps, and the appraisal with which they passed the test.
 
     None once exact products would be quicker: than the first reading, or than all the repairs together.
+    None too if `too_many` columns are weak.
     """
     source, steps, sharp = plan
     size = len(source.origins)
@@ -72,8 +86,10 @@ def _safe_products(plan: PlainPlan, rows: int) -> tuple[PlainProducts, Steps, Ap
         diagonal, rounded, lumpiness = appraisal
         weak = test.weak(diagonal, strictness=caution(size) * lumpiness, rounded=rounded)
         too_mild = products.cancelling(steps, MILD / lumpiness.max() ** 2) & ~sharp if steps.terms else False
-        if not (weak | too_mild).any():
+        if not np.count_nonzero(weak | too_mild):
             return products, steps, appraisal
+        if np.count_nonzero(weak) >= too_many:
+            break
         longer = test.cure(steps, weak, diagonal, most_terms(size))
         if longer is None or repairs == _REPAIRS:
             break

@@ -24,7 +24,8 @@ SAMPLE_ROUNDS = 10
 SAMPLE_MARGIN = 0.025  # stricter than the batch's, so that a repair is seldom needed
 _RUN, _FEWEST_RUNS = 64, 6  # a sample is runs of consecutive rows
 _SHORTEST_STRETCH = 16
-_FEW = 4  # weak columns, which are cheaper to step than stretches are to centre
+FEW_WEAK = 4  # fewer weak columns than this each get a step of their own
+_FAR = 4  # columns apart
 _DOUBTFUL_HUBS = 3  # more may be no factors at all
 _DRIFT = 4  # a column drifts if its sum of squares is this many times what lies within the stretches
 
@@ -46,14 +47,19 @@ class _RowSample(NamedTuple):
     margin: float
 
 
-def plan_from_sample(table: ColumnTable, weighting: int, rows: int) -> PlainPlan | None:
-    """None if the sample shows that a few steps will not do."""
+def centred_rows(table: ColumnTable, weighting: int, rows: int) -> CentredRows:
+    """About origins near the means of a few runs."""
     k = table.width
-    sample, origins = _sample(k + 1, rows), np.zeros(k + 1)
-    few_runs = sample.ranges[:: len(sample.ranges) // _FEWEST_RUNS].copy()
+    runs, origins = _sample(k + 1, rows).ranges, np.zeros(k + 1)
     work = np.zeros((k + 1, 3), np.int64), block_scratch(k, _RUN), np.zeros((2, k + 5))
-    _choose_origins(table.description, weighting, few_runs, origins, *work)
-    whole = CentredRows(table, weighting, origins)
+    _choose_origins(table.description, weighting, runs[:: len(runs) // _FEWEST_RUNS].copy(), origins, *work)
+    return CentredRows(table, weighting, origins)
+
+
+def plan_from_sample(whole: CentredRows, rows: int) -> PlainPlan | None:
+    """None if the sample shows that a few steps will not do."""
+    k = whole.table.width
+    sample = _sample(k + 1, rows)
     first = whole if sample.tested > k else whole.of_columns(np.arange(sample.tested))
     plan = _cured(first, sample)
     if plan and sample.tested <= k:
@@ -100,7 +106,7 @@ def _cured(source: CentredRows, sample: _RowSample) -> PlainPlan | None:
         diagonal = appraisal.diagonal
         if not weak.any():
             return PlainPlan(source, steps, _needing_sharp(products, steps, appraisal))
-        if rounds == 0 and np.count_nonzero(weak) >= _FEW:
+        if rounds == 0 and np.count_nonzero(weak) >= FEW_WEAK:
             if not source.stretch:
                 stretched = source._replace(stretch=_SHORTEST_STRETCH)
                 within = _products(stretched, sample, steps, 0).squares()
@@ -119,8 +125,8 @@ def _cured(source: CentredRows, sample: _RowSample) -> PlainPlan | None:
 
 def _is_chain(products: PlainProducts) -> bool:
     """Whether most columns are much nearer to the one before than to earlier ones, as running totals are."""
-    near, far = (_unexplained(products, apart) for apart in (1, _FEW))
-    return bool(np.mean(near[_FEW - 1 :] < np.minimum(far / 2, 0.2)) > 2 / 3)
+    near, far = (_unexplained(products, apart) for apart in (1, _FAR))
+    return bool(np.mean(near[_FAR - 1 :] < np.minimum(far / 2, 0.2)) > 2 / 3)
 
 
 def _unexplained(products: PlainProducts, apart: int) -> np.ndarray:

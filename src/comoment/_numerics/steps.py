@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment._cached import cached_property
 from comoment._numerics import fields as f
 from comoment._numerics.aligned import aligned_zeros
 from comoment._numerics.cholesky import BAND, PlainCholesky, in_bands
@@ -131,8 +132,13 @@ class Conditioning:
 
     def __init__(self, matrix: np.ndarray, lower: np.ndarray | None = None) -> None:
         self._shifted = PlainCholesky(matrix)
-        self.cholesky = PlainCholesky(matrix, lower)
+        self._matrix, self._lower = matrix, lower
         self._passed = np.zeros(len(matrix), bool)
+
+    @cached_property
+    def cholesky(self) -> PlainCholesky:
+        """Of the matrix itself, which one that passes its test does not need."""
+        return PlainCholesky(self._matrix, self._lower)
 
     def changed(self, columns: np.ndarray) -> None:
         """Note that the products of the columns marked True have changed."""

@@ -10,7 +10,7 @@ import numpy as np
 from comoment._numerics import fields as f
 from comoment._numerics.columns import ColumnTable, block_scratch
 from comoment._numerics.native import Kernel
-from comoment._numerics.threads import SHARED_FROM, in_order, row_shares
+from comoment._numerics.threads import in_order, row_shares
 from comoment._numerics.twofold import Twofold
 
 _accumulate, _merge = Kernel("accumulate"), Kernel("merge")
@@ -187,11 +187,11 @@ def accumulate(table: ColumnTable, weighting: int, edges: np.ndarray, into: Sums
 
 
 def exact_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[Sums, np.ndarray]:
-    """The same for all the rows as one group, on several threads if the table is wide."""
-    if table.width < SHARED_FROM:
+    """The same for all the rows as one group, on several threads if there are enough."""
+    if len(shares := row_shares(rows, table.width)) == 1:
         return _exact_sums_of_range(table, weighting, 0, rows)
     of_range = functools.partial(_exact_sums_of_range, table, weighting)
-    parts = in_order(functools.partial(of_range, *bounds) for bounds in row_shares(rows, table.width))
+    parts = in_order(functools.partial(of_range, *bounds) for bounds in shares)
     total, findings = next(parts)
     for sums, more in parts:
         total.add(sums, np.zeros(1))

@@ -6,7 +6,7 @@ root of its weight times (1, means). The products of those rows are the rest of 
 
 import math
 
-from comoment._numerics.kernels.double import Pair, add, multiply, two_sum
+from comoment._numerics.kernels.double import add, multiply, two_sum
 from comoment._numerics.kernels.lanes import (
     LANES,
     Array,
@@ -48,7 +48,10 @@ def centre_stretches(
     count = -(-length // rows)
     for at in range(count):
         span = at * rows, min(at * rows + rows, length)
-        weights[at] = _weighted_sum(multipliers, multipliers, span, undo)
+        squares = splat(0.0)
+        for r in range(span[0], span[1], LANES):
+            squares = fma(load(multipliers, r), load(multipliers, r), squares)
+        weights[at] = total(squares * undo)
         roots[at] = means[0, 0, before + at] = math.sqrt(weights[at])
         first = span[0]
         while first < span[1] - 1 and multipliers[first] == 0:
@@ -56,32 +59,33 @@ def centre_stretches(
         firsts[at] = first
 
     for t in range(1, len(origins)):
-        own = staged[t]
+        own, values = staged[t], values_at(raw[t])
         for at in range(count):
             span = at * rows, min(at * rows + rows, length)
-            mean: Pair = (0.0, 0.0)
-            if raw[t] and weights[at] > 0:
-                origin = values_at(raw[t])[int(firsts[at])]
+            share = 1 / weights[at] if weights[at] > 0 else 0.0
+            if raw[t] and share:
+                origin = values[int(firsts[at])]
                 mean = two_sum(origin, -origins[t])
-                for r in range(span[0], span[1], LANES):
-                    store(own, r, (load(values_at(raw[t]), r) - splat(origin)) * load(multipliers, r))
-            for r in range(span[0], span[1], LANES):
-                store(own, r, unless_zero(load(multipliers, r), load(own, r)))
-            if weights[at] > 0:
-                share = 1 / weights[at]
-                shift = share * _weighted_sum(own, multipliers, span, undo)
-                for r in range(span[0], span[1], LANES):
-                    store(own, r, fma(splat(-shift), load(multipliers, r), load(own, r)))
-                # What is left of the mean is so small that its square, which is counted twice, is lost in any sum.
-                mean = add(mean, (shift, share * _weighted_sum(own, multipliers, span, undo)))
-                means[t, 0, before + at], means[t, 1, before + at] = multiply(mean, (roots[at], 0.0))
-                shifted[t] += weights[at] * shift**2
+                shift = share * total(undo * _centre(values, origin, True, multipliers, span, own))
+            else:
+                mean = 0.0, 0.0
+                shift = share * total(undo * _centre(own, 0.0, False, multipliers, span, own))
+            # What is left of the mean is so small that its square, which is counted twice, is lost in any sum.
+            rest = share * total(undo * _centre(own, shift, False, multipliers, span, own))
+            means[t, 0, before + at], means[t, 1, before + at] = multiply(
+                add(mean, (shift, rest)), (roots[at], 0.0)
+            )
+            shifted[t] += weights[at] * shift**2
 
 
 @inlined
-def _weighted_sum(values: Array, multipliers: Array, span: Span, undo: Real) -> float:
-    sums = splat(0.0)
+def _centre(values: Array, centre: float, are_raw: bool, multipliers: Array, span: Span, out: Array) -> Real:
+    """Take a centre off values that are raw or staged, and stage them. Return their products with the constant."""
+    sums = other_sums = splat(0.0)  # they take turns, so that neither waits for its last addition
     for r in range(span[0], span[1], LANES):
-        sums = fma(load(values, r), load(multipliers, r), sums)
-    weighted: float = total(sums * undo)
-    return weighted
+        value, multiplier = load(values, r), load(multipliers, r)
+        value = (value - splat(centre)) * multiplier if are_raw else fma(splat(-centre), multiplier, value)
+        value = unless_zero(multiplier, value)
+        store(out, r, value)
+        sums, other_sums = other_sums, fma(value, multiplier, sums)
+    return sums + other_sums

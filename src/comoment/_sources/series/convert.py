@@ -89,6 +89,13 @@ def _from_extension(stored: Any, name: str, details: str | bytes | None) -> Any:
     return pd.arrays.IntervalArray.from_arrays(left, right, closed=described["closed"])
 
 
+class _Stream:
+    """An Arrow array that Polars takes in one call. Knowing it for PyArrow's, it would make one for each chunk."""
+
+    def __init__(self, values: Any) -> None:
+        self.__arrow_c_stream__ = values.__arrow_c_stream__
+
+
 def from_arrow(values: Any, metadata: dict[bytes, bytes] | None = None, is_ordered: bool = False) -> Any:
     """An Arrow array as a series. `metadata` is its field's. `is_ordered` makes a dictionary's order count."""
     import pyarrow as pa
@@ -114,7 +121,7 @@ def from_arrow(values: Any, metadata: dict[bytes, bytes] | None = None, is_order
     import polars as pl
 
     try:
-        series = pl.from_arrow(values, rechunk=False)
+        series = pl.Series(_Stream(values)) if is_number else pl.from_arrow(values, rechunk=False)
     except pl.exceptions.ComputeError:
         if not pa.types.is_timestamp(dtype):
             raise

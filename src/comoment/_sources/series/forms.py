@@ -69,6 +69,13 @@ def in_place(series: Any) -> Any:
     return series.to_numpy() if is_plain else series
 
 
+def is_read_in_place(series: Any) -> bool:
+    """Whether the kernels can read its numbers where they lie."""
+    if type(series) is np.ndarray:
+        return series.dtype in VIEWABLE.values()
+    return is_polars(series) and type(series.dtype).__name__ in VIEWABLE
+
+
 def cut(series: Any, start: int, stop: int) -> Any:
     """The rows from `start` up to `stop`."""
     if type(series) is Dual:
