@@ -50,6 +50,27 @@ def test_the_advice_for_a_range_that_moments_lack_gives_the_plot(tmp_path):
     assert_allclose(axes.lines[0].get_ydata()[[0, -1]], fit.predict({"x": 2, "day": ends}))
 
 
+@pytest.mark.parametrize("kind", ["means", "effects", "leverage", "order"])
+def test_groups_and_responses_are_drawn_as_separate_fits_are(kind):
+    def drawn(figure):
+        return [
+            [*(line.get_xydata() for line in axes.lines), *(own.get_offsets() for own in axes.collections)]
+            for axes in figure.axes
+        ]
+
+    rows = ROWS.assign(site=ROWS.site.mask(ROWS.index == 0, "one row"))
+    options = {"at": {"z": 1}} if kind in ("means", "effects") else {}
+    figure = cm.regress(rows, "cbind(y, gappy) ~ log(x) + z + g", by="site").plot(kind, **options)
+    alone = [
+        cm.regress(rows, f"{y} ~ log(x) + z + g", where=f"site == '{site}'").plot(kind, **options)
+        for y in ("y", "gappy")
+        for site in ("007", "010")
+    ]
+    for found, expected in zip(drawn(figure), [axes for own in alone for axes in drawn(own)], strict=True):
+        assert_allclose(np.vstack(found), np.vstack(expected), atol=1e-9)
+    assert figure.axes[-1].get_title("left").endswith("gappy, 010")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

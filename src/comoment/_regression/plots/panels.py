@@ -8,8 +8,10 @@ import numpy as np
 from comoment._design.plots import rows_to_draw
 from comoment._errors import ComomentError
 from comoment._language import phrase
+from comoment._moments.keys import spelled
 from comoment._moments.plots import across
 from comoment._names import expand
+from comoment._regression.analysis import fit_of_group
 from comoment._regression.fit import Fit
 from comoment._regression.plots import charts, row_charts
 from comoment._regression.responses import ResponseFits
@@ -19,6 +21,12 @@ from comoment._report.plots.marks import COLOURS, MOST_LABELS, bars, dots, scatt
 from comoment._report.plots.request import Kinds, Request, WhenNamed
 
 _MOST_PANELS, _MOST_ASKED, _MOST_SLOPES = 6, 24, 25
+_OF_EACH_FIT = (
+    "means",
+    "effects",
+    "leverage",
+    "order",
+)  # drawn for the first groups or responses, when named
 
 
 def _asked(terms: Sequence[str], request: Request, most: int) -> list[int] | None:
@@ -215,13 +223,17 @@ def several(fits: ResponseFits, request: Request) -> Kinds:
                     count=len(names),
                 )
             )
-        return [panel._replace(about=name) for name, offered in shown.items() for panel in offered[kind]()]
+        return [
+            panel._replace(about=f"{name}, {panel.about}" if panel.about else name)
+            for name, own in shown.items()
+            for panel in own[kind]()
+        ]
 
     paths = [] if fits.typical.model.study.is_wide else ["path"]
+    offered: Kinds = {kind: functools.partial(each, kind) for kind in ("coefficients", "residuals", *paths)}
+    offered |= {kind: WhenNamed(functools.partial(each, kind)) for kind in _OF_EACH_FIT}
     return {
-        kind: functools.partial(each, kind)
-        for kind in ("coefficients", "residuals", *paths)
-        if shown and all(kind in offered for offered in shown.values())
+        kind: draw for kind, draw in offered.items() if shown and all(kind in own for own in shown.values())
     }
 
 
@@ -250,4 +262,22 @@ def _grouped(fit: Fit, request: Request) -> Kinds:
             )
         ]
 
-    return {"coefficients": coefficients}
+    def each(kind: str) -> list[Panel]:
+        summary, fitted = fit.model.summary, np.flatnonzero(fit.df_tests > 0)
+        if len(fitted) > _MOST_PANELS:
+            request.say(
+                phrase(
+                    "These are the first {most_panels} of {count:,} fits.",
+                    most_panels=_MOST_PANELS,
+                    count=len(fitted),
+                )
+            )
+        return [
+            panel._replace(about=", ".join(spelled(summary.keys[place])))
+            for place in fitted[:_MOST_PANELS].tolist()
+            for panel in _single(fit_of_group(fit, place), request)[kind]()
+        ]
+
+    return {"coefficients": coefficients} | {
+        kind: WhenNamed(functools.partial(each, kind)) for kind in _OF_EACH_FIT
+    }
