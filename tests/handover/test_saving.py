@@ -9,7 +9,7 @@ import struct
 import numpy as np
 import pandas as pd
 import pytest
-from kinds_of_fit import KINDS, rows_for, synthetic_rows
+from kinds_of_fit import KINDS, WIDE, rows_for, synthetic_rows, widened
 from numpy.testing import assert_allclose, assert_array_equal
 
 import comoment as cm
@@ -120,6 +120,41 @@ def test_a_row_that_is_alone_in_its_level_is_predicted_but_not_kept(rows, formul
             assert_allclose(*(own[key].predict(new, unseen="nan") for own in (loaded, fit)), atol=1e-13)
 
 
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ x + z + g", {"se": "HC1"}),
+        ("y ~ log(x) + scale(z) + x:w", {"cluster": "firm", "folds": 3}),
+        ("y ~ x + z + g", {"absorb": ["firm", "open"]}),
+        ("y ~ x + z", {"lasso": "cv", "cluster": "firm"}),
+        ("cbind(y, y2) ~ x + z", {"absorb": "firm", "weights": "w"}),
+        ("cbind(y, gappy) ~ x + scale(z) + g", {}),
+        (None, {"y": ["y", "gappy", *WIDE[:70]], "x": ["x", "z"]}),
+        (None, {"y": "y", "x": ["x", "z", *WIDE], "ridge": "cv", "cluster": "firm"}),
+    ],
+)
+def test_a_group_that_is_too_small_to_fit_leaves_no_trace_of_its_values(rows, formula, options, tmp_path):
+    rows, files = widened(rows), []
+    rows.loc[1, "site"], rows.loc[[2, 3], ["site", "firm"]] = "one row", ["two rows", 3]
+    for _ in range(2):
+        fits = cm.regress(rows, formula, by="site", **options)
+        fits.save(tmp_path / "m")
+        files.append(parts_of(tmp_path / "m"))
+        rows = rows.copy()
+        rows.loc[1:3, ["x", "z", "y", "y2", "gappy", "v0"]] *= 1.7
+    assert files[0][0] == files[1][0]
+    assert_allclose(files[0][1], files[1][1], atol=1e-12)
+    rows.loc[1:3, "x"] = 2
+    assert answers(cm.load(tmp_path / "m"), rows) == answers(fits, rows)
+
+
+def test_nor_does_a_response_that_has_too_few_rows(rows, tmp_path):
+    fits = cm.regress(rows.assign(rare=rows.y2.where(rows.index == 5)), "cbind(y, rare) ~ x + z")
+    fits.save(tmp_path / "m")
+    assert not np.isin(rows.loc[5, ["x", "z", "y2"]].to_numpy(float), parts_of(tmp_path / "m")[1]).any()
+    assert answers(cm.load(tmp_path / "m"), rows) == answers(fits, rows)
+
+
 def test_a_model_does_not_name_its_clusters_or_those_whom_a_condition_left_out(rows, tmp_path):
     rows = rows.assign(who=pd.Categorical([f"person {place % 40}" for place in rows.index]))
     for options in {"cluster": "who"}, {"absorb": "who", "where": "firm % 4 == 0"}:
@@ -133,6 +168,11 @@ def test_groups_keep_the_means_that_their_moments_lack(rows, formula, tmp_path):
     fits.save(tmp_path / "m")
     assert np.isfinite(fits.means().estimate).any()
     assert cm.load(tmp_path / "m").means().to_dict() == fits.means().to_dict()
+
+
+def test_a_model_of_fixed_effects_alone_is_saved(rows, tmp_path):
+    cm.regress(rows, "y ~ 1", absorb="firm").save(tmp_path / "m")
+    assert_allclose(cm.load(tmp_path / "m").predict(rows), rows.groupby("firm").y.transform("mean"))
 
 
 def test_what_needs_the_rows_says_so(rows, tmp_path):
@@ -268,6 +308,10 @@ def test_a_header_that_is_not_valid_is_refused_or_harmless(rows, kind, tmp_path)
         ("two effects", "effects", lambda names: names[::-1]),
         ("printed table", "matrix", lambda rows: rows[1:]),
         ("plain", "keyless", lambda _: 10**30),
+        ("constant", "intercept", lambda _: False),
+        ("absorbed", "categories", lambda _: ["log(x)"]),
+        ("step", "categories", lambda _: ["x"]),
+        ("three effects", "later_sets", lambda sets: sets * 2),
     ],
 )
 def test_parts_that_do_not_agree_are_refused(rows, kind, field, edit, tmp_path):
@@ -279,6 +323,29 @@ def test_parts_that_do_not_agree_are_refused(rows, kind, field, edit, tmp_path):
     seal(tmp_path / "m", header, doubles)
     with pytest.raises(cm.ComomentError, match="is damaged"):
         cm.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "place", "figure"),
+    [
+        ("ridge", "ridge", 0, np.nan),
+        ("two effects", "rss", 0, 0),
+        ("CR3", "rss", 0, -1),
+        ("two-way, repaired", "unrepaired", 6, np.nan),
+        ("clustered", "products", 6, 9000),
+        ("one group", "products", 2, 1e300),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_impossible_figures_are_refused(rows, kind, field, place, figure, tmp_path):
+    KINDS[kind](rows).save(tmp_path / "m")
+    header, doubles = parts_of(tmp_path / "m")
+    saved = next(holder[key] for holder, key in places_in(header) if key == field)
+    edited = doubles[saved["at"] :].copy()
+    edited[place], saved["at"] = figure, len(doubles)
+    seal(tmp_path / "m", header, np.append(doubles, edited))
+    with pytest.raises(cm.ComomentError, match="Restore it from a copy"):
+        str(cm.load(tmp_path / "m").term_tests(type=3))
 
 
 def test_every_function_of_a_formula_can_be_saved(rows, tmp_path):

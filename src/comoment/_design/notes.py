@@ -162,7 +162,7 @@ def _determining(found: Factor, names: Sequence[str], aliased: list[int], centre
 def digit_notes(*conditions: np.ndarray) -> list[str]:
     """The promise is 27 − 2 log₁₀ κ digits."""
     kappa = max(condition.max(initial=1) for condition in conditions)
-    digits = int(27 - 2 * np.log10(kappa))
+    digits = int(27 - 2 * np.log10(kappa)) if kappa < np.inf else 0
     if digits >= _DIGITS_WORTH_A_NOTE:
         return []
     return [

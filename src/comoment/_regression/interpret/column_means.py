@@ -63,7 +63,7 @@ def mean_from_moments(
     summary = study.effect.total if study.effect else study.summary
     if not summary.has_means:
         return None
-    if (column,) in summary.layout.spans:
+    if (column,) in summary.layout.spans and summary.layout.variables[column].levels is None:
         mean = summary.sums.means_of(summary.layout.spans[(column,)]).item()
         return mean, summary.layout.variables[column].unit
     for name, variable in summary.layout.variables.items():

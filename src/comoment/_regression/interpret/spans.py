@@ -8,6 +8,7 @@ import numpy as np
 
 from comoment._design import derived
 from comoment._design.coding import levels_present
+from comoment._errors import ComomentError
 from comoment._moments.layout import NUMBER, Cell, Layout, Level
 from comoment._moments.summary import Moments
 from comoment._numerics.factor import Factor, factor
@@ -29,6 +30,11 @@ class Span(NamedTuple):
 def _straightened(rows: Twofold) -> Twofold:
     """Weights that make the rows nearly orthonormal. Applied in double-double, they keep the rows' span."""
     triangle = np.asarray(np.linalg.qr(rows.single.T, mode="r"))
+    if not triangle.diagonal().all():
+        raise ComomentError(
+            "This model has an estimate for a predictor that its moments leave no room for, so its file was altered. "
+            "Restore it from a copy, or fit the model again."
+        )
     return Twofold.of(np.triu(np.linalg.inv(triangle)).T)
 
 

@@ -12,12 +12,15 @@ import numpy as np
 
 from comoment._design.formula.functions import FUNCTIONS
 from comoment._design.formula.nodes import Apply, Fold, GroupConstants, Learn
+from comoment._design.spec import Spec
 from comoment._design.stack import Stack
+from comoment._design.stacking import VALUE
 from comoment._design.study import Study
 from comoment._moments.summary import Moments
 from comoment._numerics.marginals import Marginals
 from comoment._regression.fit import Fit
 from comoment._regression.interpret.terms import whole_terms
+from comoment._regression.least_squares import Estimates
 from comoment._regression.model import Model
 from comoment._regression.records import PENALTIES_TRIED, RIDGES_TRIED_WITH_LASSO, Penalty
 from comoment._stats.summary import SummaryStats
@@ -79,11 +82,17 @@ def is_valid_study(study: Study) -> bool:
     summary, spec, parts = study.summary, study.spec, study.effect.parts if study.effect else ()
     return (
         set(spec.variables) <= summary.layout.variables.keys()
+        and _agree_on_categories(spec, summary)
         and spec.groups == summary.by
         and spec.effects == tuple(part.name for part in parts)
         and all(part.levels.by == spec.within_groups(part.name) for part in parts)
         and (study.effect is None or _are_alike(study.effect.total, summary))
     )
+
+
+def _agree_on_categories(spec: Spec, summary: Moments) -> bool:
+    with_levels = {name for name in spec.variables if summary.layout.variables[name].levels is not None}
+    return spec.categories.intersection(spec.variables) == with_levels - spec.recipes.keys()
 
 
 def _are_alike(total: Moments, within: Moments) -> bool:
@@ -95,6 +104,8 @@ def is_valid_stack(stack: Stack) -> bool:
     summary, responses = stack.study.summary, stack.responses
     return (
         len(summary.counts) % len(responses.names) == 0
+        and summary.layout.terms[-1] == (VALUE,)
+        and set(responses.predictors.variables) <= summary.layout.variables.keys()
         and summary.by[1:] == responses.predictors.groups
         and stack.study.spec.effects == responses.predictors.effects
     )
@@ -113,7 +124,14 @@ def is_valid_model(model: Model) -> bool:
         # Each predictor belongs to a term as it was written.
         and sum(map(len, whole_terms(model).values())) == len(model.x)
         and 0 < model.coverage < 1
+        and bool(model.labels or model.study.effect)
+        and (model.ridge is None or bool(((model.ridge >= 0) & (model.ridge < np.inf)).all()))
     )
+
+
+def are_valid_estimates(estimates: Estimates) -> bool:
+    rss, spreads = estimates.rss[estimates.has_residual], estimates.spreads[estimates.has_residual]
+    return bool(((rss > 0) & np.isfinite(rss) & np.isfinite(spreads)).all())
 
 
 def is_valid_penalty(penalty: Penalty) -> bool:
@@ -125,6 +143,8 @@ def is_valid_penalty(penalty: Penalty) -> bool:
 def is_valid_fit(fit: Fit) -> bool:
     model, sandwich = fit.model, fit.sandwich
     if (with_df := fit.penalty or sandwich) and np.isinf(with_df.df).any():
+        return False
+    if sandwich and sandwich.unrepaired is not None and not np.isfinite(sandwich.unrepaired).all():
         return False
     if fit.penalty:
         return sandwich is None

@@ -9,6 +9,7 @@ import numpy as np
 
 from comoment._design.report import provenance
 from comoment._design.sample import has_rows
+from comoment._design.stacking import Responses
 from comoment._errors import ComomentError
 from comoment._moments.container import MODEL, check_is_model
 from comoment._moments.forms import require
@@ -18,6 +19,12 @@ from comoment._regression.responses import ResponseFits
 from comoment._regression.saved.codec import DoublesIn, DoublesOut
 from comoment._regression.saved.fit import RESPONSE_FITS
 from comoment._regression.saved.lone_rows import moved_alike, without_lone_rows
+from comoment._regression.saved.unfitted import (
+    study_without,
+    unfitted_groups,
+    unlearned,
+    without_unfitted_groups,
+)
 from comoment._regression.stacked import StackedFits
 
 
@@ -45,11 +52,14 @@ def save(fits: ResponseFits, path: str | os.PathLike[str], overwrite: bool) -> N
 def _ready_to_leave_rows(fits: ResponseFits) -> ResponseFits:
     fits = fits.changed(_with_column_means).changed(without_lone_rows)
     if not isinstance(fits, StackedFits):
-        return fits
+        return fits.changed(without_unfitted_groups)
     # Each response's own study is taken from the stack's.
-    coded = fits.fit.model.study
-    study = dataclasses.replace(moved_alike(fits.stack.study, coded), column_means=coded.column_means)
-    return StackedFits(fits.fit, dataclasses.replace(fits.stack, study=study))
+    coded, stack = fits.fit.model.study, fits.stack
+    study = dataclasses.replace(moved_alike(stack.study, coded), column_means=coded.column_means)
+    groups = unfitted_groups(fits.fit)
+    responses = Responses(unlearned(stack.responses.predictors, study.summary, groups), stack.responses.names)
+    stack = dataclasses.replace(stack, study=study_without(study, groups), responses=responses)
+    return StackedFits(without_unfitted_groups(fits.fit), stack)
 
 
 def _with_column_means(fit: Fit) -> Fit:

@@ -72,6 +72,7 @@ _ESTIMATES = record(
         "kept": array("groups p", bool),
         "unit_variances": array("groups p+1"),
     },
+    is_valid=agreement.are_valid_estimates,
 )
 _PENALTY = record(
     Penalty,

@@ -46,7 +46,10 @@ _SPLINE_BASIS = record(
         "inner": optional(_NUMBERS),
         "boundary": pair(optional(NUMBER), optional(NUMBER)),
     },
-    is_valid=lambda basis: 0 < basis.degree <= _HIGHEST_SPLINE_DEGREE and basis.inner_count >= 0,
+    is_valid=lambda basis: (
+        (basis.degree == 3 if basis.is_natural else 0 < basis.degree <= _HIGHEST_SPLINE_DEGREE)
+        and basis.inner_count >= 0
+    ),
 )
 _SPLINE = record(
     Spline,
@@ -128,6 +131,7 @@ _EXPRESSION = record(
         "offset": optional(TEXT),
         "compared": _COMPARED,
     },
+    is_valid=lambda expression: expression.columns,
 )
 _STACKED_VALUE = record(StackedValue, {"columns": TEXTS, "offset": optional(TEXT), "labels": TEXTS})
 RECIPE = one_of(
