@@ -1,8 +1,11 @@
-"""Cross-validation beside a fixed effect, against the same folds of demeaned rows. The data is synthetic."""
+"""Cross-validation beside fixed effects and two-way clusters, against fits to the same folds. The data is synthetic."""
 
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from laws import close, named, stores
+from synthetic_panels import panel, study
 
 import comoment as cm
 from comoment._design.folds import folds_at
@@ -51,10 +54,104 @@ def test_a_selection_has_the_same_folds(frame):
     close(grouped["north"].fit.se, alone.fit.se)
 
 
-def test_two_effects_take_a_fixed_lasso_and_no_folds(frame):
+def test_two_effects_take_a_fixed_lasso(frame):
     design = {"y": "y", "x": "a,b", "absorb": ["firm", "year"]}
     within = {name: cm.regress(frame, f"{name} ~ C(firm) + C(year)").residuals for name in ("a", "b", "y")}
     close(cm.regress(frame, lasso=0.01, **design).coef, cm.regress(within, y="y", lasso=0.01).coef[1:])
-    for options in (design, design | {"absorb": "firm", "cluster": "state"}):
-        with pytest.raises(cm.ComomentError, match="takes one absorbed column"):
-            cm.select(frame, criterion="cv", **options)
+
+
+def dealt(labels, folds):
+    levels = sorted(set(labels), key=str)
+    return labels.map(dict(zip(levels, np.random.default_rng(0).permutation(len(levels)) % folds)))
+
+
+def sources_of(frame, keys, tmp_path):
+    frame.to_parquet(tmp_path / "panel.parquet")
+    summary = cm.moments(frame, ["a", "b", "y"], weights="w", by=keys)
+    return tmp_path / "panel.parquet", summary, iter([frame[:100], frame[100:]]), dd.from_pandas(frame, 3)
+
+
+PENALTIES = [{}, {"lasso": 0.02}, {"lasso": "cv"}, {"ridge": "cv"}]
+MODEL = {"y": "y", "x": "a,b", "weights": "w"}
+CROSSING = [
+    {"absorb": ["worker", "year"]},
+    {"absorb": ["year", "firm", "worker"], "cluster": "state"},
+    {"absorb": ["firm"], "cluster": "worker"},
+]
+
+
+@pytest.mark.parametrize("penalty", PENALTIES, ids=named)
+@pytest.mark.parametrize("design", CROSSING, ids=named)
+def test_effects_that_cross_the_folds_are_absorbed_in_each(design, penalty, tmp_path):
+    frame, options = panel(), MODEL | design | penalty | {"folds": 3}
+    fit, folds = cm.regress(frame, **options), dealt(frame[design.get("cluster", "worker")], 3)
+
+    def left_of(rows):
+        indicators = pd.get_dummies(rows[design["absorb"]].astype(str)).to_numpy(float)
+        values, roots = rows[["a", "b", "y"]], np.sqrt(rows[["w"]].to_numpy())
+        return (values - indicators @ np.linalg.lstsq(indicators * roots, values * roots)[0]).assign(w=rows.w)
+
+    within, squares = pd.concat([left_of(rows) for _, rows in frame.groupby(folds)]).sort_index(), 0
+    for fold, out in within.groupby(folds):
+        others = cm.regress(within[folds != fold], lasso=fit.lasso, ridge=fit.ridge, **MODEL)
+        squares += out.w @ (out.y - others.predict(out)) ** 2
+    unexplained = squares / (within.w @ within.y**2)
+    close(fit.held_out_r2, 1 - unexplained)
+    close(fit.held_out_rmse, np.sqrt(unexplained * np.average(left_of(frame).y ** 2, weights=frame.w)))
+    close(
+        fit.coef, cm.regress(frame, absorb=design["absorb"], lasso=fit.lasso, ridge=fit.ridge, **MODEL).coef
+    )
+    assert any("fixed effects of its own" in note for note in fit.notes)
+    for source in sources_of(frame, ["worker", "year", "firm", "state"], tmp_path):
+        close(cm.regress(source, **options).held_out_r2, fit.held_out_r2)
+
+
+@pytest.mark.parametrize("penalty", PENALTIES, ids=named)
+def test_with_two_cluster_columns_a_row_is_predicted_from_those_that_share_neither(penalty, tmp_path):
+    frame, options = panel(), MODEL | penalty | {"folds": 3, "cluster": ["worker", "firm"]}
+    fit, first, second, squares = (
+        cm.regress(frame, **options),
+        dealt(frame.worker, 3),
+        dealt(frame.firm, 3),
+        0,
+    )
+    for (i, j), out in frame.groupby([first, second]):
+        others = cm.regress(frame[(first != i) & (second != j)], lasso=fit.lasso, ridge=fit.ridge, **MODEL)
+        squares += out.w @ (out.y - others.predict(out)) ** 2
+    close(fit.held_out_rmse, np.sqrt(squares / frame.w.sum()))
+    for source in sources_of(frame, ["worker", "firm"], tmp_path):
+        close(cm.regress(source, **options).held_out_r2, fit.held_out_r2)
+
+
+@pytest.mark.parametrize("design", [*CROSSING, {"cluster": ["worker", "firm"]}], ids=named)
+def test_groups_responses_and_selections_have_the_folds_of_separate_fits(design):
+    frame, options = panel(rows=900), design | {"x": "a,b,g", "folds": 3}
+    for rows in (frame, frame.assign(z=frame.z.mask(frame.index % 9 == 0))):
+        alone = [
+            [cm.regress(own, y=y, **options).held_out_r2 for _, own in rows.groupby("region")] for y in "yz"
+        ]
+        assert np.isfinite(alone).all()
+        for source in (rows, iter([rows])):
+            close(cm.regress(source, y="y,z", by="region", **options).held_out_r2, alone)
+    for source in (frame, iter([frame])):
+        chosen = cm.select(source, y="y", by="region", criterion="cv", **options)
+        expected = cm.regress(frame.query("region == 'west'"), y="y", **options)
+        close(chosen["west"].held_out_rmse[-1], expected.held_out_rmse)
+
+
+def test_folds_that_their_effects_use_up_are_refused_and_stop_no_other_group():
+    frame, options = study(), {"y": "y", "x": "x", "absorb": ["unit", "year"]}
+    with pytest.raises(cm.ComomentError, match="leave too little.*fewer folds"):
+        cm.regress(frame[frame.unit < 10], folds=10, **options)
+    assert np.isfinite(cm.regress(frame[frame.unit < 10], folds=3, **options).held_out_r2)
+    for penalty in PENALTIES:
+        fits = cm.regress(frame.assign(few=frame.unit < 10), by="few", folds=10, **options, **penalty)
+        assert np.isnan(fits.held_out_r2).tolist() == [False, True]
+    with pytest.raises(cm.ComomentError, match="Cluster by one column"):
+        cm.regress(frame, folds=3, cluster=["unit", "year"], **options)
+    with pytest.raises(
+        cm.ComomentError, match="at least two folds"
+    ):  # One row shares a cluster with every other.
+        cm.regress(frame.query("unit == 1 | year == 2001"), "y ~ x", ridge="cv", cluster=["unit", "year"])
+    with pytest.raises(cm.ComomentError, match="20 at most"):
+        cm.regress(frame, "y ~ x", folds=21, cluster=["unit", "year"])

@@ -95,8 +95,6 @@ def test_a_level_in_one_fold_alone_leaves_no_held_out_error(cars):
     fit = cm.regress(cars, "mpg ~ C(carb)", folds=4)
     assert np.isnan([fit.held_out_r2, fit.held_out_rmse, cm.regress(cars, "mpg ~ wt").held_out_r2]).all()
     assert any("no held-out error" in note for note in fit.notes)
-    with pytest.raises(cm.ComomentError, match="takes one absorbed column"):
-        cm.regress(cars, "mpg ~ wt", absorb=["cyl", "gear"], folds=4)
 
 
 def test_a_grouped_table_has_each_groups_held_out_error(cars):

@@ -10,15 +10,19 @@ from comoment._design.spec import Folding, Roles
 from comoment._design.study import check_rereadable
 from comoment._errors import ComomentError
 from comoment._language import phrase
-from comoment._regression.analysis import Method, check_foldable
+from comoment._regression.analysis import Method
+
+_MOST_EACH_WAY = 20  # folds; each of their pairs takes a fit
 
 
 def with_folds(
     opened: RowInput | SummaryInput, method: Method, roles: Roles, folding: Folding, time: Any
 ) -> Roles:
     """Call it once HAC errors have their order, and before naming the terms."""
+    if len(roles.clusters) > 1:
+        _check_two_way(roles, folding)
+        folding = folding._replace(is_two_way=True)
     roles = replace(roles, folding=folding)
-    check_foldable(roles)
     if time is not None and method.se != "HAC":
         if roles.clusters or roles.effects:
             raise ComomentError(
@@ -42,10 +46,32 @@ def with_folds(
     return replace(roles, folding=folding._replace(is_serial=True))
 
 
+def _check_two_way(roles: Roles, folding: Folding) -> None:
+    if roles.effects:
+        raise ComomentError(
+            "Each fold has fixed effects of its own, and folds of two cluster columns are too small for that. "
+            "Cluster by one column, or leave out folds= and give each penalty a number."
+        )
+    if folding.folds > _MOST_EACH_WAY:
+        raise ComomentError(
+            f"With two cluster columns, each pair of folds takes a fit, so folds= (--folds) may be {_MOST_EACH_WAY} "
+            "at most. Give fewer."
+        )
+
+
 def _note_dealing(opened: RowInput, method: Method, roles: Roles) -> None:
     from comoment._design.unnamed_times import date_columns
 
-    if roles.clusters:
+    if len(roles.clusters) > 1:
+        opened.note(
+            phrase(
+                "The levels of {first} and of {second} are each dealt into folds. A row is predicted from those in "
+                "other folds of both.",
+                first=roles.clusters[0],
+                second=roles.clusters[1],
+            )
+        )
+    elif roles.clusters:
         if method.is_penalized:  # Otherwise the line on the errors names them.
             opened.note(phrase("Each fold holds whole levels of {cluster}.", cluster=roles.clusters[0]))
     elif dates := [name for name in date_columns(opened.source) if name not in roles.groups]:

@@ -222,6 +222,14 @@ def absorb_rows(source: Source, spec: Spec) -> tuple[Moments, FixedEffects]:
     return _absorb_source(spec, source).result(source)
 
 
+def absorb_folds(source: Source, spec: Spec) -> tuple[Moments, FixedEffects]:
+    """With each fold of each group as a group."""
+    by_fold = dataclasses.replace(spec, groups=(*spec.groups, spec.fold_key), folding=None)
+    parts = scan(source, spec, functools.partial(levelled, by_fold, source.label), absorption_batches(spec))
+    with contextlib.closing(parts):
+        return absorbed(by_fold, parts).result(source)
+
+
 def _absorb_source(spec: Spec, source: Source) -> Absorption:
     parts = scan(source, spec, functools.partial(levelled, spec, source.label), absorption_batches(spec))
     with contextlib.closing(parts):

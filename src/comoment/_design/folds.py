@@ -2,7 +2,8 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -51,12 +52,24 @@ def places_of_each(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
 def deal_clusters(keys: Iterable[tuple[str, ...]], spec: Spec) -> dict[tuple[str, ...], int]:
     """The fold of each cluster. A key is its group's, then its own. A group's folds get equal numbers of them."""
     assert spec.folding is not None
-    folds, seed = spec.folding.folds, spec.folding.seed
+    folding, start = spec.folding, len(spec.groups)
     dealt: dict[tuple[str, ...], int] = {}
-    for _, group in itertools.groupby(sorted(set(keys)), lambda key: key[: len(spec.groups)]):
+    for _, group in itertools.groupby(sorted(set(keys)), lambda key: key[:start]):
         clusters = list(group)
-        dealt.update(zip(clusters, (np.random.default_rng(seed).permutation(len(clusters)) % folds).tolist()))
+        if folding.is_two_way:
+            first, second = (_dealt([key[at] for key in clusters], folding) for at in (start, start + 1))
+            folds = first * folding.folds + second
+        else:
+            folds = _dealt(clusters, folding)
+        dealt.update(zip(clusters, folds.tolist()))
     return dealt
+
+
+def _dealt(labels: Sequence[Any], folding: Folding) -> np.ndarray:
+    """The fold of each label. Equal ones share it."""
+    distinct = sorted(set(labels))
+    folds = np.random.default_rng(folding.seed).permutation(len(distinct)) % folding.folds
+    return np.fromiter(map(dict(zip(distinct, folds.tolist())).get, labels), np.int64)
 
 
 class Dealer:

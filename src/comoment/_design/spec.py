@@ -59,6 +59,8 @@ class Folding(NamedTuple):
     """Whether each fold is a stretch of time or, without times, of rows."""
     starts: Mapping[tuple[str, ...], np.ndarray] | None = None
     """Once those are found: when each fold after the first begins, by its group's key as text."""
+    is_two_way: bool = False
+    """Whether two columns' clusters are each dealt. Fold i of the first and j of the second make fold i × folds + j."""
 
 
 class RowOrder(NamedTuple):
@@ -106,6 +108,11 @@ class Roles:
     def required(self) -> tuple[str, ...]:
         """A row that lacks one of these columns is dropped."""
         return self.keys + self.order.columns if self.order.drops_rows else self.keys
+
+    @property
+    def effects_cross_folds(self) -> bool:
+        """Folds hold whole clusters, or else whole levels of the first effect, so any other effect may span several."""
+        return bool(self.effects) and len({*self.effects, *self.clusters}) > 1
 
     def within_groups(self, *names: str) -> tuple[str, ...]:
         """The columns that name a level of a fixed effect, or a cluster, each of which belongs to one group."""

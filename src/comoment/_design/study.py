@@ -205,10 +205,10 @@ def study_rows(source: Source, spec: Spec, notes: tuple[str, ...] = ()) -> Study
     if absorbs_as_it_reads(source, spec):
         from comoment._design.absorbing import absorb_rows
 
-        within, effect = absorb_rows(source, spec)
+        within, effect = absorb_rows(source, spec.without_folds())
         return Study(within, spec, source, effect=effect, notes=notes)
     if spec.folding:
-        check_folds(spec.folding.folds, len(spec.terms))
+        check_folds(spec.folding.folds ** (2 if spec.folding.is_two_way else 1), len(spec.terms))
     by = summary_keys(source, spec)
     kept = first_pass(source, spec.without_folds() if spec.folding and spec.fold_key not in by else spec, by)
     return study_of_rows(kept, spec, source, notes)
@@ -225,12 +225,13 @@ def with_folds_settled(source: Source, spec: Spec) -> Spec:
         return dataclasses.replace(spec, folding=spec.folding._replace(starts=stretch_starts(source, spec)))
     if not (spec.folding and spec.clusters and source.rereadable) or spec.effects:
         return spec
-    dealt = deal_clusters(_cluster_keys(source, spec), spec)
+    dealt = deal_clusters(cluster_keys(source, spec), spec)
     return dataclasses.replace(spec, folding=spec.folding._replace(of_clusters=dealt))
 
 
 def may_be_wide(spec: Spec) -> bool:
-    return spec.penalized and len(spec.terms) >= WIDE_FROM and not spec.effects
+    has_two_way_folds = spec.folding and spec.folding.is_two_way
+    return spec.penalized and len(spec.terms) >= WIDE_FROM and not (spec.effects or has_two_way_folds)
 
 
 def summary_keys(source: Source, spec: Spec) -> tuple[str, ...]:
@@ -243,7 +244,9 @@ def summary_keys(source: Source, spec: Spec) -> tuple[str, ...]:
 
 def absorbs_as_it_reads(source: Source, spec: Spec) -> bool:
     """Unless folds or clusters need the whole summary of each level."""
-    return bool(spec.effects) and not spec.folding and (source.rereadable or not spec.clusters)
+    if spec.folding:  # Those that effects cross take a pass of their own.
+        return spec.effects_cross_folds and source.rereadable
+    return bool(spec.effects) and (source.rereadable or not spec.clusters)
 
 
 def study_of_rows(kept: Moments, spec: Spec, source: Source, notes: tuple[str, ...]) -> Study:
@@ -252,7 +255,7 @@ def study_of_rows(kept: Moments, spec: Spec, source: Source, notes: tuple[str, .
     return dataclasses.replace(study_summary(kept, spec), source=source, notes=notes)
 
 
-def _cluster_keys(source: Source, spec: Spec) -> Iterator[tuple[str, ...]]:
+def cluster_keys(source: Source, spec: Spec) -> Iterator[tuple[str, ...]]:
     """A pass over the keys alone. It takes less memory than a summary of each cluster would."""
     names, keys_only = spec.groups + spec.clusters, Spec((), clusters=spec.keys, where=spec.where)
     for keys in scan(source, keys_only, lambda rows: group_codes(rows.batch, names).keys):

@@ -1,6 +1,6 @@
 """The moments of each fold, and of the rows outside it: from sums that a pass kept by fold, or from held rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,15 +25,26 @@ class FoldSums(NamedTuple):
     groups: np.ndarray
     folds: np.ndarray
     group_count: int
+    each_way: int = 0
+    """If two columns' clusters were dealt: how many folds each has."""
 
     def of_groups(self, groups: slice) -> "FoldSums":
         first, end, _ = groups.indices(self.group_count)
         own = slice(*np.searchsorted(self.groups, [first, end]))
-        return FoldSums(self.sums.of_groups(own), self.groups[own] - first, self.folds[own], end - first)
+        return FoldSums(
+            self.sums.of_groups(own), self.groups[own] - first, self.folds[own], end - first, self.each_way
+        )
 
     def filled(self) -> np.ndarray:
-        """How many of each group's folds have rows."""
-        return np.bincount(self.groups[self.sums.kept_rows > 0], minlength=self.group_count)
+        """How many of each group's folds have rows. None counts if, dealt two ways, one leaves too few to fit."""
+        if not self.each_way:
+            return np.bincount(self.groups[self.sums.kept_rows > 0], minlength=self.group_count)
+        rows = np.zeros((self.group_count, self.each_way, self.each_way))
+        rows[self.groups, *np.divmod(self.folds, self.each_way)] = self.sums.kept_rows
+        in_other_rows = rows.sum(axis=1, keepdims=True) - rows
+        in_neither = in_other_rows.sum(axis=2, keepdims=True) - in_other_rows
+        can_fit = ((in_neither >= 2) | (rows == 0)).all(axis=(1, 2))
+        return np.where(can_fit, np.count_nonzero(rows, axis=(1, 2)), 0)
 
     def together(self, folds: np.ndarray, outside: Sums | None = None) -> Sums:
         """For each group, the sums of some folds, and of the rows that `outside` has."""
@@ -44,13 +55,20 @@ class FoldSums(NamedTuple):
         return total
 
     def splits(self) -> Iterator[tuple[Sums, Sums]]:
-        """For each fold in turn, its sums and those of all the others."""
+        """For each fold in turn, its sums and those of all the others that share no cluster with it."""
+        if self.each_way:
+            folds = np.unique(self.folds)
+            first, second = np.divmod(folds, self.each_way)
+            return (
+                (self.together(fold), self.together(folds[(first != i) & (second != j)]))
+                for fold, i, j in zip(folds, first, second)
+            )
         return self._halved(np.unique(self.folds), Sums.empty(self.group_count, self.sums.width))
 
     def stacked_splits(self) -> Iterator[tuple[Sums, Sums]]:
         """As `splits`, but small ones come all at once: the groups of one fold, then those of the next."""
         folds, rank = np.unique(self.folds, return_inverse=True)
-        if len(folds) * len(self.folds) * self.sums.width**2 > _MOST_STACKED or not len(folds):
+        if self.each_way or not 0 < len(folds) * len(self.folds) * self.sums.width**2 <= _MOST_STACKED:
             yield from self.splits()
             return
         size, left_out = len(folds) * self.group_count, np.arange(len(folds))[:, None]
@@ -71,24 +89,33 @@ class FoldSums(NamedTuple):
         yield from self._halved(second, self.together(first, outside))
 
 
-def fold_sums(study: Study) -> FoldSums:
+def fold_sums(study: Study, responses: Sequence[int] = ()) -> FoldSums:
     """Where the rows could not be dealt, as in a saved summary, its groups are dealt into the folds whole."""
     cells, spec, groups = study.cells, study.spec, len(study.summary.counts)
+    if spec.effects_cross_folds:
+        from comoment._inference.panel_folds import folds_with_own_effects
+
+        return folds_with_own_effects(study, responses)
     assert cells is not None
     assert spec.folding is not None
     if study.effect:
         return _folds_of_levels(study, regrouped(cells, spec.within_groups(*spec.effects)), spec.folding)
     _, group_of_cell = coarser_keys(cells, spec.groups)
+    each_way = spec.folding.folds if spec.folding.is_two_way else 0
     if study.source is not None and spec.fold_key in cells.by:
-        return FoldSums(cells.sums, group_of_cell, np.array(cells.key_part(spec.fold_key), np.int64), groups)
+        return FoldSums(
+            cells.sums, group_of_cell, np.array(cells.key_part(spec.fold_key), np.int64), groups, each_way
+        )
     if spec.clusters:
         keys = list(zip(*[map(str, cells.key_part(name)) for name in spec.groups + spec.clusters]))
         dealt = deal_clusters(keys, spec)
         fold_of_cell = np.array([dealt[key] for key in keys], np.int64)
     else:
         fold_of_cell = folds_at(positions_within(group_of_cell), spec.folding)
-    found, targets = np.unique(group_of_cell * spec.folding.folds + fold_of_cell, return_inverse=True)
-    return FoldSums(cells.sums.combined(len(found), targets), *np.divmod(found, spec.folding.folds), groups)
+    count = each_way**2 or spec.folding.folds
+    found, targets = np.unique(group_of_cell * count + fold_of_cell, return_inverse=True)
+    group_of_fold, folds = np.divmod(found, count)
+    return FoldSums(cells.sums.combined(len(found), targets), group_of_fold, folds, groups, each_way)
 
 
 def _folds_of_levels(study: Study, levels: Moments, folding: Folding) -> FoldSums:

@@ -42,3 +42,9 @@ def squares_about(sums: Sums, about: Sums, weights: Twofold, centred: bool = Tru
     gaps = (centres_of(sums, about if centred else None) @ weights).rounded[:, 0]
     within = np.maximum(np.diagonal(spread.rounded, axis1=1, axis2=2), 0)
     return np.asarray(within + sums.total_weight[:, None] * gaps**2)
+
+
+def scale_column(sums: Sums, column: int, factors: np.ndarray) -> None:
+    """Multiply a column's distances from its mean by each group's factor, in place."""
+    for products in (sums.cross[:, column], sums.cross[:, :, column]):
+        products[:] = (Twofold(products[..., None].copy()) @ Twofold.of(factors[:, None, None])).words[..., 0]

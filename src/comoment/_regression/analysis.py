@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from comoment._design.groups import check_has_groups
-from comoment._design.spec import Folding, Roles
+from comoment._design.spec import Folding
 from comoment._errors import ComomentError, counted
 from comoment._inference.options import CROSS_VALIDATED, read_count, read_penalty
 from comoment._language import phrase, sentences
@@ -89,22 +89,6 @@ def read_folding(folds: object, seed: object, is_needed: bool) -> Folding | None
             )
         return None
     return Folding(count or _DEFAULT_FOLDS, seed)
-
-
-def check_foldable(roles: Roles) -> None:
-    """Folds hold whole levels of a fixed effect, which other effects or clusters would cut across."""
-    if roles.folding and not roles.effects and len(roles.clusters) > 1:
-        raise ComomentError(
-            phrase(
-                "Folds keep whole clusters together, which they cannot do for two columns at once. Cluster by one, or "
-                "leave out the folds."
-            )
-        )
-    if roles.folding and roles.effects and len({*roles.effects, *roles.clusters}) > 1:
-        raise ComomentError(
-            "Cross-validation keeps each level of a fixed effect in one fold, so it takes one absorbed column, and no "
-            "other clusters. Use the other columns as predictors, or leave out folds= and give each penalty a number."
-        )
 
 
 def analyse(model: Model, method: Method = Method()) -> Fit:  # noqa: B008  (it is immutable)

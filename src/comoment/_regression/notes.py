@@ -4,6 +4,7 @@ import numpy as np
 
 from comoment._design.groups import Status, status_notes
 from comoment._design.notes import aliased_note, data_notes, digit_notes, rank_notes
+from comoment._design.spec import Roles
 from comoment._language import phrase
 from comoment._regression.fit import Fit
 from comoment._regression.panel_notes import cluster_notes, condition_with_effects, effect_notes
@@ -220,7 +221,7 @@ def _method(fit: Fit) -> list[str]:
             )
         )
     if effect and fit.is_validated:
-        notes.append(within_levels_note(effect.name))
+        notes.append(within_levels_note(model.study.spec))
     if fit.penalty:
         from comoment._regression.lasso.shown import penalty_notes
 
@@ -228,10 +229,16 @@ def _method(fit: Fit) -> list[str]:
     return notes
 
 
-def within_levels_note(effect: str) -> str:
+def within_levels_note(roles: Roles) -> str:
+    if roles.effects_cross_folds:
+        return phrase(
+            "Each fold holds whole levels of {dealt} and has fixed effects of its own, so held-out error and R² are "
+            "of the variation that those leave.",
+            dealt=(roles.clusters or roles.effects)[0],
+        )
     return phrase(
         "Each fold holds whole levels of {effect}, so held-out error and R² are of the variation within them.",
-        effect=effect,
+        effect=roles.effects[0],
     )
 
 

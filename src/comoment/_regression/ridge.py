@@ -45,7 +45,7 @@ def fit_ridge(model: Model, sizes: np.ndarray, held_out_errors: np.ndarray | Non
 
 def fit_tuned(model: Model) -> Fit:
     """With the penalty of least held-out error, for each group and each response."""
-    folds = fold_sums(model.study)
+    folds = fold_sums(model.study, model.y)
     runs = group_slices(len(model.summary.counts), len(model.x + model.y))
     errors = np.concatenate([_held_out_errors(model, folds.of_groups(groups), groups) for groups in runs])
     return fit_ridge(model, *least_errors(model, errors, folds.filled() >= 2))

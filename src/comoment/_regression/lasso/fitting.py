@@ -8,7 +8,7 @@ import numpy as np
 
 from comoment._design.groups import group_slices
 from comoment._errors import ComomentError
-from comoment._inference.folds import fold_sums
+from comoment._inference.folds import FoldSums, fold_sums
 from comoment._inference.options import CROSS_VALIDATED
 from comoment._numerics.marginals import rounding_norms
 from comoment._numerics.twofold import Twofold
@@ -44,13 +44,14 @@ def fit_lasso(model: Model, lasso: Size, ridge: Size) -> Fit:
     if model.study.spec.folding is None:
         return refit_lasso(model, _penalty_of(np.full(shape, lasso), np.full(shape, ridge)))
 
-    can_validate = _folds_filled(model) >= 2
+    folds = None if model.study.is_wide else fold_sums(model.study, model.y)
+    can_validate = (folds.filled() if folds else _held_folds_filled(model)) >= 2
     if not (model.summary.by or can_validate.all()):
         raise ComomentError(
             "Cross-validation needs rows in at least two folds. Give each penalty a number, and leave folds= out."
         )
     collected = _Collected(shape)
-    for paths, response in each_paths(model, with_folds=True):
+    for paths, response in each_paths(model, folds):
         choice = _choose(paths, lasso, ridge)
         collected.put(paths.groups, response, choice)
         collected.solve(paths, response, choice.lasso, choice.ridge)
@@ -84,12 +85,12 @@ def refit_lasso(model: Model, penalty: Penalty) -> Fit:
     assert penalty.lasso is not None
     lassos, ridges = np.nan_to_num(penalty.lasso, nan=1.0), np.nan_to_num(penalty.size)
     collected = _Collected(lassos.shape)
-    for paths, response in each_paths(model, with_folds=False):
+    for paths, response in each_paths(model):
         collected.solve(paths, response, lassos[paths.groups, response], ridges[paths.groups, response])
     return collected.fit(model, penalty)
 
 
-def each_paths(model: Model, with_folds: bool) -> Iterator[tuple["MomentPaths | RowPaths", int]]:
+def each_paths(model: Model, folds: FoldSums | None = None) -> Iterator[tuple["MomentPaths | RowPaths", int]]:
     """Each response, in a few groups at a time."""
     count, responses = len(model.summary.counts), range(len(model.y))
     if model.study.is_wide:
@@ -97,15 +98,13 @@ def each_paths(model: Model, with_folds: bool) -> Iterator[tuple["MomentPaths | 
 
         yield from ((RowPaths(model, group, at), at) for group in range(count) for at in responses)
         return
-    folds = fold_sums(model.study) if with_folds else None
     for groups in group_slices(count, model.summary.sums.width + 16):  # a path is larger than few co-moments
         own = folds and folds.of_groups(groups)
         yield from ((MomentPaths(model, groups, at, own), at) for at in responses)
 
 
-def _folds_filled(model: Model) -> np.ndarray:
-    if model.study.held is None:
-        return fold_sums(model.study).filled()
+def _held_folds_filled(model: Model) -> np.ndarray:
+    assert model.study.held is not None
     return np.array([len(np.unique(np.asarray(rows.to_validate().folds))) for rows in model.study.held])
 
 

@@ -182,7 +182,7 @@ def standardized_path(fit: Fit) -> tuple[np.ndarray, np.ndarray]:
         spec = dataclasses.replace(model.study.spec, groups=())
         study = study_rows(model.study.rows("The path of a fit with more columns than rows"), spec)
         model = specify(study, model.written_terms, model.responses, model.intercept)
-    ((paths, _),) = each_paths(model, with_folds=False)
+    ((paths, _),) = each_paths(model)
     (tried,) = penalties_tried(paths)
     tried = np.union1d(tried[_decades_shown(fit, tried)], [fit.lasso])[::-1]
     (slopes,) = paths.slopes(tried[None], np.array([fit.ridge]))

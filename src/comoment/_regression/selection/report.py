@@ -90,7 +90,7 @@ def search_notes(study: Study, plan: SelectionPlan, judged: Judged, size: int) -
             )
         )
     if study.spec.folding and study.effect:
-        notes.append(within_levels_note(study.effect.name))
+        notes.append(within_levels_note(study.spec))
     if not study.summary.has_spreads:
         notes.append(
             phrase(

@@ -1,0 +1,70 @@
+"""Folds that fixed effects cut across, as years cut across folds of firms.
+
+Each fold absorbs the effects afresh from its own rows. So nothing that is estimated, but for the slopes, is shared
+between the rows that are fitted and those that are held out.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from comoment._design.absorbing import absorb_folds
+from comoment._design.effects import FixedEffects, absorb
+from comoment._design.folds import deal_clusters
+from comoment._design.study import Study, cluster_keys
+from comoment._errors import ComomentError
+from comoment._inference.folds import FoldSums
+from comoment._moments.limits import check_folds
+from comoment._moments.merging import coarser_keys
+from comoment._moments.summary import Moments
+from comoment._numerics.derived import centred_like
+from comoment._numerics.twofold_arithmetic import scale_column
+
+_LEAST_SHARE_LEFT = 0.25  # of the degrees of freedom that the effects leave of all the rows
+
+
+def folds_with_own_effects(study: Study, responses: Sequence[int]) -> FoldSums:
+    """More effects leave less, so each response is rescaled to the whole fit's sum of squares. R² is the folds' own."""
+    assert study.effect is not None
+    spec, summary, count = study.spec, study.summary, len(study.summary.counts)
+    within, effect = _absorbed_by_fold(study)
+    keys, groups = coarser_keys(within, spec.groups)
+    if spec.groups:
+        groups = summary.places_of(keys)[groups]
+
+    df_left = np.bincount(groups, within.counts - effect.parameters, count)
+    has_enough = df_left > _LEAST_SHARE_LEFT * np.maximum(summary.counts - study.effect.parameters, 0)
+    if not (summary.by or has_enough.all()):
+        raise ComomentError(
+            f"Each fold holds whole levels of {(spec.clusters or spec.effects)[0]} and has fixed effects of its own, "
+            "and those leave too little of its rows. Use fewer folds (folds=, --folds), or name a column with more "
+            "levels to deal, with cluster= (--cluster)."
+        )
+    used = np.flatnonzero(has_enough[groups])
+    groups, folds = groups[used], np.array(within.key_part(spec.fold_key), np.int64)[used]
+    whole = study.sums_of(slice(None)).of_groups(groups)
+    sums = centred_like(within.arranged(summary.layout).sums.of_groups(used), whole)
+    for column in responses:
+        left = np.bincount(groups, sums.squares()[:, column])[groups]
+        ratios = np.divide(whole.squares()[:, column], left, out=np.ones(len(left)), where=left > 0)
+        scale_column(sums, column, np.sqrt(ratios))
+    return FoldSums(sums, groups, folds, count)
+
+
+def _absorbed_by_fold(study: Study) -> tuple[Moments, FixedEffects]:
+    spec, cells = (
+        dataclasses.replace(study.spec, clusters=study.spec.clusters or study.spec.effects[:1]),
+        study.cells,
+    )
+    assert spec.folding is not None
+    check_folds(spec.folding.folds, study.summary.sums.width)
+    if cells is None:
+        source = study.rows("Cross-validation")
+        folding = spec.folding._replace(of_clusters=deal_clusters(cluster_keys(source, spec), spec))
+        return absorb_folds(source, dataclasses.replace(spec, folding=folding))
+    clusters = list(zip(*[map(str, cells.key_part(name)) for name in spec.groups + spec.clusters]))
+    dealt = deal_clusters(clusters, spec)
+    keys = zip(*map(cells.key_part, cells.by), map(dealt.get, clusters))
+    cells = dataclasses.replace(cells, by=(*cells.by, spec.fold_key), keys=tuple(keys))
+    return absorb(cells, dataclasses.replace(spec, groups=(*spec.groups, spec.fold_key)))
