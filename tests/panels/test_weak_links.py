@@ -45,6 +45,24 @@ def test_thousands_of_firms_take_few_steps(design, effects, monkeypatch):
         assert np.abs(np.bincount(frame[name], fit.residuals)).max() < 1e-9
 
 
+def test_effects_that_overlap_are_solved_too(monkeypatch):
+    frame = careers("nearby", 120)
+    frame["industry"], frame["twin"] = frame.firm // 5, (frame.firm + frame.month % 2) // 2
+    for overlapping in (["industry"], ["industry:month"], ["industry", "twin"]):
+        options = {"absorb": ["worker", "firm", *overlapping], "weights": "w"}
+        expected = cm.regress(frame, "y ~ x", **options)
+        with monkeypatch.context() as patch:
+            patch.setattr(crossed, "MOST_DIRECT", 0)
+            np.testing.assert_allclose(cm.regress(frame, "y ~ x", **options).se, expected.se, rtol=1e-11)
+
+
+def test_an_effect_that_contains_the_firms_adds_few_steps(monkeypatch):
+    monkeypatch.setattr(crossed, "MOST_STEPS", 60)
+    frame = careers("anywhere", 5000).assign(industry=lambda rows: rows.firm % 20)
+    fit = cm.regress(frame, "y ~ x", absorb=["worker", "firm", "industry:month"])
+    assert np.abs(np.bincount(frame.firm, fit.residuals)).max() < 1e-9
+
+
 def graph(workers, firms, weights):
     return CellTable.of(
         [Entries.of([workers, firms], weights[:, None])], [workers.max() + 1, firms.max() + 1]

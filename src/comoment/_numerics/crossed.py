@@ -43,6 +43,10 @@ _MOST_ROUNDS = 30
 MOST_STEPS = 100_000  # of conjugate gradients, in a round
 # The diagonal preconditions well while each step leaves less than this of the squared error, after a few to begin.
 _SLOW_GAIN, _FREE_STEPS = 0.25, 3
+# Solves for each effect apart fail where two nearly stand in for each other. The diagonal then takes over again.
+_MOST_STEPS_APART = 60
+# The least share of the squared error that a round tries to leave. Those solves magnify rounding along weak links.
+_LEAST_LEFT, _LEAST_LEFT_APART = 1e-22, 1e-15
 
 _RoughSolve = Callable[[np.ndarray], np.ndarray]
 
@@ -289,14 +293,19 @@ class CrossedSystem:
                 rough[own] = solve(residuals[own])
             return rough, self._by_group(rough * residuals)
 
-        solution, residuals = np.zeros_like(residuals), residuals.copy()
+        solution, at_start, residuals = np.zeros_like(residuals), residuals, residuals.copy()
         direction, size = preconditioned(residuals)
         # A weak link shows little in the residuals, so even ones that look small enough must shrink a hundredfold.
-        goal = np.clip(1e-4 * wanted**2, 1e-22 * size, 1e-4 * size).clip(min=(1e-6 * _FINEST) ** 2)
-        expected = size / _SLOW_GAIN**_FREE_STEPS
-        for _ in range(MOST_STEPS):
-            if not (is_active := size > goal).any():
+        goal = np.minimum(1e-4 * wanted**2, 1e-4 * size).clip(min=(1e-6 * _FINEST) ** 2)
+        first_size, expected = size, size / _SLOW_GAIN**_FREE_STEPS
+        for step in range(MOST_STEPS):
+            is_apart = bool(self._blocks) and len(self._others) > 1
+            is_active = size > np.maximum(goal, first_size * (_LEAST_LEFT_APART if is_apart else _LEAST_LEFT))
+            if not is_active.any():
                 return solution
+            if is_apart and step > _MOST_STEPS_APART:
+                self._blocks = []
+                return self._iterated(at_start, wanted)
             if self._blocks is None and (size > expected)[is_active].any():
                 self._blocks = self._rough_solves(damping[:, 0])
                 direction, size = preconditioned(residuals)
