@@ -25,7 +25,7 @@ LONGEST_LINE = 2**26
 SMALL_BLOCK = 2**14  # Python splits one of this size in the time that Polars takes to start
 WORTH_AN_IMPORT = 2**20  # and one of this size in the time that Polars takes to load
 _LONGEST_QUOTE = 2**20
-_COLUMNS_A_BLOCK = 32  # Each column of each block has a fixed cost, so more columns get longer blocks.
+_MANY_COLUMNS = 32  # Each column of each block has a fixed cost, so this many get longer blocks.
 
 Parsed = TypeVar("Parsed")
 
@@ -80,7 +80,7 @@ class TextFile:
 
     def blocks(self, first_line: int = 1, *, columns: int = 1, peek: bool = False) -> Iterator[Block]:
         """Whole rows, from a line on. To `peek` leaves a pipe unread, so it may not reach the end."""
-        size = BLOCK_BYTES * min(columns // _COLUMNS_A_BLOCK + 1, 3)
+        size = BLOCK_BYTES * (2 if columns >= _MANY_COLUMNS else 1)
         chunks = self.file.chunks(size, size, peek=peek)
         passed = 1
         for block in [Block(self.head)] if self.complete else self._lines(chunks):

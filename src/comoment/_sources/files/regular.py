@@ -40,6 +40,7 @@ class BlockParser:
         )
         # Polars does not count the cells that it skips, and pads a short row with nulls.
         self._wanted = sorted({*used, self._witness or 0, self._width - 1})
+        self._unnamed = range(shape.layout.named_width, self._width)
         # How each column writes a missing value. This only spares a failed attempt, and changes no value.
         self._markers = {at: style.missing[0] for at, style in self._numbers.items() if style.missing}
 
@@ -55,7 +56,7 @@ class BlockParser:
         columns = self._read(data, mark.decode(), quoted)
         if columns is None or not _is_full(block, mark, self._width, columns, quoted):
             return None
-        if any(column.count() for at, column in columns.items() if at >= shape.layout.named_width):
+        if any(columns[at].count() for at in self._unnamed if at in columns):
             return None  # a value under no name
         is_header = _has_heading(data, shape) if self._witness is None else _has_text(columns[self._witness])
         if is_header or _has_blank_row(data, mark, columns):
@@ -136,9 +137,9 @@ def _has_text(column: pl.Series) -> bool:
 
 def _has_blank_row(data: bytes, mark: bytes, columns: Columns) -> bool:
     """Whether some row may be empty, or a ruled line. One column with a number in every row rules that out."""
-    parsed = [column for column in columns.values() if column.dtype != pl.String]
-    if not all(column.has_nulls() for column in parsed):
+    if any(not column.has_nulls() and column.dtype != pl.String for column in columns.values()):
         return False
+    parsed = [column for column in columns.values() if column.dtype != pl.String]
     if parsed and not np.logical_and.reduce([column.is_null().to_numpy() for column in parsed]).any():
         return False
     blank = b'[%s"\t\r]*\n' % re.escape(mark + RULE_MARKS.encode())
