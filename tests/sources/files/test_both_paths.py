@@ -81,3 +81,12 @@ def test_a_label_that_first_comes_after_many_tidy_batches_is_tidied(late, read_a
     written = [*labels, late, *labels, late, *labels]
     found = read("x,g\n" + "".join(f"{at % 7},{label}\n" for at, label in enumerate(written)))["g"]
     assert found == [*labels, read_as, *labels, read_as, *labels]
+
+
+@pytest.mark.parametrize("firsts", [["1", "2"], ["a", "b"], ["3", ""]])
+def test_a_comment_is_told_from_its_mark_in_a_later_cell(firsts, read, small_blocks):
+    rows = [f"{firsts[at % 2]},Flat #{at % 5},{at % 11}.5\n" for at in range(900)]
+    found = read(
+        "k,address,y\n" + "".join([*rows[:700], "# checked,twice,1.5\n", *rows[700:]]), ["address", "y"]
+    )
+    assert found["address"] == [f"Flat #{at % 5}" for at in range(900)]

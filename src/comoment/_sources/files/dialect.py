@@ -22,6 +22,8 @@ NAMES = {
 }
 _JUDGED_LINES = 40
 _WORD = re.compile(r'"([^"]*)"(?!\S)|([^ \t\u3000]+)')
+_QUOTED = re.compile(r'(?<![^\t;,|])"[^\W\d][^"]*"(?![^\t;,|])')  # a whole cell of words
+_LEFT_OVER = r"[;|]|,\D|\D,|,$"  # a delimiter that is no part of a number
 _COMMENT = re.compile(rf"\s*(?:{COMMENT_MARKS})+ ")
 
 
@@ -67,8 +69,9 @@ class Dialect:
 
     def _records(self, lines: list[str]) -> Iterator[tuple[list[str], int]]:
         # A quote after padding must still open its cell. Otherwise cells stay as typed, as in any other block.
-        is_padded = self.delimiter == " " or re.search(
-            f'(?m)(?:^|{re.escape(self.delimiter)}) +"', "\n".join(lines)
+        text = "\n".join(lines)
+        is_padded = self.delimiter == " " or (
+            ' "' in text and re.search(f'(?m)(?:^|{re.escape(self.delimiter)}) +"', text)
         )
 
         def reader(start: int, end: int, *, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
@@ -135,7 +138,7 @@ def infer_dialect(lines: list[str], delimiter: str | None) -> Dialect:
 
 def only_delimiter(lines: list[str]) -> str | None:
     """The delimiter of a file that leaves no doubt: the only one there is, as often in the names as in the rows."""
-    judged = lines[:4] + lines[-2:]
+    judged = [_QUOTED.sub("text", line) if '"' in line else line for line in lines[:4] + lines[-2:]]
     text = "".join(judged)
     marks = [mark for mark in "\t;,|" if mark in text]
     if (
@@ -144,7 +147,8 @@ def only_delimiter(lines: list[str]) -> str | None:
         or len({line.count(marks[0]) for line in judged}) > 1
     ):
         return None
-    return marks[0] if re.match(r"\W*[^\W\d]", text) and " " not in judged[-1] else None
+    may_be_spaced = " " in judged[-1] and not re.search(_LEFT_OVER, judged[-1])
+    return marks[0] if re.match(r"\W*[^\W\d]", text) and not may_be_spaced else None
 
 
 def _has_figures(line: str) -> bool:
@@ -166,7 +170,7 @@ def _score(dialect: Dialect, lines: list[str]) -> float:
     if dialect.delimiter != WHITESPACE:
         return score * (1 - sum(";" in cell or "\t" in cell for cell in cells) / len(cells) / 2)
     # Any text has spaces, so they part cells only where some are values and no delimiter is left over.
-    leftover = any(re.search(r"[;|]|,\D|\D,|,$", cell) for cell in cells)
+    leftover = any(re.search(_LEFT_OVER, cell) for cell in cells)
     return score * (0.3 if leftover else 0.9) if values else 0
 
 

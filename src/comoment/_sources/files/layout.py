@@ -52,21 +52,24 @@ class TableLayout:
 def plain_layout(grid: Sequence[Row]) -> tuple[Body, TableLayout] | None:
     """The layout of what most files show at once to be a row of names and a body. The search would find the same."""
     names = grid[0] if len(grid) > 2 else ()
-    if len(set(names)) < max(2, len(names)) or any(len(row) != len(names) or "" in row for row in grid):
+    if len(set(names)) < max(2, len(names)) or "" in grid[1]:
         return None
-    if not all(name[0].isalpha() and name == " ".join(name.split()) for name in names):
+    if any(len(row) != len(names) or not row[0] or 2 * row.count("") >= len(row) for row in grid[1:]):
+        return None
+    has_row_numbers = names[0] == "" and len(names) > 2 and all(row[0].isdecimal() for row in grid[1:])
+    written = names[1:] if has_row_numbers else names
+    if not all(name[:1].isalpha() and name == " ".join(name.split()) for name in written):
         return None
     body = Body(grid, range(1, len(grid)))
-    values = body.split(grid[1])[0]
-    if (
-        len(values) < max(1, len(body.typed))
-        or len(body.split(names)[1]) < len(values)
-        or body.has_years(grid[1])
-    ):
+    values, headings = body.split(grid[1])[0], body.split(names)[1]
+    if len(values) < max(1, len(body.typed)) or body.has_years(grid[1]):
         return None
-    return body, TableLayout(
-        dict(zip(names, range(len(names)))), len(names), 0, 1, index=_index(names[0], names[0])
-    )
+    if len(headings) < max(1, len(values) - 1 if has_row_numbers else len(values)):
+        return None
+    if has_row_numbers:
+        return body, recognize(grid, body, 0, row_labels=False)
+    columns = dict(zip(names, range(len(names))))
+    return body, TableLayout(columns, len(names), 0, 1, index=_index(names[0], names[0]))
 
 
 def recognize(grid: Sequence[Row], body: Body, header: int | str | None, *, row_labels: bool) -> TableLayout:

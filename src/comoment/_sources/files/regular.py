@@ -51,10 +51,12 @@ class BlockParser:
             block, mark = Block(_single_spaced(block.data)), b" "
         data = block.data
         has_padded_quote = quoted and block.count(b' "') and mark + b' "' in data
-        if len(mark) > 1 or has_padded_quote or _has_comment(block, shape):
+        if len(mark) > 1 or has_padded_quote:
             return None
         columns = self._read(data, mark.decode(), quoted)
         if columns is None or not _is_full(block, mark, self._width, columns, quoted):
+            return None
+        if _has_comment(block, shape, columns.get(0)):
             return None
         if any(columns[at].count() for at in self._unnamed if at in columns):
             return None  # a value under no name
@@ -112,14 +114,22 @@ def _is_bare(style: Style) -> bool:
     return style.kind is Kind.NUMBER and style.bare and style.unit != "%"
 
 
-def _has_comment(block: Block, shape: Shape) -> bool:
+def _has_comment(block: Block, shape: Shape, first_cells: pl.Series | None) -> bool:
     for mark in shape.comment_marks:
-        if block.count(b"#") if mark == "#" else mark.encode() in block.data:
+        is_present = block.count(b"#") if mark == "#" else mark.encode() in block.data
+        if is_present and _may_hold(first_cells, mark):
             rest = f"[{re.escape(mark)}]* " if shape.labels_may_have_marks else _NO_ERROR
             start = f"{_INDENT}{re.escape(mark)}{rest}".encode()
             if re.match(start, block.data) or re.search(b"\n" + start, block.data):
                 return True
     return False
+
+
+def _may_hold(cells: pl.Series | None, mark: str) -> bool:
+    """A mark in another column, as in "Flat #4", is not worth a search of the whole block."""
+    if cells is None or cells.has_nulls():
+        return True
+    return cells.dtype == pl.String and bool(cells.str.contains(mark, literal=True).any())
 
 
 def _has_heading(data: bytes, shape: Shape) -> bool:
