@@ -8,12 +8,14 @@ from structures import STRUCTURES, table_with
 
 import comoment as cm
 from comoment._numerics import factor as factoring
+from comoment._numerics import large_factor
 from comoment._numerics.cholesky import PlainCholesky, square_matrix
 
 
 @pytest.fixture
 def always_large(monkeypatch, ways):
     monkeypatch.setattr(factoring, "PLAIN_FROM", 0)
+    monkeypatch.setattr(large_factor, "_WORTH_CURING_MOST", 0)
     return ways
 
 
@@ -47,11 +49,36 @@ def test_each_structure_keeps_the_promise(always_large, name, intercept):
 
 @pytest.mark.parametrize("columns", [factoring.PLAIN_FROM - 1, factoring.PLAIN_FROM])
 @pytest.mark.large
-def test_the_promise_holds_on_both_sides_of_the_size_that_starts_it(ways, columns):
+def test_the_promise_holds_on_both_sides_of_the_size_that_starts_it(ways, monkeypatch, columns):
+    monkeypatch.setattr(large_factor, "_WORTH_CURING_MOST", 0)
     values = table_with("three_factors_and_a_good_fit", 600, columns)
     expected, promise = ExactProducts(values).least_squares(range(columns - 1), columns - 1)
     assert digits(cm.regress(values, y=f"x{columns - 1}"), expected) >= promise
     assert ways == (["large"] if columns == factoring.PLAIN_FROM else [])
+
+
+@pytest.mark.parametrize(("threshold", "way"), [(67, "large"), (68, "not large")])
+def test_the_promise_holds_on_both_sides_of_the_size_worth_curing(always_large, monkeypatch, threshold, way):
+    monkeypatch.setattr(large_factor, "_WORTH_CURING_MOST", threshold)
+    values = table_with("one_factor", 400, 67)
+    expected, promise = ExactProducts(values).least_squares(range(66), 66)
+    assert digits(cm.regress(values, y="x66"), expected) >= promise
+    assert always_large == [way]
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("changed", [0, 70, 130, 390, 449, 451, 699])
+def test_a_shared_factorization_resumes_from_any_row_with_the_same_bits(changed):
+    values = np.random.default_rng(1).standard_normal((700, 2100))
+    matrix, least = square_matrix(700, 2), np.zeros(700)
+    matrix[:, 0, :700] = np.tril(values @ values.T)
+    resumed, fresh = PlainCholesky(matrix), PlainCholesky(matrix)
+    resumed.factor(matrix[:, 0].diagonal(), least)
+    matrix[changed, 0, :changed] /= 2
+    resumed.changed_from(changed)
+    for cholesky in (resumed, fresh):
+        cholesky.factor(matrix[:, 0].diagonal(), least)
+    np.testing.assert_array_equal(resumed.lower, fresh.lower)
 
 
 def test_a_small_coefficient_keeps_its_digits_however_many_the_rows(always_large):
@@ -68,6 +95,7 @@ def test_a_small_coefficient_keeps_its_digits_however_many_the_rows(always_large
 def test_ranks_notes_and_canonical_correlations_are_those_of_the_double_double_kernel(
     ways, monkeypatch, name
 ):
+    monkeypatch.setattr(large_factor, "_WORTH_CURING_MOST", 0)
     values = table_with(name, 900, 90)
     values[:, 20] = 3.5
     values[:, 50] = values[:, 1] + values[:, 30]

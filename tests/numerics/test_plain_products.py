@@ -378,6 +378,14 @@ def test_one_odd_row_sends_the_batch_to_the_exact_kernel(value, weight):
     assert preconditioned_sums(ColumnTable(list(map(Column, values)), Column(counts)), f.COUNTS, 3000) is None
 
 
+@pytest.mark.parametrize("edge", [2**51 - 1, 2**51, -(2**51), -(2**51) - 1, 2**63 - 1, -(2**63)])
+def test_integers_are_read_exactly_on_both_sides_of_the_quick_conversion(edge):
+    values = edge - np.sign(edge) * (np.arange(700) % 7)
+    summary = cm.moments({"x": values})
+    assert summary.mean[0] == float(edge - 3 * (1 if edge > 0 else -1))
+    assert summary.sums.squares()[0, 0] == pytest.approx(700 * 4, rel=1e-14)
+
+
 def test_values_too_small_to_square_are_not_taken_for_zeros():
     values = np.random.default_rng(8).standard_normal((3, 3000))
     values[1] = 0

@@ -59,7 +59,7 @@ def test_every_model_of_a_fresh_summary_keeps_the_promise(name):
 @pytest.mark.parametrize("name", ["independent", "good_fit", "one_factor", "total_and_near_copy"])
 def test_the_floors_hold_for_the_exact_comoments(name):
     values = table_with(name, 2500, COLUMNS)
-    steps, floors, _ = proof_of(cm.moments(values).sums, ALL)
+    steps, floors, *_ = proof_of(cm.moments(values).sums, ALL)
     stepped = np.eye(COLUMNS)
     stepped[steps.targets(), steps.sources] = -steps.slopes
     comoments = ExactProducts(values).comoments_of(stepped)
@@ -70,13 +70,29 @@ def test_the_floors_hold_for_the_exact_comoments(name):
 def test_the_floors_of_drifting_columns_hold_but_spare_no_test(spared, ways):
     values = table_with("random_walks", 16_000, COLUMNS)
     summary, exact = cm.moments(values), ExactProducts(values)
-    _, floors, drifts = proof_of(summary.sums, ALL)
+    _, floors, _, drifts = proof_of(summary.sums, ALL)
     assert (
         np.linalg.eigvalsh(exact.comoments_of(np.eye(COLUMNS)) / np.sqrt(np.outer(floors, floors))).min() >= 1
     )
     expected, promise = exact.least_squares(ALL[:-1], COLUMNS - 1)
     assert digits(fitted(summary, ALL[:-1], COLUMNS - 1), expected) >= promise
     assert (drifts, spared) == (True, [])
+
+
+@pytest.mark.parametrize("name", ["good_fit", "near_perfect_fit", "total_and_near_copy"])
+def test_the_factor_that_a_repair_needed_serves_the_models_that_start_with_its_columns(name):
+    values = table_with(name, 2500, 140)
+    summary, exact = cm.moments(values), ExactProducts(values)
+    for x, known in [
+        (range(139), 139),
+        (range(68), 68),
+        ([*range(66), *range(100, 110)], 66),
+        (range(1, 30), 0),
+    ]:
+        if name != "total_and_near_copy":
+            assert len(proof_of(summary.sums, np.array(x)).lower) == known
+        expected, promise = exact.least_squares(x, 139)
+        assert digits(fitted(summary, x, 139), expected) >= promise
 
 
 def test_a_model_without_the_sources_of_its_steps_has_no_proof():

@@ -61,6 +61,22 @@ class PlainCholesky:
     def changed_from(self, column: int) -> None:
         self._settled = min(self._settled, column)
 
+    def finished(self) -> np.ndarray:
+        """The first rows and columns of L, as far as they are up to date and left no column out."""
+        count = int(np.append(self.reciprocals[: self._settled], 0).argmin())
+        return self.lower[:count, 0, :count]
+
+    def adopt(self, first: np.ndarray, diagonal: np.ndarray) -> None:
+        """Start from the factor of the first columns, which keeps them all. `diagonal` is the whole matrix's."""
+        count, roots = len(first), first.diagonal()
+
+        def copy(top: int, bottom: int) -> None:
+            self.lower[top:bottom, 0, :bottom] = first[top:bottom, :bottom]
+
+        in_bands(copy, count)
+        self._pivots[f.DIAGONAL], self._pivots[f.LEAST] = diagonal, 0
+        self.squares[:count], self.reciprocals[:count], self._settled = roots**2, 1 / roots, count
+
     def factor(self, diagonal: np.ndarray, least: np.ndarray) -> None:
         """Factor the matrix with `diagonal` in place of its own, keeping the columns whose squares exceed `least`."""
         size = len(self._matrix)

@@ -22,9 +22,8 @@ if TYPE_CHECKING:
 _choose_columns, _weigh_inverse = Kernel("plain_sums.choose_columns"), Kernel("plain_sums.weigh_inverse")
 _PROVEN_EIGENVALUE = 0.99 * LEAST_EIGENVALUE  # a floor is a little lower if its step cancelled much
 _ROUNDS = 10
-_ROUNDS_TO_CURE_HALF = (
-    2  # of the columns; a round that touches most costs a quarter of the double-double kernel
-)
+# A round that touches most columns costs a seventh of the double-double kernel at 1,000, and over half at 300.
+_WORTH_CURING_MOST, _ROUNDS_TO_CURE_HALF = 400, 2
 _LARGEST_OFFSET = 100  # in SDs; without an intercept, sums about zero would lose too many digits past this
 
 
@@ -112,11 +111,13 @@ def _take_steps(
         usable = is_pivot & (diagonal > aliased_up_to)
         if rounds == 0 and (floors >= _PROVEN_EIGENVALUE * diagonal)[usable].all():
             test.accept(usable)
+            if proof is not None and len(proof.lower) and usable[: len(proof.lower)].all():
+                test.cholesky.adopt(proof.lower, diagonal)
             break
         weak = test.weak(diagonal, usable) & usable
         if not weak.any():
             break
-        if rounds >= _ROUNDS_TO_CURE_HALF and np.count_nonzero(weak) > m / 2:
+        if np.count_nonzero(weak) > m / 2 and (m < _WORTH_CURING_MOST or rounds >= _ROUNDS_TO_CURE_HALF):
             return None
         steps = test.cure(Steps.none(m), weak, diagonal, terms_left())
         if steps is None or not steps.terms or rounds == _ROUNDS:

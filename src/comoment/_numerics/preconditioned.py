@@ -40,14 +40,7 @@ def preconditioned_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[
             found = _safe_products(plan, rows, size)
         if found is None:
             return None
-        products, steps, appraisal = found
-        # A narrow table's solve is in double-double, and has no test to spare.
-        is_wide = table.width >= PLAIN_FROM
-        proof = (
-            Proof.of_test(steps, products.squares(), appraisal.diagonal, appraisal.rounded)
-            if is_wide
-            else None
-        )
+        products, steps, proof = found
         if steps.terms:
             squares_before_steps = products.squares_before_steps()
             steps.undo(products.matrix)
@@ -67,8 +60,8 @@ def _reading_cost(steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> float:
 
 def _safe_products(
     plan: PlainPlan, rows: int, too_many: int
-) -> tuple[PlainProducts, Steps, Appraisal] | None:
-    """The products, their steps, and the appraisal with which they passed the test.
+) -> tuple[PlainProducts, Steps, Proof | None] | None:
+    """The products, their steps, and what their test proved.
 
     None once exact products would be quicker: than the first reading, or than all the repairs together.
     None too if `too_many` columns are weak.
@@ -87,7 +80,10 @@ def _safe_products(
         weak = test.weak(diagonal, strictness=caution(size) * lumpiness, rounded=rounded)
         too_mild = products.cancelling(steps, MILD / lumpiness.max() ** 2) & ~sharp if steps.terms else False
         if not np.count_nonzero(weak | too_mild):
-            return products, steps, appraisal
+            if size <= PLAIN_FROM:  # the solve is in double-double, and has no test to spare
+                return products, steps, None
+            lower = test.cholesky.finished() if repairs else np.empty((0, 0))
+            return products, steps, Proof.of_test(steps, products.squares(), diagonal, rounded, lower)
         if np.count_nonzero(weak) >= too_many:
             break
         longer = test.cure(steps, weak, diagonal, most_terms(size))

@@ -17,26 +17,33 @@ class Proof(NamedTuple):
 
     steps: Steps
     floors: np.ndarray
-    drifts: bool = False
+    lower: np.ndarray
+    """The Cholesky factor of the first columns' co-moments, as far as a repair needed it and they have no steps."""
+    drifts: bool
     """Whether most columns passed only for what was rounded being a small part of them. Steps seldom cure those."""
 
     @staticmethod
-    def of_test(steps: Steps, squares: np.ndarray, diagonal: np.ndarray, rounded: np.ndarray) -> "Proof":
+    def of_test(
+        steps: Steps, squares: np.ndarray, diagonal: np.ndarray, rounded: np.ndarray, lower: np.ndarray
+    ) -> "Proof":
         """From products, with the constant first, that passed with `diagonal` in place of their `squares`.
 
-        The test took a share of what was `rounded` off that diagonal.
+        The test took a share of what was `rounded` off that diagonal. `lower` factors the first of them.
         """
         floors = LEAST_EIGENVALUE * rounded - (diagonal - squares)
-        return Proof(
-            steps.among(np.arange(1, len(floors))), floors[1:], bool(np.mean(rounded < diagonal / 16) > 1 / 2)
-        )
+        unstepped = min(int(np.append(steps.has_step(), True).argmax()), len(lower))
+        # Eliminating the constant centres the others. An empty view would keep the whole matrix alive.
+        centred = lower[1:unstepped, 1:unstepped] if unstepped > len(floors) / 2 else np.empty((0, 0))
+        drifts = bool(np.mean(rounded < diagonal / 16) > 1 / 2)
+        return Proof(steps.among(np.arange(1, len(floors))), floors[1:], centred, drifts)
 
     def of_columns(self, columns: np.ndarray) -> "Proof | None":
         """None if one of them is repeated, or has a step that needs a column that is not before it."""
         steps = self.steps.among(columns)
         if steps.terms < np.diff(self.steps.edges)[columns].sum() or np.bincount(columns).max(initial=0) > 1:
             return None
-        return self._replace(steps=steps, floors=self.floors[columns])
+        in_place = int(np.append(columns == np.arange(len(columns)), False).argmin())
+        return Proof(steps, self.floors[columns], self.lower[:in_place, :in_place], self.drifts)
 
 
 class ProvenSums(Sums):

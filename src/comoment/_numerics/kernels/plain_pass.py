@@ -33,7 +33,7 @@ from comoment._numerics.kernels.read import aligned, find_runs, read_column
 from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Integers1, Integers2, kernel
 
 _WORTH_CLOSING_GAPS = 24  # columns; with fewer, moving rows costs more than multiplying zeros
-_BLOCK_OUTGROWS_CACHE = 100  # columns; from here it is better to fetch a later column than a later block
+_BLOCK_OUTGROWS_CACHE = 96  # columns; from here it is better to fetch a later column than a later block
 _GOLDEN_RATIO = 1.618033988749895
 # The rows of `notes`. RAW is the address of each column's values as given, and HAS_LOW says if they have low words.
 # IN_PLACE, MASK and FIRST_BIT are what `_locate` finds.
@@ -267,7 +267,7 @@ def _stage(
 
         values, mask = values_at(raw[t]), _mask_of(notes, c)
         ahead = stream(plan, c, start + f.AHEAD, 0, EARLY if c < fetched_by_tiles else 64)
-        soon = raw[t] + 8 * f.BLOCK
+        soon, _ = stream(plan, c, start + f.BLOCK, 0, 64)
         if size >= _BLOCK_OUTGROWS_CACHE and c + 3 < size and notes[_IN_PLACE, c + 2]:
             soon = notes[_IN_PLACE, c + 2]
             ahead = (soon, 0)

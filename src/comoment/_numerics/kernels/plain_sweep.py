@@ -7,7 +7,7 @@ from comoment._numerics.kernels.lanes import LANES, Array, Real, address_of, inl
 from comoment._numerics.kernels.plain_tiles import TALL, WIDTH
 
 ROW = f.BLOCK + f.ALIGN  # a cache line longer than a block, so that columns do not share cache sets
-EARLY = 24  # 64ths of a later block that staging fetches; the tiles fetch the rest
+EARLY = 32  # 64ths of a later block that staging fetches; the tiles fetch the rest
 _BAND = 96  # columns that stay in the second-level cache while the others pass by
 Tile = tuple[int, int, int]  # its first row and first column in the products, and its height
 Streams = tuple[int, int, int, int]  # two to prefetch, each an address and a step

@@ -8,7 +8,17 @@ import numpy as np
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.chunks import WORD, chunk_at, is_null, word_of_nulls
 from comoment._numerics.kernels.double import divide, two_sum
-from comoment._numerics.kernels.lanes import Array, address_of, head, inlined, jit, peek, top_bit, view
+from comoment._numerics.kernels.lanes import (
+    Array,
+    address_of,
+    from_bits,
+    head,
+    inlined,
+    jit,
+    peek,
+    top_bit,
+    view,
+)
 
 
 @inlined
@@ -42,11 +52,14 @@ _copy_words, _copy_floats, _copy_integers, _copy_bytes = map(
 def copy_column(column: Array, start: int, high: Array, low: Array) -> bool:
     """Copy a column, ignoring its gate. Return whether the values need a low word, which is then in `low`."""
     kind, split, is_chunked = column[f.KIND], False, column[f.MASK] == f.CHUNKED
+    is_long = kind == f.INT64 or kind == f.UINT64
     if is_chunked:
         _copy_chunks(column, start, high)
+    elif kind == f.INT64 and _copy_small_integers(column, start, high):
+        is_long = False
     else:
         _copy(kind, column[f.ADDRESS], column[f.STRIDE], start, high)
-    if kind == f.INT64 or kind == f.UINT64:
+    if is_long:
         split = _convert_integers(high, low, kind == f.UINT64, column[f.DIVISOR])
     if is_chunked:
         _blank_nulls(column, start, high)
@@ -68,6 +81,22 @@ def _copy(kind: int, address: int, stride: int, start: int, out: Array) -> None:
         _copy_bytes(address, stride, start, out)
     else:
         _copy_words(address, stride, start, out)
+
+
+@inlined
+def _copy_small_integers(column: Array, start: int, out: Array) -> bool:
+    """The usual case in one loop: contiguous integers within ±2⁵¹. False if they are not all so.
+
+    Their bits go at the foot of 1.5 × 2⁵², since AVX2 cannot convert 64-bit integers.
+    """
+    if column[f.STRIDE] != 8 or column[f.DIVISOR] != 1:
+        return False
+    address, large = column[f.ADDRESS] + 8 * start, 0
+    for r in range(len(out)):
+        raised = peek(np.int64, address, 8 * r) + (1 << 51)
+        large |= raised
+        out[r] = from_bits(raised | 1075 << 52) - 1.5 * 2.0**52
+    return large >> 52 == 0
 
 
 @inlined
