@@ -63,10 +63,10 @@ def regression(draw: Draw, cells: int, columns: Span, form: str = "Polars", **st
     return Race(by(rows, p), lambda: slopes(cm.regress(**arguments)), rivals, limit)
 
 
-def random_walks(draw: Draw) -> Race:
-    """No few steps make plain products safe for these, so the time is that of exact ones."""
+def random_walks(draw: Draw, axis: int = 0) -> Race:
+    """Down the rows, or across the columns. Either way, most of their eigenvalues are small."""
     rows, p = draw.size(10_000), draw.size(300)
-    values = np.asfortranarray(draw.random.standard_normal((rows, p + 1)).cumsum(axis=0))
+    values = np.asfortranarray(draw.random.standard_normal((rows, p + 1)).cumsum(axis=axis))
     table, x = frame(values), names(p)
     rivals = {"polars-ds*": lambda: peers.polars_ds(table, x)}
     return Race(by(rows, p), lambda: slopes(cm.regress(table, y="y", x=x)), rivals, limit_of(values))
@@ -232,7 +232,8 @@ for _name, _cells, _columns, _table in [
     _tables = (_table, MORE) if _columns == 1000 else (MORE, _table)
     job(_tables[0], f"{_name}, R² = 1 − 1e-9", WIDE, regression, _cells, _columns, noise=3e-5)
     job(_tables[1], f"{_name}, 3 shared factors", WIDE, regression, _cells, _columns, factors=3)
-job(MORE, "Wide random walks", Goal(), random_walks)
+job(MORE, "Wide random walks", Goal(1, "polars-ds*"), random_walks)
+job(MORE, "Wide running totals", Goal(1, "polars-ds*"), random_walks, axis=1)
 job(MORE, "Collinear to 1e-6", TWICE, regression, _CELLS, (100, 130), factors=1, loading=1e6)
 for _form in ("pandas", "chunked Arrow", "C order", "strided", "float32", "integers"):
     job(MORE, f"Large, {_form}", NARROW, regression, _CELLS, _FEW, _form)
