@@ -1,44 +1,55 @@
-"""Tell in microseconds that no row of a table is likely to be the sum or the mean of its neighbours."""
+"""Tell, at a few nanoseconds a row, which rows of a table may be the sum or the mean of their neighbours."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from comoment._numerics.native import Kernel
 
-_adding_up, _probe = Kernel("adding_up"), Kernel("probing.probe")
-_WINDOW = 5  # times the longest block that is tried in it
+_adding_up = Kernel("adding_up")
+_STRETCH, _SHORTS = 1024, (21, 1184)  # as in the kernel, and the room that it needs for a stretch
+_PROBED_ROWS = 64
 
 
-def odds_of_adding_up(
-    figures: np.ndarray, edges: Sequence[int], favoured: Sequence[int] = (), *, everywhere: bool = True
-) -> np.ndarray:
-    """For each table between two edges, at most the odds against chance of its best such row. See the kernel."""
-    work, odds = np.empty((3, len(figures), figures.shape[1] + 1)), np.empty(len(edges) - 1)
-    rows = np.array(edges, np.int64), np.array(favoured, np.int64)
-    _adding_up(np.ascontiguousarray(figures), *rows, int(everywhere), work, odds)
-    return odds
+class SignOfTotals(NamedTuple):
+    """A row that agrees with a block next to it, in a chain of such blocks from `start` up to `stop`."""
+
+    odds: float
+    """Against chance. They are infinite for a row that is only large enough to total the `towering_reach`."""
+    row: int
+    start: int
+    stop: int
 
 
-def odds_of_chains(
-    columns: Sequence[np.ndarray], top_rows: int, spacings: Mapping[int, int]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The odds against chance of some chains of such blocks in one or two columns, and a row, the start and the
-    stop of each.
+def signs_of_totals(
+    figures: np.ndarray,
+    edges: Sequence[int],
+    least_odds: float,
+    unlabelled: Sequence[int] = (),
+    *,
+    rows_above: int = 0,
+    towering_reach: float = math.inf,
+    is_thorough: bool = False,
+) -> list[SignOfTotals]:
+    """The best sign in each stretch of the tables between these edges, the strongest first. Figures are columns × rows.
 
-    Blocks of any length are tried from the top, within `top_rows`. Elsewhere, `spacings` gives for blocks of up to
-    each length the distance between the places that are tried. Both ends of the columns are among those places.
+    Blocks of up to 17 parts are tried for every row, and those of up to 65 for a sixteenth of the rows or, if
+    `is_thorough`, for all. Longer ones are tried from a table's top, and for rows that stand out.
     """
-    height = len(columns[0])
-    edges = [0, min(top_rows, height), 0]
-    for reach, spacing in spacings.items():
-        for stop in range(height, 3 * reach, -spacing):
-            edges += max(stop - _WINDOW * reach, 0), stop, reach
-        if height > _WINDOW * reach and not top_rows:
-            edges += 0, _WINDOW * reach, reach
-    windows, room = np.array(edges, np.int64).reshape(-1, 3), max(edges[1], _WINDOW * max(spacings))
-    figures, work = np.empty((len(columns), room)), np.empty((3, len(columns), room + 1))
-    places, odds = np.empty_like(windows), np.empty(len(windows))
-    first, last = (np.ascontiguousarray(columns[at], float) for at in (0, -1))
-    _probe(first, last, windows, figures, work, places, odds)
-    return odds, places
+    signs = np.empty((sum(math.ceil((high - low) / _STRETCH) for low, high in pairwise(edges)), 4))
+    _adding_up(
+        np.ascontiguousarray(figures),
+        np.array(edges, np.int64),
+        np.array(unlabelled[:: len(unlabelled) // _STRETCH + 1], np.int64),
+        rows_above,
+        _STRETCH if is_thorough else _PROBED_ROWS,
+        towering_reach,
+        np.empty((3, len(figures))),
+        np.empty(_SHORTS, np.uint16),
+        signs,
+    )
+    strong = [sign for sign in signs.tolist() if sign[0] >= least_odds]
+    return [SignOfTotals(odds, *map(int, places)) for odds, *places in sorted(strong, reverse=True)]

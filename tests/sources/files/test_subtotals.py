@@ -12,7 +12,6 @@ from comoment._errors import ComomentError
 from comoment._sources.files import file, paths, totals
 from comoment._sources.files.running import RunningSums
 from comoment._sources.files.subtotals import summaries
-from comoment._sources.files.watching import rows_in_chains
 
 DRAWS = {
     "amounts": lambda random, count: random.uniform(1, 90, (count, 2)).round(2),
@@ -120,6 +119,77 @@ def test_a_run_of_rows_that_do_not_stand_out_wherever_it_starts(above, sizes, be
     assert found["y"] == outside["y"][:above] + inside["y"] + outside["y"][above:]
 
 
+def among_others(blocks, inside, above, below, draw="mixed signs"):
+    """The text of some blocks between other rows, and the column y of its data."""
+    others, outside = report([above + below], draw, seed=1)
+    text = text_of([*others[:above], *blocks, *others[above:-1]])
+    return text, outside["y"][:above] + inside["y"] + outside["y"][above:]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("opens", [False, True])
+@pytest.mark.parametrize("summary", [np.sum, np.mean])
+@pytest.mark.parametrize("above", [0, 60, 1010, 2047, 2500, 2980, 3000])
+def test_three_short_blocks_wherever_they_fall(above, summary, opens, chunked, request, read):
+    if chunked:
+        request.getfixturevalue("small_blocks")
+    text, expected = among_others(
+        *report([2, 17, 9], "mixed signs", opens=opens, summary=summary), above, 3000 - above
+    )
+    assert read(text, ["x", "y"])["y"] == expected
+
+
+@pytest.mark.parametrize("summary", [np.nansum, np.nanmean])
+def test_short_blocks_with_missing_figures(summary, read):
+    rows, _ = report([3000], "mixed signs")
+    for start in (2000, 2009, 2018):
+        rows[start + 3][1] = np.nan
+        rows[start + 8][1:] = summary([row[1:] for row in rows[start : start + 8]], axis=0).round(2)
+    expected = [row[2] for at, row in enumerate(rows[:-1]) if at not in (2008, 2017, 2026)]
+    assert read(text_of(rows[:-1]), ["x", "y"])["y"] == expected
+
+
+@pytest.mark.parametrize("opens", [False, True])
+@pytest.mark.parametrize("mark", ["no label", "more decimals", "a label between runs"])
+def test_a_few_long_blocks_of_means_deep_in_a_table(mark, opens, read):
+    label = "" if mark == "no label" else "Region {}"
+    blocks, inside = report([400, 250, 700], "mixed signs", opens=opens, summary=np.mean, label=label)
+    others, outside = report([6000], "mixed signs", seed=1)
+    figures = np.array([inside["x"], inside["y"]]).T
+    means = (part.mean(axis=0) for part in np.split(figures, [400, 650]))
+    rows = [*others[:4000], *blocks, *others[4000:-1]]
+    for at, row in enumerate(rows):
+        if mark == "more decimals" and row[0].startswith("Region"):
+            row[1:] = next(means)
+        if mark == "a label between runs" and row[0].startswith("shop"):
+            row[0] = f"town {at // 500}"
+    assert read(text_of(rows), ["x", "y"])["y"] == outside["y"][:4000] + inside["y"] + outside["y"][4000:]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("opens", [False, True])
+def test_long_blocks_of_means_whose_ends_only_the_next_block_settles(opens, seed, read):
+    sizes = np.random.default_rng(seed).integers(100, 400, 8).tolist()
+    rows, data = report(sizes, opens=opens, summary=np.mean, seed=seed)
+    assert read(text_of(rows), ["x", "y"]) == data
+
+
+def test_long_blocks_of_means_past_the_rows_that_are_always_kept(monkeypatch, read):
+    monkeypatch.setattr("comoment._sources.files.blocks.BLOCK_BYTES", 2**16)
+    monkeypatch.setattr(totals, "_ROWS_KEPT_WHOLE", 500)
+    monkeypatch.setattr(totals, "_NEAR_ROWS", 64)
+    rows, data = report([700] * 20, summary=np.mean)
+    assert read(text_of(rows), ["x", "y"]) == data
+
+
+def test_a_weak_block_at_the_end_of_a_chain_is_data_with_a_note(save, columns):
+    blocks, inside = report([12, 13, 5, 14], summary=np.mean, seed=62)
+    assert blocks[12][2] == 40  # a round figure, which shows few digits
+    source = file(save(among_others(blocks, inside, 400, 400, "amounts")[0]))
+    assert len(columns(source, ["x", "y"])["y"]) == 800 + 44 + 1
+    assert "line 414 equals the sum or the mean" in " ".join(source.notes())
+
+
 @pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("above", [4000, 4100, 4217])
 @pytest.mark.parametrize(("draw", "summary"), [("amounts", np.sum), ("mixed signs", np.mean)])
@@ -150,6 +220,16 @@ def test_a_long_ordinary_table_is_read_only_once(read, monkeypatch):
     for draw in DRAWS:
         rows, data = report([20_000], draw)
         assert read(text_of(rows[:-1]), ["x", "y"]) == data
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("odd", [0, 1e9], ids=["among zeros", "a code"])
+def test_far_figures_that_are_no_totals_cost_no_second_reading(odd, read, monkeypatch):
+    monkeypatch.setattr(totals, "_search", lambda *_: pytest.fail("searched"))
+    random = np.random.default_rng(0)
+    figures = random.lognormal(3, 0.5 if odd else 2, (4000, 2)).round(2)
+    figures[random.random((4000, 2)) < (0.1 if odd else 0.98)] = odd
+    assert read(text_of(figures, "x,y"))["y"] == figures[:, 1].tolist()
 
 
 def test_the_slope_is_that_of_the_data_alone(save):
@@ -308,7 +388,7 @@ def test_ordinary_data_loses_no_row(kind):
 
 
 @pytest.mark.parametrize("kind", ORDINARY)
-def test_the_probes_of_ordinary_data_lose_no_row(kind):
+def test_long_ordinary_data_loses_no_row(kind):
     for width in (1, 2, 4):
         sums = RunningSums.of(ORDINARY[kind](np.random.default_rng(1), (width, 1500)).astype(float))
-        assert not summaries(sums, np.zeros(0), rows_in_chains(sums.figures, is_top=True).tolist()).proved
+        assert not summaries(sums, np.zeros(0)).proved

@@ -104,13 +104,14 @@ class RunningSums:
         sums, counts = self.tallies[:2].take(last, 2) - self.tallies[:2].take(first, 2)
         error, size = abs((sums / np.maximum(counts, 1) if is_mean else sums) - figures), abs(figures)
         # Rounded parts may have left this much. It spares nearly all blocks a look at their row's own digits.
-        slack = self._rounding * (0.5 if is_mean else np.sqrt(counts + 1)) + NOISE
+        slack = self._rounding * (0.5 + 0.9 / np.sqrt(counts + 1) if is_mean else np.sqrt(counts + 1)) + NOISE
         places = np.flatnonzero((error <= slack + _MOST_ROUNDING * size).any(axis=0))
         error, size, counts = error[:, places], size[:, places], counts[:, places]
         step = last_digits(size)
         own_slack = np.minimum(step, 1) / 2 if is_mean else sum_rounding(step, size, counts)
-        slack = slack if is_mean else slack[:, places]
-        agrees = error <= slack + np.minimum(own_slack, _MOST_ROUNDING * size) + _SIX_FIGURES * size
+        agrees = (
+            error <= slack[:, places] + np.minimum(own_slack, _MOST_ROUNDING * size) + _SIX_FIGURES * size
+        )
         kept = agrees.any(axis=0)
         blocks = blocks.take(places[kept])
         if not len(blocks.start):

@@ -6,22 +6,22 @@ With its rows taken out, the totals of the next level are found in the same way.
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from comoment._numerics.adding_up import odds_of_adding_up
+from comoment._numerics.adding_up import signs_of_totals
 from comoment._sources.files.running import Agreement, Blocks, RunningSums
 
 _PROVING_DIGITS = 4.0
 _TELLING_DIGITS = 2.0
 _SEED_DIGITS = 2.5
+_PASSING_DIGITS = 0.6  # what it costs to try a block at a few more places
 _LEVELS = 4  # so many totals may stand together, as a grand total, a region and a district do
 _TRIED_SEEDS = 3
-_TRIED_SIGNS, _SIGN_REACH = 16, 512  # and the rows on each side of one
+_TRIED_SIGNS, _SIGN_ODDS = 6, 100.0
 _SHORT_REACH = 48  # rows
 _LONG_CHAIN = 8  # blocks
 _EDGES_AT_ONCE = 256
@@ -52,6 +52,13 @@ class Block(NamedTuple):
         return self.digits - math.log10(self.length)
 
 
+class Chain(NamedTuple):
+    """Blocks that adjoin, and any just beyond its ends that have too little evidence of their own."""
+
+    blocks: list[Block]
+    doubtful: list[Block]
+
+
 class Summaries(NamedTuple):
     """Rows of a table, each with whether it is a mean and not a sum."""
 
@@ -59,32 +66,30 @@ class Summaries(NamedTuple):
     suspected: dict[int, bool]
 
 
-def summaries(sums: RunningSums, unlabelled: np.ndarray, signs: Sequence[int] = ()) -> Summaries:
+def summaries(sums: RunningSums, unlabelled: np.ndarray, sign: int = -1) -> Summaries:
     """The rows that summarize others. The `unlabelled` ones need less evidence, if they are few.
 
-    `signs` are further rows from which to start, wherever they stand.
+    `sign` is a further row from which to start.
     """
     found = Summaries({}, {})
+    beside_chains: dict[int, bool] = {}
     while len(sums) > 3:
         found.suspected.clear()
         is_unlabelled = np.isin(sums.rows, unlabelled) if len(unlabelled) else np.zeros(len(sums), bool)
-        is_sign = np.isin(sums.rows, signs)
         places: list[int] = []
         gaps = [(0, len(sums))]
         while gaps:
             low, high = gaps.pop()
-            trials = _likely_blocks(sums, low, high, is_unlabelled)
-            if len(signed := low + np.flatnonzero(is_sign[low:high])):
-                signed = signed[:: len(signed) // _TRIED_SIGNS + 1]
-                top, bottom = np.maximum(signed - _SIGN_REACH, low), np.minimum(signed + _SIGN_REACH, high)
-                trials = _joined(trials, _beside(signed, top, bottom))
-            for chain in _chains(sums, trials, low, high, is_unlabelled):
-                digits = _evidence(sums, chain, is_unlabelled, has_others=bool(found.proved))
+            for chain, doubtful in _chains(sums, low, high, is_unlabelled, sign):
                 rows = {int(sums.rows[block.row]): block.is_mean for block in chain}
+                # The totals of a higher level stand next to those of a lower one.
+                is_expected = bool(places) or any({row - 1, row + 1} & found.proved.keys() for row in rows)
+                digits = _evidence(sums, chain, is_unlabelled, has_others=is_expected)
                 if digits >= _PROVING_DIGITS and len(chain) == 1 and _is_divided_twice(sums, chain[0]):
                     found.suspected.update(rows)
                 elif digits >= _PROVING_DIGITS:
                     found.proved.update(rows)
+                    beside_chains |= {int(sums.rows[block.row]): block.is_mean for block in doubtful}
                     places += [block.row for block in chain]
                     gaps += [
                         gap for gap in [(low, chain[0].start), (chain[-1].stop, high)] if gap[1] - gap[0] > 2
@@ -95,50 +100,45 @@ def summaries(sums: RunningSums, unlabelled: np.ndarray, signs: Sequence[int] = 
         if not places:
             break
         sums = sums.without(np.array(places))
+    found.suspected.update(
+        (row, is_mean) for row, is_mean in beside_chains.items() if row not in found.proved
+    )
     return found
 
 
-def has_chain(
-    figures: np.ndarray, unlabelled: Sequence[int] = (), *, is_whole: bool = False, row: int | None = None
-) -> bool:
-    """Whether some rows show enough to make a search of their table worth while. The seed may be one given `row`."""
-    unlabelled = unlabelled[: bisect_left(unlabelled, figures.shape[1])]
-    favoured = unlabelled[:_LEVELS] if row is None else [row]
-    odds = odds_of_adding_up(figures, [0, figures.shape[1]], favoured, everywhere=row is None)
-    if figures.shape[1] < 4 or odds[0] < 10**_SEED_DIGITS:
-        return False
-    sums, is_unlabelled = RunningSums.of(figures), np.zeros(figures.shape[1], bool)
-    is_unlabelled[list(unlabelled)] = True
-    if row is None:
-        trials = _likely_blocks(sums, 0, len(sums), is_unlabelled)
-    else:
-        trials = _beside(np.array([row]), 0, len(sums))
-    return any(
+def has_chain(figures: np.ndarray, unlabelled: Sequence[int], sign: int, *, is_whole: bool) -> bool:
+    """Whether the rows around a sign show enough to make a search of their table worth while."""
+    sums = RunningSums.of(figures)
+    is_unlabelled = np.isin(sums.rows, unlabelled)
+    return len(sums) > 3 and any(
         _evidence(sums, chain, is_unlabelled, has_others=False) >= _TELLING_DIGITS
         or (not is_whole and sum(block.net_digits for block in chain) >= _PROVING_DIGITS + 1)
-        for chain in _chains(sums, trials, 0, len(sums), is_unlabelled)
+        for chain, _ in _chains(sums, 0, len(sums), is_unlabelled, sign)
     )
 
 
-def any_has_chain(figures: np.ndarray, heights: Sequence[int]) -> bool:
-    """`has_chain` for many small tables, one below the other."""
-    edges = [0, *accumulate(heights)]
-    tables = np.flatnonzero(odds_of_adding_up(figures, edges) >= 10**_SEED_DIGITS)
-    return any(has_chain(figures[:, edges[at] : edges[at + 1]], is_whole=True) for at in tables)
-
-
-def _likely_blocks(sums: RunningSums, low: int, high: int, is_unlabelled: np.ndarray) -> Blocks:
-    """The blocks between two places that start at the top, or whose row is an outer, large or unlabelled one."""
+def _chains(sums: RunningSums, low: int, high: int, is_unlabelled: np.ndarray, sign: int) -> Iterator[Chain]:
+    """The chains between two places: those of which there are signs, and then any that start at a likely row."""
+    unlabelled = np.flatnonzero(is_unlabelled[low:high]).tolist()
+    signs = signs_of_totals(
+        sums.figures[:, low:high], [0, high - low], _SIGN_ODDS, unlabelled, is_thorough=True
+    )
+    for _, row, start, stop in signs[:_TRIED_SIGNS]:
+        trials = _beside(
+            np.array([low + row]), low + max(start - _SHORT_REACH, 0), min(low + stop + _SHORT_REACH, high)
+        )
+        yield from _grown(sums, trials, low, high, is_unlabelled)
     peaks = np.fmax(abs(sums.figures[[0, -1], low:high]), 0).argmax(axis=1).tolist()
-    rows = {*range(_LEVELS), high - low - 1, *np.flatnonzero(is_unlabelled[low:high])[:_LEVELS].tolist()}
+    rows = {*range(_LEVELS), high - low - 1, *unlabelled[:_LEVELS], int(sums.rows.searchsorted(sign)) - low}
     rows |= {*peaks, peaks[0] - 1, peaks[0] + 1}  # A grand total stands next to a subtotal.
     places = low + np.array([row for row in sorted(rows) if 0 <= row < high - low])
-    return _joined(_beside(places, low, high), _onward(np.array([low, low + 1]), high, opens=False))
+    trials = _joined(_beside(places, low, high), _onward(np.array([low, low + 1]), high, opens=False))
+    yield from _grown(sums, trials, low, high, is_unlabelled)
 
 
-def _chains(
+def _grown(
     sums: RunningSums, trials: Blocks, low: int, high: int, is_unlabelled: np.ndarray
-) -> Iterator[list[Block]]:
+) -> Iterator[Chain]:
     """The chains between two places that grow from the best of these blocks."""
     seeds: list[tuple[float, Block]] = []
     for is_mean in (False, True):
@@ -157,7 +157,9 @@ def _chains(
         best_of_row.setdefault(seed.row, seed)
     for seed in list(best_of_row.values())[:_TRIED_SEEDS]:
         if not _is_recurrence(sums, seed):
-            yield [*_Walk(sums, seed, low).blocks()[::-1], seed, *_Walk(sums, seed, high).blocks()]
+            seed = _Walk(sums, seed, high if seed.opens else low).settled_seed()
+            above, below = _Walk(sums, seed, low).chain(), _Walk(sums, seed, high).chain()
+            yield Chain([*above.blocks[::-1], seed, *below.blocks], above.doubtful + below.doubtful)
 
 
 def _seed_digits(found: Agreement) -> np.ndarray:
@@ -200,24 +202,32 @@ class _Walk:
         self._ahead: dict[int, slice] = {}
         """For some edges, where their short blocks are in `_weighed`."""
 
-    def blocks(self) -> list[Block]:
-        chain, last = self._chain, self._seed
+    def settled_seed(self) -> Block:
+        """The seed, with the length that best fits the blocks beyond its parts."""
+        seed, edge = self._seed, self._seed.start if self._seed.opens else self._seed.stop
+        return (seed.is_mean and self._best(edge, 4 * seed.length + _SHORT_REACH, seed.length)) or seed
+
+    def chain(self) -> Chain:
+        chain, last, worth = self._chain, self._seed, []
         while block := self._next(edge := last.stop if self._direction > 0 else last.start, last.length):
+            digits = block.digits if block.length == last.length else block.net_digits
+            worth.append(digits - _PASSING_DIGITS * (edge not in (block.start, block.stop)))
             chain.append(last := block)
-        # Where a chain ends in mid-table, its last blocks may be chance.
-        while chain and abs(self._limit - edge) >= _LEVELS and chain[-1].net_digits < _TELLING_DIGITS:
-            chain.pop()
-        return chain
+        # Where a chain ends in mid-table, its last blocks may be chance, unless they are about as good as the others.
+        usual = np.median([self._seed.net_digits, *worth])
+        needed = np.clip(usual - (2 if self._seed.is_mean else 4), _TELLING_DIGITS, _PROVING_DIGITS)
+        doubtful = []
+        while chain and abs(self._limit - edge) >= _LEVELS and worth[len(chain) - 1] < needed:
+            last = chain.pop()
+            doubtful = [last] if needed > _TELLING_DIGITS and last.is_unanimous else []
+        return Chain(chain, doubtful)
 
     def _next(self, edge: int, last_length: int) -> Block | None:
         """The best block at an edge, or a few rows past it, where totals of higher levels may stand."""
         room, near_reach = abs(self._limit - edge), max(_SHORT_REACH, 2 * last_length)
         weak = None  # A block of one row, or of zeros, has no evidence of its own.
-        passes = list(range(min(_LEVELS, room - 1)))
-        if self._seed.is_mean:  # A row or two hardly move a mean, so the last block may have taken too many.
-            passes += range(-1, -min(_LEVELS, last_length // 4), -1)
         for reach in [near_reach, 100 * near_reach] if room > near_reach else [near_reach]:
-            for passed in passes:
+            for passed in range(min(_LEVELS, room - 1)):
                 block = self._best(edge + self._direction * passed, reach, last_length)
                 if block and block.net_digits > 0:
                     return weak if weak and (passed >= weak.length or weak.length == last_length) else block
@@ -236,10 +246,25 @@ class _Walk:
             ranks = found.digits + (found.digits > 0) * (lengths == abs(self._limit - edge))
             if self._seed.is_mean:
                 ranks += (found.digits > 0) * (lengths == last_length)
+                ranks[fits] += self._continuations(
+                    edge + self._direction * lengths[fits], lengths[fits].max()
+                )
             # A block of zeros would pass for the start of the next, but for having the usual length.
             ranks[~(abs(figures) > 0).any(axis=0) & (lengths == last_length)] = np.inf
             fits = fits[np.lexsort((abs(lengths[fits] - last_length), -ranks[fits]))]
         return _block(found, fits[0], self._seed.is_mean) if len(fits) else None
+
+    def _continuations(self, edges: np.ndarray, length: int) -> np.ndarray:
+        """The digits of the best block at each edge. A few rows hardly move a mean, so these settle a block's end."""
+        digits = np.where(edges == self._limit, _PROVING_DIGITS, 0)
+        if len(edges) <= _EDGES_AT_ONCE:
+            found = self._agreement(edges, min(5 * length + _SHORT_REACH, 2**20 // len(edges)))
+            start, stop, _ = found.blocks
+            is_own = edges[:, None] == (start if self._direction > 0 else stop)
+            digits = np.maximum(
+                digits, (is_own * (found.digits - np.log10(stop - start))).max(axis=1, initial=0)
+            )
+        return np.where(digits >= _TELLING_DIGITS, digits, 0)
 
     def _blocks_at(self, edge: int, reach: int) -> Agreement:
         """A long chain weighs the short blocks of many edges at once, which is far quicker."""
@@ -265,6 +290,7 @@ def _evidence(sums: RunningSums, chain: list[Block], is_unlabelled: np.ndarray, 
     # A design that repeats its doses repeats their coincidences too.
     by_figures = {sums.figures[block.columns, block.row].tobytes(): block.net_digits for block in chain}
     digits = sum(by_figures.values())
+    digits -= _PASSING_DIGITS * sum(upper.stop != lower.start for upper, lower in pairwise(chain))
     rarity = np.log10(len(sums) / max(is_unlabelled.sum(), 1))
     digits += min(rarity, 2) * sum(is_unlabelled[block.row] for block in chain)
     rows_outside = len(sums) - (chain[-1].stop - chain[0].start)
@@ -287,14 +313,14 @@ def _block(found: Agreement, at: int, is_mean: bool) -> Block:
     return Block(start, stop, opens, is_mean, found.columns[:, at], digits, is_unanimous)
 
 
-def _beside(rows: np.ndarray, low: int | np.ndarray, high: int | np.ndarray) -> Blocks:
+def _beside(rows: np.ndarray, low: int, high: int) -> Blocks:
     """Every block that one of these rows opens or closes."""
     lengths, owners = _lengths(rows + 1 - low)
     closed = Blocks(rows[owners] + 1 - lengths, rows[owners] + 1, np.zeros(len(owners), bool))
     return _joined(closed, _onward(rows, high, opens=True))
 
 
-def _onward(starts: np.ndarray, high: int | np.ndarray, *, opens: bool) -> Blocks:
+def _onward(starts: np.ndarray, high: int, *, opens: bool) -> Blocks:
     """Every block that starts at one of these places."""
     lengths, owners = _lengths(high - starts)
     return Blocks(starts[owners], starts[owners] + lengths, np.full(len(owners), opens))

@@ -1,7 +1,10 @@
 """The labels that call a row a total. They only raise a suspicion: Total is a company, and Average a rating."""
 
+import operator
 import re
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from comoment._cells.looks import Look
 from comoment._sources.files.table import Cells, Styles
@@ -27,6 +30,7 @@ SHORT_STATISTIC = r"s\.?d\.?|sem?|var|cv|min\.?|max\.?|n|count|[257][05]%|最[�
 _HINTS = ["tota", "sum", "world", "gesamt", "mean", "av", "mittel", "median", "std", "dev", "err", "varia"]
 _HINTS += ["imum", *"計数国体计계均差散央", "того", "сего", "ТОГО", "СЕГО"]
 _LABEL_COLUMNS = 4
+_LONG_RUN = 16  # rows; the totals of shorter ones are found by their figures
 
 
 def whole_label(*words: str) -> str:
@@ -47,6 +51,36 @@ def with_labels(table: "GridTable", styles: Styles) -> Styles:
     if table.shape.body.typed.get(table.layout.columns[first]) is Look.NUMBER:
         labels[first] = table.style(first)
     return {**labels, **styles}
+
+
+def unlabelled_rows(table: "GridTable", cells: Cells) -> list[int]:
+    """The rows that lack the first cell or a label near it, where most have one; or that belong to no run of labels."""
+    rows: set[int] = set()
+    for name in label_columns(table):
+        column = cells.columns[name]
+        if type(column) is list:
+            blanks = [row for row, cell in enumerate(column) if not cell] if "" in column else []
+        else:
+            blanks = column.is_null().arg_true().to_list() if column.has_nulls() else []
+        if 2 * len(blanks) < cells.height:
+            rows.update(blanks)
+        if cells.height > 2 * _LONG_RUN and table.layout.columns[name] not in table.shape.body.typed:
+            rows.update(_between_runs(column))
+    return sorted(rows)
+
+
+def _between_runs(column: "list[str] | pl.Series") -> list[int]:
+    """The rows whose label is neither that above nor that below, where labels come in long runs."""
+    middle = len(column) // 2
+    if column[middle] != column[middle + 1] and column[middle + 2] != column[middle + 3]:
+        return []
+    if isinstance(column, list):
+        changes = np.flatnonzero(list(map(operator.ne, column, column[1:])))
+    else:
+        changes = column[1:].ne_missing(column[:-1]).arg_true().to_numpy()
+    if len(changes) * _LONG_RUN > 2 * len(column):
+        return []
+    return list(changes[1:][np.diff(changes) == 1].tolist())
 
 
 def first_called(table: "GridTable", cells: Cells) -> int | None:

@@ -5,7 +5,7 @@ The proof takes a pass of its own, which a file pays for only if a label or a fi
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,16 +15,23 @@ from comoment._cells.numbers import FINAL_FLAG, is_plain, spelled
 from comoment._cells.styles import plain_lines
 from comoment._errors import ComomentError
 from comoment._language import phrase, sentences
+from comoment._numerics.adding_up import SignOfTotals, signs_of_totals
 from comoment._reading import Kind
 from comoment._sources.base import Batch
 from comoment._sources.files.options import option
 from comoment._sources.files.refusals import shown
 from comoment._sources.files.running import RunningSums
 from comoment._sources.files.sorting import Numbered
-from comoment._sources.files.subtotals import has_chain, summaries
+from comoment._sources.files.subtotals import summaries
 from comoment._sources.files.table import Cells, Styles
-from comoment._sources.files.total_labels import first_called, label_columns, with_labels
-from comoment._sources.files.watching import FIRST_ROWS, TotalsWatch, rows_in_chains, watched_figures
+from comoment._sources.files.total_labels import first_called, label_columns, unlabelled_rows, with_labels
+from comoment._sources.files.watching import (
+    FIRST_ROWS,
+    SIGN_ODDS,
+    TotalsWatch,
+    head_has_sign,
+    watched_figures,
+)
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,10 +39,10 @@ if TYPE_CHECKING:
     from comoment._sources.files.grid import GridTable
 
 _CHECKED_COLUMNS = 6  # from each end of a wide table
-_WATCHED_UNLABELLED = 2  # rows of each batch
 _ROWS_KEPT_WHOLE = 2**17
 _STANDING_OUT, _OUTER_ROWS = 64, 320  # rows of each later batch
-_STRETCH = 2500  # rows; two of them reach from any probe to the next
+_NEAR_ROWS = 2048  # on each side of a sign
+_LONGEST_CHAIN = 2**16  # rows; the totals of a longer sign are so few that all of them stand out
 
 
 def without_totals(
@@ -63,14 +70,14 @@ def without_totals(
             _search(table, rows_used, start + row)
         if table.total_rows is None:
             values = values_of(cells)
-            figures, unlabelled = watched_figures(values, styles), _unlabelled(table, cells)
+            figures, unlabelled = watched_figures(values, styles), unlabelled_rows(table, cells)
             is_whole = table.complete and cells.height <= FIRST_ROWS
-            if start == 0 and has_chain(_head(table, cells, values), unlabelled, is_whole=is_whole):
+            if start == 0 and head_has_sign(_head(table, cells, values), unlabelled, is_whole=is_whole):
                 _follow_sign(table, cells, 0, start, rows_used)
             elif figures and not is_whole:
-                row = watch.sign_in(figures, unlabelled[:_WATCHED_UNLABELLED])
+                row = watch.sign_in(figures, unlabelled)
                 if row is not None:
-                    _follow_sign(table, cells, row, start, rows_used)
+                    _follow_sign(table, cells, row - start, start, rows_used)
         if start:
             yield from kept_of(*waiting)
         waiting, start = (start, cells, values), start + cells.height
@@ -99,7 +106,7 @@ def _follow_sign(table: "GridTable", cells: Cells, row: int, start: int, rows_us
                 "{table}: a row at or below {where} may total others, but the stream is too long to check, "
                 "so it is read as data. To have it checked, save the stream to a file.",
                 table=table.label,
-                where=table.where(cells.line(row)),
+                where=table.where(cells.line(max(row, 0))),
             ),
         )
 
@@ -115,10 +122,10 @@ def _search(table: "GridTable", rows_used: int, sign: int) -> None:
     """Find a table's totals, and note them. So many rows were passed on before the one that gave a `sign`."""
     from comoment._sources.files.called import verdict
 
-    sums, suspects, unlabelled, signs = _survey(table, sign)
+    sums, suspects, unlabelled = _survey(table, sign)
     # Each kind of total is sought without the other, which would be counted among its parts.
     uncalled = sums.without(np.searchsorted(sums.rows, suspects["row"].to_numpy()))
-    unnamed = summaries(uncalled, unlabelled, signs)
+    unnamed = summaries(uncalled, unlabelled, sign)
     called = verdict(suspects, sums.without(np.searchsorted(sums.rows, list(unnamed.proved))))
     rows = sorted([*unnamed.proved, *called.proved])
     if rows and rows[0] < rows_used:
@@ -174,11 +181,11 @@ def _search(table: "GridTable", rows_used: int, sign: int) -> None:
         )
 
 
-def _survey(table: "GridTable", sign: int) -> tuple[RunningSums, "pl.DataFrame", np.ndarray, list[int]]:
-    """A table's running sums, the rows that are called totals, those that lack a label, and those with a sign."""
+def _survey(table: "GridTable", sign: int) -> tuple[RunningSums, "pl.DataFrame", np.ndarray]:
+    """A table's running sums, the rows that are called totals, and those that lack a label."""
     from comoment._sources.files.called import called_rows, suspects_among
 
-    labels, start, signs = label_columns(table), 0, [sign]
+    labels, start, has_long_means = label_columns(table), 0, False
     parts, called, unlabelled = [], [], []
     for cells in table.cells(dict.fromkeys([*labels, *_figure_columns(table)]), peek=True):
         if not cells.height:
@@ -186,26 +193,38 @@ def _survey(table: "GridTable", sign: int) -> tuple[RunningSums, "pl.DataFrame",
         for name in labels:
             among_values = table.layout.columns[name] in table.shape.body.typed
             called.append(called_rows(cells.series(name), start, among_values=among_values))
-        blanks, part = _unlabelled(table, cells), RunningSums.of(_figures(table, cells))
-        in_chains = rows_in_chains(part.figures, is_top=start == 0)
-        signs += (start + in_chains).tolist()
-        # So that memory stays flat, a long table without subtotals keeps only the rows that stand out.
-        if start > _ROWS_KEPT_WHOLE and not has_chain(part.figures[:, :2048]):
+        blanks, part = unlabelled_rows(table, cells), RunningSums.of(_figures(table, cells))
+        signs = signs_of_totals(part.figures, [0, cells.height], SIGN_ODDS, blanks, is_thorough=True)
+        has_long_means = has_long_means or any(_is_among_long_means(other, part.figures) for other in signs)
+        # So that memory stays flat, a long table keeps only the rows that stand out, or are near a sign.
+        if start > _ROWS_KEPT_WHOLE and not has_long_means:
             named = [row - start for frame in called[-len(labels) :] for row in frame["row"]]
             standing_out = [*named, *blanks[:_STANDING_OUT], *part.largest(_STANDING_OUT)]
-            part = part.only(np.append(standing_out, _near([sign - start, *in_chains], cells.height)))
+            part = part.only(np.append(standing_out, _near(signs, sign - start, cells.height)))
         parts.append((start, part))
         unlabelled.append(np.array(blanks, int) + start)
         start += cells.height
-    return RunningSums.joined(parts), suspects_among(called), np.concatenate(unlabelled), signs
+    return RunningSums.joined(parts), suspects_among(called), np.concatenate(unlabelled)
 
 
-def _near(signs: list[int], height: int) -> np.ndarray:
-    """The rows of a batch over which a chain may go on unseen: from a sign, or from the batch above or below."""
-    rows = np.arange(height)
-    stretches = np.array(signs)[:, None] // _STRETCH + np.arange(-2, 3)
-    is_outer = (rows < _OUTER_ROWS) | (rows >= height - _OUTER_ROWS)
-    return rows[is_outer | np.isin(rows // _STRETCH, stretches)]
+def _is_among_long_means(sign: SignOfTotals, figures: np.ndarray) -> bool:
+    """Whether a sure chain has long blocks and rows that do not stand out. It may go on with no further sign."""
+    if sign.odds < SIGN_ODDS**2 or sign.stop - sign.start <= _OUTER_ROWS:
+        return False
+    nearby = np.fmax(abs(figures[:, max(sign.row - 16, 0) : sign.row + 16]), 0)
+    return bool((nearby > abs(figures[:, [sign.row]])).any(axis=1).mean() >= 0.5)
+
+
+def _near(signs: list[SignOfTotals], row: int, height: int) -> np.ndarray:
+    """The rows of a batch over which a chain may go on: from a sign or a row, or from the batch above or below."""
+    is_near = np.zeros(height, bool)
+    is_near[:_OUTER_ROWS] = is_near[-_OUTER_ROWS:] = True
+    for start, stop in [
+        (row, row),
+        *((sign.start, sign.stop) for sign in signs if sign.stop - sign.start < _LONGEST_CHAIN),
+    ]:
+        is_near[max(start - _NEAR_ROWS, 0) : max(stop + _NEAR_ROWS, 0)] = True
+    return np.flatnonzero(is_near)
 
 
 def _figure_columns(table: "GridTable") -> list[str]:
@@ -244,20 +263,6 @@ def _numbers(table: "GridTable", name: str, cells: "np.ndarray | list[str] | pl.
     if mark == "," or numbers.null_count() > cells.null_count():
         numbers = spelled_cells(cells.str.strip_chars(PADDING).str.replace(FINAL_FLAG, ""), mark, thousands)
     return numbers.cast(float).to_numpy()
-
-
-def _unlabelled(table: "GridTable", cells: Cells) -> Sequence[int]:
-    """The rows that lack the first cell or a label near it, where most rows have one."""
-    rows: set[int] = set()
-    for name in label_columns(table):
-        column = cells.columns[name]
-        if type(column) is list:
-            blanks = [row for row, cell in enumerate(column) if not cell] if "" in column else []
-        else:
-            blanks = column.is_null().arg_true() if column.has_nulls() else []
-        if 2 * len(blanks) < cells.height:
-            rows.update(blanks)
-    return sorted(rows)
 
 
 def _line(table: "GridTable", row: int) -> int:
