@@ -4,7 +4,7 @@ import dataclasses
 import re
 from collections.abc import Collection, Sequence
 
-from comoment._moments.keys import CombinedKey, combined_level
+from comoment._moments.keys import CombinedKey, combined_levels
 from comoment._moments.summary import Moments
 from comoment._names import expand, folded, resolve
 
@@ -30,7 +30,7 @@ def with_combined_keys(summary: Moments, names: Sequence[str]) -> Moments:
     """The same groups, whose keys also have the level of each of these that combines their columns."""
     for name in names:
         if isinstance(name, CombinedKey) and name not in summary.by:
-            levels = map(combined_level, zip(*map(summary.key_part, name.columns)))
+            levels = combined_levels(map(summary.key_part, name.columns))
             keys = tuple((*key, level) for key, level in zip(summary.keys, levels))
             summary = dataclasses.replace(summary, by=(*summary.by, name), keys=keys)
     return summary

@@ -10,7 +10,7 @@ from comoment._design.spec import Spec, Values
 from comoment._errors import ComomentError, listed
 from comoment._language import phrase
 from comoment._moments.accumulate import Encoded, Groups
-from comoment._moments.keys import CombinedKey, combined_level
+from comoment._moments.keys import CombinedKey, combined_levels
 from comoment._moments.layout import MOST_LEVELS, NUMBER, Layout, Term, Variable, ordered, too_many_levels
 from comoment._numerics.columns import Chunks, Column, ColumnTable, Gated, are_doubles
 from comoment._sources import series
@@ -114,7 +114,7 @@ def not_numbers(name: str, kind: Kind, values: Any = None) -> ComomentError:
 def labels_of(batch: Batch, name: str, refused: Kind = Kind.OTHER) -> Labels:
     if isinstance(name, CombinedKey):
         _, codes, keys = group_codes(batch, name.columns)
-        return series.labels(series.Coded(codes, [combined_level(key) for key in keys]))  # type: ignore[arg-type]
+        return series.labels(series.Coded(codes, combined_levels(zip(*keys))))
     kind = series.kind_of(batch[name])
     if kind is Kind.OTHER:
         raise not_numbers(name, kind)
@@ -202,8 +202,7 @@ def group_codes(batch: Batch, by: tuple[str, ...]) -> Groups:
             codes, numbers, _ = series.labels(
                 np.ma.array(combined, mask=absent) if absent.any() else combined
             )
-            tuples = [
-                (*tuples[int(number) // len(levels)], levels[int(number) % len(levels)]) for number in numbers
-            ]
+            earlier, own = np.divmod(np.array(numbers, np.int64), max(len(levels), 1))
+            tuples = [(*tuples[a], levels[b]) for a, b in zip(earlier.tolist(), own.tolist())]
         keys = tuples
     return Groups(by, codes, tuple(keys))

@@ -31,9 +31,13 @@ def key_columns(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(itertools.chain.from_iterable(each)))
 
 
-def combined_level(labels: Iterable[Hashable]) -> str:
+def combined_levels(columns: Iterable[Sequence[Any]]) -> list[str]:
     """Such as "Ohio:2010". A label with a colon of its own is quoted, so that no two combinations are alike."""
-    return ":".join([repr(text) if ":" in text or text[:1] in "'\"" else text for text in map(str, labels)])
+
+    def quoted(label: object) -> str:
+        return repr(label) if isinstance(label, str) and (":" in label or label[:1] in "'\"") else str(label)
+
+    return list(map(":".join, zip(*[map(quoted, labels) for labels in columns])))
 
 
 class KeyIndex:

@@ -45,6 +45,7 @@ MOST_STEPS = 100_000  # of conjugate gradients, in a round
 _SLOW_GAIN, _FREE_STEPS = 0.25, 3
 # Solves for each effect apart fail where two nearly stand in for each other. The diagonal then takes over again.
 _MOST_STEPS_APART = 60
+_MANY_LINKS = 100  # for each level. With more, as months have, the diagonal is enough for that effect.
 # The least share of the squared error that a round tries to leave. Those solves magnify rounding along weak links.
 _LEAST_LEFT, _LEAST_LEFT_APART = 1e-22, 1e-15
 
@@ -274,7 +275,7 @@ class CrossedSystem:
             entries = Entries.of([cells.codes[:, cells.major], cells.codes[:, effect]], cells.values[:, :1])
             pairs = CellTable.of([entries], [cells.sizes[cells.major], cells.sizes[effect]])
             links = len(pairs.codes) - np.count_nonzero(np.diff(pairs.starts))
-            if links < cells.sizes[effect] ** 2:  # With more, as months have, the diagonal is enough.
+            if links < cells.sizes[effect] * min(cells.sizes[effect], _MANY_LINKS):
                 system = CrossedSystem(pairs, [self._group_of_major, self._group_of[own]], self._groups)
                 system._blocks = system._rough_solves(damping[own])
                 blocks.append((own, functools.partial(system._iterated, wanted=np.inf)))
