@@ -17,8 +17,21 @@ from comoment._numerics.kernels.double import (
     subtract,
     two_sum,
 )
-from comoment._numerics.kernels.lanes import LANES, Array, Real, fma, inlined, load, splat, store
+from comoment._numerics.kernels.lanes import (
+    LANES,
+    Array,
+    Real,
+    address_of,
+    fma,
+    inlined,
+    load,
+    prefetch,
+    splat,
+    store,
+)
 from comoment._numerics.kernels.signature import Doubles1, Doubles2, Doubles3, Doubles4, Integers1, kernel
+
+_LEVELS_AHEAD = 4  # how early the unknowns of a major level's first cell are fetched
 
 
 @kernel
@@ -42,6 +55,8 @@ def sweep(
     """
     zero = splat(0.0), splat(0.0)
     for level in range(len(starts) - 1):
+        _fetch_ahead(codes, major, offsets, starts, level, others)
+        _fetch_ahead(codes, major, offsets, starts, level, explained)
         for c in range(0, k if starts[level + 1] > starts[level] else 0, LANES):
             total, level_weight = zero, (0.0, 0.0)
             for cell in range(starts[level], starts[level + 1]):
@@ -83,6 +98,8 @@ def apply(
     """
     for level in range(len(starts) - 1):
         first, end = starts[level], starts[level + 1]
+        _fetch_ahead(codes, major, offsets, starts, level, x)
+        _fetch_ahead(codes, major, offsets, starts, level, out)
         for c in range(0, k if end - first > 1 else 0, LANES):
             total, level_weight = splat(0.0), 0.0
             for cell in range(first, end):
@@ -283,6 +300,19 @@ def set_means(records: Doubles3, centres: Doubles3, groups: Integers1, gaps: Dou
             scale = power_of_two(centre[f.EXPONENT] - 1)
             record[0, c] = first * scale
             record[1, c], record[2, c] = scaled(two_sum(lost, rest[1]), scale)
+
+
+@inlined
+def _fetch_ahead(
+    codes: Array, major: int, offsets: Array, starts: Array, level: int, unknowns: Array
+) -> None:
+    """A worker's cells mostly share a firm, so only the first waits for memory, once the firms outgrow the cache."""
+    cell = starts[min(level + _LEVELS_AHEAD, len(starts) - 1)]
+    for e in range(len(offsets) if cell < len(codes) else 0):
+        if e != major:
+            start = address_of(unknowns) + unknowns.strides[0] * (offsets[e] + codes[cell, e])
+            prefetch(start)
+            prefetch(start + unknowns.strides[0] - 8)
 
 
 @inlined
