@@ -360,7 +360,7 @@ def test_every_product_is_formed_on_both_sides_of_a_bands_edge(always_plain, nam
 
 
 @pytest.mark.parametrize("step", [2, 3, -2])
-@pytest.mark.parametrize("columns", [3, 4, 9])
+@pytest.mark.parametrize("columns", [3, 4, 6, 7, 9])
 def test_columns_that_lie_apart_in_each_row_keep_the_promise(always_plain, columns, step):
     values = table_with("near_perfect_fit", 3001, columns)
     spread = np.full((3001, abs(step) * columns), np.nan)[:, ::step]

@@ -13,7 +13,7 @@ from comoment._numerics.threads import run_all, thread_count
 
 _eliminate, _invert = Kernel("cholesky.eliminate"), Kernel("cholesky.invert")
 # With fewer rows in all, or still to do, handing them over costs more than it saves.
-_THREADS_FROM, _THREADS_UNTIL = 600, 250
+_THREADS_FROM, _THREADS_UNTIL, _BANDS_SHARED_FROM = 600, 250, 400
 _COLUMNS_PER_TURN = 2 * f.PLAIN_PANEL  # the threads meet after this many
 _LEAST_ROWS = 96  # of a job
 BAND = 3 * f.PLAIN_PANEL
@@ -27,8 +27,9 @@ def square_matrix(size: int, words: int) -> np.ndarray:
 
 def in_bands(work: Callable[[int, int], None], size: int) -> None:
     """Share a square matrix's rows, or its columns, among the threads. `work` takes each band's start and end."""
-    if size <= BAND:
-        work(0, size)
+    if size < _BANDS_SHARED_FROM:
+        for top in range(0, size, BAND):
+            work(top, min(top + BAND, size))
     else:
         run_all(functools.partial(work, top, min(top + BAND, size)) for top in range(0, size, BAND))
 

@@ -52,6 +52,9 @@ def fill_if_safe(
 ) -> bool:
     """Fill one group's `result` as the double-double kernel would, or leave its factors zero and return False."""
     m, pivots, (lower,), (inverse,) = len(chosen), result.pivots, result.lower, result.inverse
+    proof = proof_of(sums, chosen[:pivots]) if centred else None
+    if proof is not None and proof.drifts:
+        return False
     norms, uncentred, roundings = sizes = column_sizes(sums, chosen, precision)
     if not centred and ((uncentred > _LARGEST_OFFSET * norms) & (norms > 0)).any():
         return False
@@ -63,7 +66,6 @@ def fill_if_safe(
     test = Conditioning(matrix, lower)
     # Whatever its coefficients, a column is aliased if its residual is within its own share of the tolerance.
     aliased_up_to = np.maximum(f.NOISE * norms, roundings) ** 2
-    proof = proof_of(sums, chosen[:pivots]) if centred else None
     taken = _take_steps(test, matrix, pivots, aliased_up_to, proof)
     if taken is not None:
         test.cholesky.invert(inverse)
@@ -101,8 +103,6 @@ def _take_steps(
         return m * m // 12 + m - sum(steps.terms for steps in taken)
 
     floors = np.zeros(m)
-    if proof is not None and proof.drifts:
-        return None
     if proof is not None and _serves(proof, aliased_up_to, terms_left() - pivots * (m - pivots)):
         floors[:pivots] = proof.floors
         if proof.steps.terms:

@@ -257,9 +257,10 @@ def _stage(
             transposed = first + 4
             for other in range(c, transposed):
                 raw[other + 1], notes[_HAS_LOW, other + 1] = copies + (other - first) * step, False
-        elif c >= transposed and c + 4 < size and count == length and _are_strided_alike(columns, runs, c):
-            plain_stage.gather_columns(columns, c, start, length, block[0])
-            transposed = c + 4
+        elif c >= transposed and count == length and _four_strided_alike(columns, runs, c, size - 1) >= 0:
+            gathered = _four_strided_alike(columns, runs, c, size - 1)
+            plain_stage.gather_columns(columns, gathered, start, length, block[0])
+            transposed = gathered + 4
             for other in range(c, transposed):
                 raw[other + 1], notes[_HAS_LOW, other + 1] = address_of(block[0, other]), False
         elif c >= transposed:
@@ -282,12 +283,17 @@ def _stage(
 
 
 @inlined
-def _are_strided_alike(columns: Array, runs: Array, c: int) -> bool:
-    """Whether four columns are plain doubles in rows of one length."""
-    alike = columns[c, f.STRIDE] != 8
-    for other in range(c, c + 4):
-        alike &= runs[other] > 0 and columns[other, f.STRIDE] == columns[c, f.STRIDE]
-    return bool(alike)
+def _four_strided_alike(columns: Array, runs: Array, c: int, k: int) -> int:
+    """The first of four columns, with c among them, that are plain doubles in rows of one length; or −1."""
+    stride, end = columns[c, f.STRIDE], c
+    while stride != 8 and end < min(c + 4, k) and runs[end] and columns[end, f.STRIDE] == stride:
+        end += 1
+    if end < max(c + 2, 4):
+        return -1
+    for other in range(end - 4, c):
+        if not runs[other] or columns[other, f.STRIDE] != stride:
+            return -1
+    return end - 4
 
 
 @inlined
