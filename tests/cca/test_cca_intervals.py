@@ -46,6 +46,18 @@ def test_an_exact_tie_that_chance_has_parted_covers_its_loadings_too(name):
     shown = found.loadings[~np.isnan(found.loadings)]
     assert len(shown) >= 50
     assert shown.mean() >= 0.92
+    if "PLS" in name:  # whose correlations are shown only with their loadings
+        assert np.nanmean(found.correlations[:, 0]) >= 0.95
+
+
+def test_noise_that_only_just_passes_for_a_pair_keeps_zero_and_either_sign():
+    x, y = np.random.default_rng(0).standard_normal((2, 20000, 200))
+    r = np.array([np.corrcoef(*own)[0, 1] for own in zip(x, y)])
+    fits = [cm.pls(x=x[at], y=y[at], bootstrap=199) for at in np.argsort(-np.abs(r))[:40]]
+    shown = [fit for fit in fits if np.isfinite(fit.correlation_ci).all()]
+    assert len(shown) >= 20
+    assert np.mean([fit.correlation_ci[0, 0] == 0 for fit in shown]) >= 0.9
+    assert np.mean([fit.y_loadings_ci[0, 0].prod() < 0 for fit in shown]) >= 0.2
 
 
 def test_pairs_that_are_well_apart_keep_narrow_loadings():

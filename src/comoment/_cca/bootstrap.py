@@ -19,6 +19,7 @@ _COPIES = 9  # of the resamples' loadings, at the peak
 # Past the first, it cannot be told from another pair or from noise. Its intervals grow without bound at the second.
 _MOST_TURN, _UNBOUNDED_TURN = 0.18, 0.2
 _CORRELATION_POWER = 0.4  # of the stretch for ties: a turn moves a correlation far less than a loading
+_SDS_OF_NOISE = 3.7  # up to which one that is shown may yet be noise
 _TURN_OF_A_TIE, _TIE_POWER = 0.15, 4  # see `_tie_angles`
 _LEAST_SDS = 3  # by which a correlation must exceed 0 for its pair to have loadings of known sign
 
@@ -72,13 +73,15 @@ def _intervals(
     stretches = resampler.stretches(u, v, found.confounds.scores, level)
     if fit.regularization:
         draws, own_variates = _refitted(fit, found, solved.coefficients, resampler, rng), solved.variates
-        turns = _turns(draws)
+        turns, angles = _turns(draws), _tie_angles(draws, stretches)
         for_ties = _tie_stretches(turns) ** _CORRELATION_POWER
         corrected, limits = _reflected(observed, draws, stretches * for_ties, level)
+        limits = _towards_ties(limits, observed, angles, _noise_angles(draws, stretches))
     else:
         own_variates = found.unpenalized_variates()
         noise, draws = _classical(found, own_variates, observed, resampler, count, rng)
-        turns, corrected = _turns(draws), corrected_z(noise, observed)
+        turns, angles = _turns(draws), _tie_angles(draws, stretches)
+        corrected = corrected_z(noise, observed)
         limits = z_limits(noise, observed, corrected, stretches, level)
 
     loadings = np.vstack([fit.x.loadings, fit.y.loadings])[:, :pairs]
@@ -87,7 +90,11 @@ def _intervals(
     loading_limits = _loading_limits(
         loadings, draws.loadings * signs[:, None], stretches * _tie_stretches(turns), level
     )
-    loading_limits = _with_ties(loading_limits, loadings, _tie_angles(draws, stretches))
+    loading_limits = _with_ties(loading_limits, loadings, angles)
+    # In a pair that may be noise, the sign of one set against the other is arbitrary.
+    either_sign = np.abs(loading_limits).max(axis=-1, keepdims=True) * [-1, 1]
+    may_be_noise = _noise_angles(draws, stretches)[:, None] == np.pi / 2
+    loading_limits = np.where(may_be_noise, either_sign, loading_limits)
     unresolved = (0, len(fit.correlations) - pairs)
     return (
         np.pad(np.tanh(limits), (unresolved, (0, 0)), constant_values=np.nan),
@@ -188,9 +195,13 @@ def _turns(draws: _Draws) -> np.ndarray:
         largest = np.linalg.matrix_norm(astray.transpose(2, 0, 1), ord=2)
         turns = np.maximum(turns, largest / np.sqrt(len(coordinates)))
     # A pair that has nowhere to turn may still be noise. The sign of its y variate, against x's, is then arbitrary.
+    return np.where(_sds_from_zero(draws) > _LEAST_SDS, turns, np.inf)
+
+
+def _sds_from_zero(draws: _Draws) -> np.ndarray:
     x, y = (_directions(own).diagonal(axis1=1, axis2=2) for own in draws.coordinates)
     signed = draws.correlations * np.sign(x * y)
-    return np.where(signed.mean(axis=0) > _LEAST_SDS * signed.std(axis=0), turns, np.inf)
+    return np.asarray(signed.mean(axis=0) / np.maximum(signed.std(axis=0), 1e-100))
 
 
 def _tie_stretches(turns: np.ndarray) -> np.ndarray:
@@ -216,8 +227,16 @@ def _tie_angles(draws: _Draws, stretches: np.ndarray) -> np.ndarray:
     variances = covariances.diagonal()
     errors = np.sqrt((variances + variances[:, None] - 2 * covariances).clip(0))
     turns = np.maximum(turns, errors / np.maximum(2 * np.abs(means - means[:, None]), 1e-100))
-    nearness = (turns * stretches / _TURN_OF_A_TIE).clip(max=1) * (1 - np.eye(pairs))
-    return np.pi / 2 * nearness**_TIE_POWER  # type: ignore[no-any-return]
+    return _angles(turns * stretches) * (1 - np.eye(pairs))  # type: ignore[no-any-return]
+
+
+def _noise_angles(draws: _Draws, stretches: np.ndarray) -> np.ndarray:
+    """The same for each pair's tie with 0."""
+    return _angles(stretches * _TURN_OF_A_TIE * _SDS_OF_NOISE / np.maximum(_sds_from_zero(draws), 1))
+
+
+def _angles(turns: np.ndarray) -> np.ndarray:
+    return np.asarray(np.pi / 2 * (turns / _TURN_OF_A_TIE).clip(max=1) ** _TIE_POWER)
 
 
 def _with_ties(limits: np.ndarray, loadings: np.ndarray, angles: np.ndarray) -> np.ndarray:
@@ -262,3 +281,13 @@ def _reflected(
     errors = quantiles(np.abs(resampled - middle), level) * stretches + np.abs(bias) / 2
     corrected = np.where(np.isnan(errors), np.nan, observed - bias)
     return corrected.clip(0), (corrected[:, None] + errors[:, None] * [-1, 1]).clip(0)
+
+
+def _towards_ties(
+    limits: np.ndarray, observed: np.ndarray, angles: np.ndarray, noise_angles: np.ndarray
+) -> np.ndarray:
+    """Such limits are shown only where the sample parts its pairs, which may have moved them from a tie, or from 0."""
+    most = np.ptp(limits, axis=1) / 4  # Chance moves a pair by only so many standard errors.
+    shifts = np.sin(angles) ** 2 * ((observed[:, None] - observed) / 2).clip(-most, most)
+    down = np.minimum(shifts.min(axis=0), -(np.sin(noise_angles) ** 2) * observed)
+    return np.asarray((limits + np.column_stack([down, shifts.max(axis=0)])).clip(0))
