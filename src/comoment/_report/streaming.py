@@ -2,10 +2,11 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -16,15 +17,18 @@ from comoment._report import export
 MOST_DIGITS = 38
 """Of a whole number in Parquet, which Polars and DuckDB can still read."""
 
-_GROUP_ROWS, _GROUP_BYTES = 1 << 17, 32 << 20  # a Parquet row group ends at either
+_GROUP_ROWS, _GROUP_BYTES = 100_000, 32 << 20  # a Parquet row group ends at either
 _SAMPLED = 1000  # cells
 _BATCH_CELLS = 1 << 14  # between PyArrow's looks at the size of a page
 _SYNCED_BYTES = 4 << 20
+_WRITES_WAITING = 2
 # A report's CSV marks all text that starts with a sign. These cells are data, in which -5, -A7 and +1 (555) 0100 must
 # survive, so a sign counts only before a call or a link. In much of Europe, a semicolon or a line starts a cell too.
 _START, _SIGNS = r'(^|[;\r\n])([\s"]*', "-+@－＋＠"
 _FORMULA = rf"(?s){_START}(?:[=＝]|[{_SIGNS}].*(?:\pL[\w.]*\s*[(（]|\||[!\[].)))"
 _FORMULA_BYTES = (b"=", b"(", b"|", b"!", b"[", "＝".encode()[:1])  # It has one of these.
+
+Rows = TypeVar("Rows")
 
 
 class TablePart(NamedTuple):
@@ -57,8 +61,8 @@ class TableWriter:
         self, parts: Iterable[TablePart], *, overwrite: bool = False, inputs: Sequence[str] = ()
     ) -> None:
         """Wholly or not at all. There must be at least one part, if only for the names of the columns."""
-        with writing(self.path, overwrite=overwrite, inputs=inputs) as file, ThreadPoolExecutor(1) as syncer:
-            (_write_csv if self.is_csv else _write_parquet)(_syncing(parts, file, syncer), file)
+        with writing(self.path, overwrite=overwrite, inputs=inputs) as file:
+            (_write_csv if self.is_csv else _write_parquet)(iter(parts), file)
 
 
 def table_writer(path: str | os.PathLike[str]) -> TableWriter:
@@ -71,18 +75,27 @@ def table_writer(path: str | os.PathLike[str]) -> TableWriter:
     return TableWriter(path, extension == ".csv")
 
 
-def _syncing(parts: Iterable[TablePart], file: BinaryIO, syncer: ThreadPoolExecutor) -> Iterator[TablePart]:
-    """Let the disk take what has been written while later parts are made, so that the last wait is short."""
-    syncs: list[Future[None]] = []
+def _write_behind(runs: Iterable[Rows], write: Callable[[Rows], object], file: BinaryIO) -> None:
+    """Write each run of rows, and let the disk take it, while later ones are made. The last wait is then short."""
+    writes: deque[Future[None]] = deque()
+    sync: Future[None] | None = None
     synced = 0
-    for part in parts:
-        yield part
-        if file.tell() - synced >= _SYNCED_BYTES and (not syncs or syncs[-1].done()):
-            for sync in syncs:
+
+    def write_and_sync(rows: Rows) -> None:
+        nonlocal sync, synced
+        write(rows)
+        if file.tell() - synced >= _SYNCED_BYTES and (not sync or sync.done()):
+            if sync:
                 sync.result()  # The system reports a failure only once.
-            synced, syncs = file.tell(), [syncer.submit(os.fsync, file.fileno())]
-    for sync in syncs:
-        sync.result()
+            synced, sync = file.tell(), syncer.submit(os.fsync, file.fileno())
+
+    with ThreadPoolExecutor(1) as syncer, ThreadPoolExecutor(1) as writer:
+        for rows in runs:
+            writes.append(writer.submit(write_and_sync, rows))
+            if len(writes) > _WRITES_WAITING:
+                writes.popleft().result()
+    for future in [*writes, sync] if sync else writes:
+        future.result()
 
 
 def _disarmed(column: pl.Series) -> pl.Series:
@@ -101,14 +114,14 @@ def _as_csv(frame: pl.DataFrame) -> bytes:
     return text.getvalue()
 
 
-def _write_csv(parts: Iterable[TablePart], file: BinaryIO) -> None:
-    for place, part in enumerate(parts):
-        if place == 0:
-            export.write_csv([dict.fromkeys(part.frame.columns, ())], file)
-        file.write(part.text)
+def _write_csv(parts: Iterator[TablePart], file: BinaryIO) -> None:
+    first = next(parts)
+    export.write_csv([dict.fromkeys(first.frame.columns, ())], file)
+    file.write(first.text)
+    _write_behind((part.text for part in parts), file.write, file)
 
 
-def _write_parquet(parts: Iterable[TablePart], file: BinaryIO) -> None:
+def _write_parquet(parts: Iterator[TablePart], file: BinaryIO) -> None:
     from pyarrow import parquet
 
     groups = _row_groups(part.frame for part in parts)
@@ -129,8 +142,7 @@ def _write_parquet(parts: Iterable[TablePart], file: BinaryIO) -> None:
     ) as writer:
         writer.write_table(table)
         del first, table
-        for frame in groups:
-            writer.write_table(frame.to_arrow())
+        _write_behind((frame.to_arrow() for frame in groups), writer.write_table, file)
 
 
 def _check_parquet_holds(frame: pl.DataFrame) -> None:

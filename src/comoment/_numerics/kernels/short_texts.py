@@ -7,12 +7,13 @@ import numpy as np
 
 from comoment._numerics import fields as f
 from comoment._numerics.kernels.chunks import is_null
-from comoment._numerics.kernels.lanes import inlined, peek
+from comoment._numerics.kernels.lanes import inlined, peek, prefetch
 from comoment._numerics.kernels.signature import Codes1, Integers1, Integers2, kernel
 
 _LONGEST = 12  # bytes
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 _MOST_PROBES = 64
+_AHEAD = 2048  # bytes
 
 
 @kernel
@@ -29,10 +30,11 @@ def number_texts(chunks: Integers2, slots: Codes1, views: Integers2, codes: Code
             if present and is_null(present, first_bit + r):
                 codes[r] = -1
                 continue
+            prefetch(values + 16 * r + _AHEAD)
             first, second = peek(np.int64, values, 16 * r), peek(np.int64, values, 16 * r + 8)
             hashed = _mixed(_mixed(first) ^ second)
             for probe in range(_MOST_PROBES):
-                slot = ((hashed >> 44) + probe) & last_slot
+                slot = np.uint64(((hashed >> 44) + probe) & last_slot)  # An unsigned index needs no check.
                 code = slots[slot] - 1
                 if code < 0:
                     if first & 0xFFFFFFFF > _LONGEST or found == len(views):
@@ -40,8 +42,8 @@ def number_texts(chunks: Integers2, slots: Codes1, views: Integers2, codes: Code
                     views[found, 0], views[found, 1] = first, second
                     code, found = found, found + 1
                     slots[slot] = found
-                if views[code, 0] == first and views[code, 1] == second:
-                    codes[r] = code
+                if views[np.uint32(code), 0] == first and views[np.uint32(code), 1] == second:
+                    codes[np.uint64(r)] = code
                     break
             else:
                 return
