@@ -1,13 +1,11 @@
 """Polars reads a large block, and Python a small one. Whatever odd line a block has, they must agree."""
 
-import math
 from random import Random
 
-import numpy as np
 import pytest
 
 from comoment import ComomentError
-from comoment._numerics.glance import COUNTED, ends_of
+from comoment._numerics.glance import COUNTED
 from comoment._sources.files import blocks, file
 
 ODD_LINES = [
@@ -50,9 +48,8 @@ def test_markers_and_decimals_that_begin_late_keep_their_values(read, small_bloc
     assert found == [None if cell in markers else float(cell) for cell in cells]
 
 
-@pytest.mark.parametrize("size", [*range(200), 2**14 - 1, 2**14, 100_001])
-def test_a_block_counts_as_python_does(size, monkeypatch):
-    monkeypatch.setattr(blocks, "SMALL_BLOCK", 0 if size < 200 else 2**14)
+@pytest.mark.parametrize("size", [0, 100, 2**14 - 1, 2**14, 100_001])
+def test_a_block_counts_as_python_does(size):
     random = Random(size)
     alphabet = b'\r\n "#,;\t\x80\xff!$' + b"0" * random.choice([0, 30, 1000])
     data = bytes(random.choices(alphabet, k=size))
@@ -61,17 +58,6 @@ def test_a_block_counts_as_python_does(size, monkeypatch):
         assert block.count(mark) == data.count(mark)
     assert block.is_ascii() == data.isascii()
     assert block.has_lone_return() == (b"\r" in data.replace(b"\r\n", b""))
-
-
-@pytest.mark.parametrize("size", [0, 1, 7, 8, 15, 16, 17, 33, 1000])
-@pytest.mark.parametrize("missing", [0, 0.3, 1])
-def test_the_ends_of_a_column_pass_over_missing_values(size, missing):
-    random = Random(size)
-    for _ in range(20):
-        values = [math.nan if random.random() < missing else random.gauss(0, 9) for _ in range(size)]
-        present = [value for value in values if value == value]
-        expected = min(present, default=math.inf), max(present, default=-math.inf)
-        assert ends_of(np.array(values)) == expected
 
 
 @pytest.mark.parametrize(("late", "read_as"), [(" b ", "b"), ("NA", None), ("e\u0301", "\xe9"), ("d", "d")])

@@ -81,8 +81,12 @@ class TextFile:
     def blocks(self, first_line: int = 1, *, columns: int = 1, peek: bool = False) -> Iterator[Block]:
         """Whole rows, from a line on. To `peek` leaves a pipe unread, so it may not reach the end."""
         size = BLOCK_BYTES * (2 if columns >= _MANY_COLUMNS else 1)
-        chunks = self.file.chunks(size, size, peek=peek)
-        passed = 1
+        # Cutting the header off the first block would copy the rest.
+        *lines, rest = self.head.split(b"\n", first_line - 1)
+        top = self.head[: len(self.head) - len(rest)]
+        skips = not (self.complete or self._is_recoded) and self.file.can_skip(top)
+        chunks = self.file.chunks(size, size, peek=peek, skip=len(top) if skips else 0)
+        passed = 1 + len(lines) if skips else 1
         for block in [Block(self.head)] if self.complete else self._lines(chunks):
             start = 0
             while passed < first_line and start < len(block.data):
@@ -121,6 +125,10 @@ class TextFile:
             return None
         return self.head.count(b"\n") * os.path.getsize(self.file.path) // len(self.head)
 
+    @property
+    def _is_recoded(self) -> bool:
+        return self.encoding is not None and not self.encoding.name.startswith("utf-8")
+
     def _lines(self, chunks: Iterator[bytes]) -> Iterator[Block]:
         carry = b""
         for chunk in self._utf8(map(Block, chunks)):
@@ -158,7 +166,7 @@ class TextFile:
                 # ASCII reads the same in every encoding, so there is nothing to judge until another byte comes.
                 if self.encoding is None and (not chunk.is_ascii() or (first and b"\0" in chunk.data)):
                     self.encoding = self._judged(chunk.data)
-                if decoder is None and self.encoding and not self.encoding.name.startswith("utf-8"):
+                if decoder is None and self.encoding and self._is_recoded:
                     decoder = codecs.getincrementaldecoder(self.encoding.name)()
                 data = decoder.decode(chunk.data).encode() if decoder else chunk.data
                 yield chunk.changed_to(data.removeprefix(codecs.BOM_UTF8) if first else data)

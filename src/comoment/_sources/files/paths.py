@@ -145,10 +145,11 @@ class Input:
         is_json = visible.startswith((b'{"', b'[{"')) or extension in ("jsonl", "ndjson", "json")
         return "jsonl" if is_json else "csv"
 
-    def chunks(self, first: int, most: int, *, peek: bool = False) -> Iterator[bytes]:
+    def chunks(self, first: int, most: int, *, peek: bool = False, skip: int = 0) -> Iterator[bytes]:
         """The bytes in chunks that grow, so that a look at the start of a large file is cheap.
 
-        To `peek` leaves a pipe fit to be read again, so it may not reach the end.
+        To `peek` leaves a pipe fit to be read again, so it may not reach the end. Only a file that
+        `can_skip` may have bytes to `skip`.
         """
         with ExitStack() as stack, self._refusing():
             if self.pipe or self._all_kept:
@@ -157,15 +158,20 @@ class Input:
                     return
                 stream = self._stream
                 stack.enter_context(self._stack)
-            elif self.in_place and first == HEAD_BYTES:  # A look at the head need not open the file again.
-                yield self._kept[0]
-                stream, first = self._open(stack), min(4 * first, most)
-                stream.seek(len(self._kept[0]))
             else:
+                if self.in_place and first == HEAD_BYTES and not skip:  # The head needs no second reading.
+                    yield self._kept[0]
+                    skip, first = len(self._kept[0]), min(4 * first, most)
                 stream = self._open(stack)
+                if skip:
+                    stream.seek(skip)
             while chunk := self._read(stream, first):
                 yield chunk
                 first = min(4 * first, most)
+
+    def can_skip(self, top: bytes) -> bool:
+        """Whether the file starts with just these bytes, and can be read from their end."""
+        return self.in_place and not self._all_kept and self._kept[0].startswith(top)
 
     def can_peek_to_end(self) -> bool:
         """Whether a `peek` shows everything."""
