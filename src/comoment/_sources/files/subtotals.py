@@ -27,7 +27,7 @@ _LONG_CHAIN = 8  # blocks
 _EDGES_AT_ONCE = 256
 
 
-class Block(NamedTuple):
+class SummedBlock(NamedTuple):
     """A block whose row agrees with the rest of it."""
 
     start: int
@@ -52,11 +52,11 @@ class Block(NamedTuple):
         return self.digits - math.log10(self.length)
 
 
-class Chain(NamedTuple):
+class BlockRun(NamedTuple):
     """Blocks that adjoin, and any just beyond its ends that have too little evidence of their own."""
 
-    blocks: list[Block]
-    doubtful: list[Block]
+    blocks: list[SummedBlock]
+    doubtful: list[SummedBlock]
 
 
 class Summaries(NamedTuple):
@@ -117,7 +117,9 @@ def has_chain(figures: np.ndarray, unlabelled: Sequence[int], sign: int, *, is_w
     )
 
 
-def _chains(sums: RunningSums, low: int, high: int, is_unlabelled: np.ndarray, sign: int) -> Iterator[Chain]:
+def _chains(
+    sums: RunningSums, low: int, high: int, is_unlabelled: np.ndarray, sign: int
+) -> Iterator[BlockRun]:
     """The chains between two places: those of which there are signs, and then any that start at a likely row."""
     unlabelled = np.flatnonzero(is_unlabelled[low:high]).tolist()
     signs = signs_of_totals(
@@ -138,9 +140,9 @@ def _chains(sums: RunningSums, low: int, high: int, is_unlabelled: np.ndarray, s
 
 def _grown(
     sums: RunningSums, trials: Blocks, low: int, high: int, is_unlabelled: np.ndarray
-) -> Iterator[Chain]:
+) -> Iterator[BlockRun]:
     """The chains between two places that grow from the best of these blocks."""
-    seeds: list[tuple[float, Block]] = []
+    seeds: list[tuple[float, SummedBlock]] = []
     for is_mean in (False, True):
         found = sums.agreement(trials, is_mean=is_mean)
         if len(found.digits):
@@ -152,14 +154,14 @@ def _grown(
             ranks = np.where(digits >= _SEED_DIGITS, digits + ends_well, 0)
             best = np.argsort(-ranks, kind="stable")[: 10 * _TRIED_SEEDS]
             seeds += [(ranks[at], _block(found, at, is_mean)) for at in best if ranks[at]]
-    best_of_row: dict[int, Block] = {}
+    best_of_row: dict[int, SummedBlock] = {}
     for _, seed in sorted(seeds, key=lambda pair: -pair[0]):
         best_of_row.setdefault(seed.row, seed)
     for seed in list(best_of_row.values())[:_TRIED_SEEDS]:
         if not _is_recurrence(sums, seed):
             seed = _Walk(sums, seed, high if seed.opens else low).settled_seed()
             above, below = _Walk(sums, seed, low).chain(), _Walk(sums, seed, high).chain()
-            yield Chain([*above.blocks[::-1], seed, *below.blocks], above.doubtful + below.doubtful)
+            yield BlockRun([*above.blocks[::-1], seed, *below.blocks], above.doubtful + below.doubtful)
 
 
 def _seed_digits(found: Agreement) -> np.ndarray:
@@ -168,7 +170,7 @@ def _seed_digits(found: Agreement) -> np.ndarray:
     return np.asarray(found.digits - cost + 1.5 * in_all_columns)
 
 
-def _is_recurrence(sums: RunningSums, seed: Block) -> bool:
+def _is_recurrence(sums: RunningSums, seed: SummedBlock) -> bool:
     """Whether the next row follows the same rule, as in a Fibonacci series or one that doubles."""
     start = seed.start + np.array([-1, 1, -1, 1, 0, 0])
     stop = seed.stop + np.array([-1, 1, 0, 0, -1, 1])
@@ -179,7 +181,7 @@ def _is_recurrence(sums: RunningSums, seed: Block) -> bool:
     return bool((in_same_columns | (found.digits > seed.digits / 2)).any())
 
 
-def _is_divided_twice(sums: RunningSums, block: Block) -> bool:
+def _is_divided_twice(sums: RunningSums, block: SummedBlock) -> bool:
     """Whether the rows below a block add up to its total again, as states do below a nation and its regions.
 
     Its parts are then totals too. Which of the two divisions is wanted is for the user to say.
@@ -195,19 +197,19 @@ def _is_divided_twice(sums: RunningSums, block: Block) -> bool:
 class _Walk:
     """Finds the blocks like a seed that follow one another from it towards a limit, above or below."""
 
-    def __init__(self, sums: RunningSums, seed: Block, limit: int) -> None:
+    def __init__(self, sums: RunningSums, seed: SummedBlock, limit: int) -> None:
         self._sums, self._seed, self._limit = sums, seed, limit
         self._direction = 1 if limit >= seed.stop else -1
-        self._chain: list[Block] = []
+        self._chain: list[SummedBlock] = []
         self._ahead: dict[int, slice] = {}
         """For some edges, where their short blocks are in `_weighed`."""
 
-    def settled_seed(self) -> Block:
+    def settled_seed(self) -> SummedBlock:
         """The seed, with the length that best fits the blocks beyond its parts."""
         seed, edge = self._seed, self._seed.start if self._seed.opens else self._seed.stop
         return (seed.is_mean and self._best(edge, 4 * seed.length + _SHORT_REACH, seed.length)) or seed
 
-    def chain(self) -> Chain:
+    def chain(self) -> BlockRun:
         chain, last, worth = self._chain, self._seed, []
         while block := self._next(edge := last.stop if self._direction > 0 else last.start, last.length):
             digits = block.digits if block.length == last.length else block.net_digits
@@ -220,9 +222,9 @@ class _Walk:
         while chain and abs(self._limit - edge) >= _LEVELS and worth[len(chain) - 1] < needed:
             last = chain.pop()
             doubtful = [last] if needed > _TELLING_DIGITS and last.is_unanimous else []
-        return Chain(chain, doubtful)
+        return BlockRun(chain, doubtful)
 
-    def _next(self, edge: int, last_length: int) -> Block | None:
+    def _next(self, edge: int, last_length: int) -> SummedBlock | None:
         """The best block at an edge, or a few rows past it, where totals of higher levels may stand."""
         room, near_reach = abs(self._limit - edge), max(_SHORT_REACH, 2 * last_length)
         weak = None  # A block of one row, or of zeros, has no evidence of its own.
@@ -237,7 +239,7 @@ class _Walk:
                 break
         return weak
 
-    def _best(self, edge: int, reach: int, last_length: int) -> Block | None:
+    def _best(self, edge: int, reach: int, last_length: int) -> SummedBlock | None:
         found, columns = self._blocks_at(edge, reach), self._seed.columns
         figures = self._sums.figures[:, found.blocks.row][columns]
         fits = np.flatnonzero(2 * (found.columns[columns] | np.isnan(figures)).sum(axis=0) > len(figures))
@@ -285,7 +287,9 @@ class _Walk:
         return self._sums.agreement(trials, is_mean=self._seed.is_mean)
 
 
-def _evidence(sums: RunningSums, chain: list[Block], is_unlabelled: np.ndarray, *, has_others: bool) -> float:
+def _evidence(
+    sums: RunningSums, chain: list[SummedBlock], is_unlabelled: np.ndarray, *, has_others: bool
+) -> float:
     """A chain's digits, less those that the search for it explains."""
     # A design that repeats its doses repeats their coincidences too.
     by_figures = {sums.figures[block.columns, block.row].tobytes(): block.net_digits for block in chain}
@@ -307,10 +311,10 @@ def _evidence(sums: RunningSums, chain: list[Block], is_unlabelled: np.ndarray, 
     return float(digits + 2 * has_others)
 
 
-def _block(found: Agreement, at: int, is_mean: bool) -> Block:
+def _block(found: Agreement, at: int, is_mean: bool) -> SummedBlock:
     start, stop, opens = (part[at].item() for part in found.blocks)
     digits, is_unanimous = float(found.digits[at]), bool(found.is_unanimous[at])
-    return Block(start, stop, opens, is_mean, found.columns[:, at], digits, is_unanimous)
+    return SummedBlock(start, stop, opens, is_mean, found.columns[:, at], digits, is_unanimous)
 
 
 def _beside(rows: np.ndarray, low: int, high: int) -> Blocks:
