@@ -200,6 +200,15 @@ def test_shares_of_a_narrow_batch_keep_the_promise_and_the_weight(monkeypatch, r
     assert sums.total_weight[0] == math.fsum(weights / 3)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["random_walk_across_columns", "one_factor"])
+def test_constant_columns_in_later_bands_bring_no_warning_from_any_thread(ways, name):
+    values = table_with(name, 4000, 700)
+    values[:, 100::150] = 2.5
+    assert not cm.moments(values).sums.squares()[0, 100::150].any()
+    assert ways == ["plain"]
+
+
 def test_smooth_spectra_are_given_up_before_they_are_read(ways, readings):
     random, places = np.random.default_rng(0), np.linspace(0, 1, 300)
     peaks = np.exp(-((places - np.linspace(0, 1, 60)[:, None]) ** 2) / 0.005)

@@ -116,6 +116,7 @@ class CentredRows(NamedTuple):
         if self.stretch:
             squares = np.einsum("ij,ij->i", means[:, 0], means[:, 0])
             room = np.empty((means.shape[2] + 1, 2, f.PANEL))
+            found.sizes[:, 0] = 0  # all the constant's products lie between the stretches
             found.sizes[f.BETWEEN] = squares
             _add_stretches(means, np.sqrt(np.append(squares, np.zeros(f.PANEL))), found.matrix, room)
             if means[found.squares() == 0].any():  # too small to square

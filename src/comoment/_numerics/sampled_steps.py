@@ -183,6 +183,7 @@ def _widened(first: PlainPlan, whole: CentredRows, sample: _RowSample) -> PlainP
     return PlainPlan(whole, steps, sharp)
 
 
+@np.errstate(all="ignore")  # a helper thread does not inherit it
 def _band_on_hubs(
     whole: CentredRows, sample: _RowSample, steps: Steps, hubs: np.ndarray, band: np.ndarray
 ) -> tuple[Terms, np.ndarray] | None:
@@ -202,6 +203,7 @@ def _band_on_hubs(
     return (columns[longer.targets()[own]], columns[longer.sources[own]], longer.slopes[own]), sharp[before:]
 
 
+@np.errstate(all="ignore")
 def _band_on_neighbours(
     whole: CentredRows, sample: _RowSample, band: np.ndarray
 ) -> tuple[Terms, np.ndarray] | None:
