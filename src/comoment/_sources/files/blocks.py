@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 HEAD_LINES = 100
 _FEW_CORES = (os.cpu_count() or 1) <= 4
-BLOCK_BYTES = 2**23
+BLOCK_BYTES = 6 * 2**20  # Shorter ones cost more time, and longer ones only more memory.
 LONGEST_LINE = 2**26
 SMALL_BLOCK = 2**14  # Python splits one of this size in the time that Polars takes to start
 WORTH_AN_IMPORT = 2**20  # and one of this size in the time that Polars takes to load
