@@ -191,9 +191,9 @@ def test_a_short_narrow_batch_keeps_the_promise_without_a_sample(always_plain, r
 def test_shares_of_a_narrow_batch_keep_the_promise_and_the_weight(monkeypatch, rows, shares, exact):
     monkeypatch.setattr(threads, "_CORES", 2)
     monkeypatch.setattr(summing, "_FEWEST_PLAIN_ROWS", np.inf if exact else 0)
-    values, weights = table_with("near_perfect_fit", rows, 4), eighths(rows)
-    assert len(threads.row_shares(rows, 4)) == shares
-    assert_promise(cm.moments(values, weights=weights), ExactProducts(values, weights), range(3), 3)
+    values, weights = table_with("near_perfect_fit", rows, 8), eighths(rows)
+    assert len(threads.row_shares(rows, 8)) == shares
+    assert_promise(cm.moments(values, weights=weights), ExactProducts(values, weights), range(7), 7)
     sums, _ = summing.sum_rows(
         ColumnTable(list(map(Column, values.T)), Column(weights / 3)), f.ANALYTIC, rows
     )

@@ -13,7 +13,7 @@ from comoment._numerics.sums import Sums, accumulate, add_findings, exact_sums
 
 Way = Callable[[ColumnTable, int, int], tuple[Sums, np.ndarray] | None]  # it may decline the rows
 
-_COST_OF_TRYING = 330_000  # Python's share of the sparse and plain ways, in cycles for a whole batch
+_COST_OF_TRYING = 500_000  # Python's share of the sparse and plain ways, in cycles for a whole batch
 _DEARER_LATER = 3  # times, once reading and parsing have driven Python out of the caches
 _FEWEST_PLAIN_ROWS = 2048
 _NARROWEST_BY_GROUP = 48  # columns; with fewer, sorting the rows into groups takes most of the time

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 THREADED_BLAS_FROM = 1500  # columns; with fewer its threads gain little, and on a busy machine cost tenfold
 SHARED_FROM = 48  # columns; from here threads share one long batch, since a batch costs much besides its rows
-_CELLS_IN_A_SHARE = 1 << 18  # of a narrower batch; fewer take less time than waking a thread
+_CELLS_IN_A_SHARE = 1 << 19  # of a narrower batch; fewer take less time than waking a thread
 _CORES = os.cpu_count() or 1
 _BYTES_AHEAD, _BATCH_BYTES = 384 << 20, 16 << 20
 
@@ -36,7 +36,7 @@ def row_shares(rows: int, width: int) -> list[tuple[int, int]]:
     else:
         # A long narrow batch has several for each thread, so that a thread that is held up does fewer.
         most = rows * width // _CELLS_IN_A_SHARE
-        count = min(most, _CORES * min(max(most // (4 * _CORES), 1), 4))
+        count = min(most, _CORES * min(max(most // (2 * _CORES), 1), 4))
     if count < 2:
         return [(0, rows)]
     starts = [rows * share // count // 64 * 64 for share in range(count)]
