@@ -42,6 +42,22 @@ def from_file(draw: Draw, kind: str, cells: int, columns: Span) -> Race:
     return Race(by(rows, p), lambda: slopes(cm.regress(path, y="y", x=x)), rivals, _bare_scan(path, kind))
 
 
+def everyday_csv(draw: Draw, rows: int) -> Race:
+    """As R writes it: with an id, quoted text, counts and NA."""
+    table, x, path = draw.labelled(draw.size(rows), 3, 5, text=True), names(3), draw.folder / "everyday.csv"
+    is_known = pl.Series(draw.random.random(len(table)) > 0.02)
+    table = table.with_columns((pl.col("x0") * 100).cast(int), pl.when(is_known).then("x1")).with_row_index(
+        "id"
+    )
+    table.write_csv(path, float_precision=4, null_value="NA", quote_style="non_numeric")
+
+    def with_polars_ds() -> Any:
+        return peers.polars_ds_report(pl.scan_csv(path, null_values="NA").select(*x, "y").drop_nulls(), x)
+
+    rivals = {"Polars + polars-ds": with_polars_ds}
+    return Race(by(len(table), 3), lambda: slopes(cm.regress(path, y="y", x=x)), rivals)
+
+
 def from_folder(draw: Draw) -> Race:
     count, rows, x = draw.size(10_000), draw.size(50), names(4)
     for place, part in enumerate(draw.table(count * rows, 4).iter_slices(rows)):
@@ -104,6 +120,7 @@ for _kind, _name in [("csv", "CSV"), ("parquet", "Parquet")]:
     job(MORE, f"{_name}, up to 100 columns", LARGE_FILE, from_file, _kind, 25_000_000, 99)
     job(MORE, f"{_name}, up to 100 rows", NO_SLOWER, from_file, _kind, 600, (5, 5))
 job(FILES, "CSV, up to 10k rows", NO_SLOWER, from_file, "csv", 60_000, (5, 5))
+job(FILES, "CSV, up to 10k rows, with text and NA", NO_SLOWER, everyday_csv, 10_000)
 job(MORE, "Parquet, up to 10k rows", NO_SLOWER, from_file, "parquet", 60_000, (5, 5))
 job(FILES, "A folder of small CSV files", Goal(ahead=1 / 1.5), from_folder)
 job(MORE, "CSV, several responses with HC1", TWICE, robust_responses)

@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from comoment import ComomentError
+from comoment._reading import Kind
 from comoment._sources.files import delimited, file, grid
 from comoment._sources.files.dialect import only_delimiter
 from comoment._sources.files.layout import plain_layout
@@ -50,7 +51,15 @@ def test_the_shortcuts_read_what_the_search_reads(seed, save, columns, monkeypat
     quick = outcome()
     monkeypatch.setattr(delimited, "only_delimiter", lambda lines: None)
     monkeypatch.setattr(grid, "plain_layout", lambda rows: None)
+    monkeypatch.setattr(delimited.Delimited, "_head_has_figures_in", lambda table, column: False)
     assert quick == outcome()
+
+
+@pytest.mark.parametrize("label", ["north", '"north, upper"'])
+@pytest.mark.parametrize(("later", "kind"), [("0A", Kind.TEXT), ("NA", Kind.NUMBER), ("17", Kind.NUMBER)])
+def test_whole_numbers_beside_text_are_judged_on_the_whole_head(label, later, kind, save):
+    codes = [*range(10, 60), *[later] * 200]
+    assert file(save("site,code\n" + "".join(f"{label},{code}\n" for code in codes))).schema["code"] is kind
 
 
 @pytest.mark.parametrize(

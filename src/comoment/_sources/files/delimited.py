@@ -32,6 +32,7 @@ Parser = Callable[[Block], Mapping[str, Any] | None]
 """Gives a block's columns, if it is worth giving to Polars and holds only rows of data."""
 
 _PIECES = 16
+_WHOLE_OR_MISSING = re.compile(rb'(?:(?:-?[0-9]++|"[0-9]++"|NA)?+\r?+\n)*+')
 
 
 class _Pass(NamedTuple):
@@ -93,7 +94,7 @@ class Delimited(GridTable):
         if style.kind is Kind.NUMBER and style.bare:
             if style.form and not style.whole:
                 return style
-            if style.whole and not starts_like_dates(cells) and self._head_has_only_figures:
+            if style.whole and not starts_like_dates(cells) and self._head_has_figures_in(column):
                 return style
         return super().inferred(name)
 
@@ -196,10 +197,29 @@ class Delimited(GridTable):
         """The first lines of the head, or all of them."""
         return lines_of(self._head if count is None else "\n".join([*self._head.split("\n", count)[:-1], ""]))
 
+    def _head_has_figures_in(self, column: int) -> bool:
+        """Whether a column's cells in the head are surely figures or missing, which spares sorting its rows."""
+        if self._head_has_only_figures:
+            return True
+        cells = self._head_cells[column :: self.layout.width + 1]
+        return bool(cells and _WHOLE_OR_MISSING.fullmatch(b"\n".join([*cells, b""])))
+
+    @cached_property
+    def _head_data(self) -> bytes:
+        return self._head.split("\n", self.data_line - self._head_line)[-1].encode()
+
     @cached_property
     def _head_has_only_figures(self) -> bool:
-        rows = self._head.split("\n", self.data_line - self._head_line)[-1].encode()
-        return not rows.translate(None, b"0123456789+-.e,;\t| \r\n")
+        return not self._head_data.translate(None, b"0123456789+-.e,;\t| \r\n")
+
+    @cached_property
+    def _head_cells(self) -> list[bytes]:
+        """Each line's cells and then its line feed; or none, unless every line has the table's width."""
+        if self.dialect.delimiter == WHITESPACE:
+            return []
+        mark, width = self.dialect.delimiter.encode(), self.layout.width
+        cells = self._head_data.replace(b"\n", mark + b"\n" + mark).split(mark)[:-1]
+        return cells if cells[width :: width + 1] == [b"\n"] * self._head_data.count(b"\n") else []
 
     @cached_property
     def _head_rows(self) -> list[Row]:

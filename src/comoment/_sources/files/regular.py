@@ -20,6 +20,7 @@ from comoment._sources.files.table import Styles
 
 _NO_ERROR = "(?!{})".format("|".join(re.escape(error[1:]) for error in SHEET_ERRORS))
 _INDENT = "(?:{})*".format("|".join(PADDING.replace("\n", '"')))
+_SHORT_BLOCK = 1 << 22  # bytes
 
 Columns = dict[int, pl.Series]
 
@@ -73,6 +74,8 @@ class BlockParser:
             mark != "," and any(style.form == "," for style in self._numbers.values()) and b"." not in data
         )
         typed = self._types("," if commas else ".")
+        # Looking for R's marker costs a little in each cell, and in a short block a failed attempt would cost more.
+        markers = dict.fromkeys(typed if len(data) < _SHORT_BLOCK else (), "NA") | self._markers
         for dtypes in (typed, {}) if typed else ({},):
             try:
                 frame = pl.read_csv(
@@ -83,7 +86,7 @@ class BlockParser:
                     schema={str(at): dtypes.get(at, pl.String) for at in range(self._width)},
                     infer_schema_length=0,
                     columns=wanted if len(wanted) < self._width else None,
-                    null_values={str(at): self._markers[at] for at in dtypes if at in self._markers} or None,
+                    null_values={str(at): markers[at] for at in dtypes if at in markers} or None,
                     decimal_comma=commas,
                     credential_provider=None,  # Looking for one takes time, even for bytes.
                 )
