@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import uuid
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -394,6 +395,8 @@ def test_many_small_parquet_files_give_each_one_s_own_rows(line, library, monkey
         (pd.Series([2**70 + 1, 1]), [2**70 + 1, 1]),
         (pd.Series([10**38 - 1, 1]), [10**38 - 1, 1]),
         (pd.Series([10**38, 1]), [str(10**38), "1"]),
+        (pd.Series([Decimal("1.5"), Decimal("2.5")]), [Decimal("1.5"), Decimal("2.5")]),
+        (pd.Series([Decimal(10**30), Decimal("0.123456789012")]), [str(10**30), "0.123456789012"]),
         (pd.Series([1, -(2**130)]), ["1", str(-(2**130))]),
         (pd.Series(pd.to_datetime(["2024-01-02 03:04+05:30", None])), ["2024-01-02 03:04:00+05:30", None]),
     ],

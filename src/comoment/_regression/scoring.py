@@ -157,7 +157,7 @@ def _has_no_type_in_polars(dtype: Any) -> bool:
 
 
 def _of_objects(name: str, cells: list[Any]) -> pl.Series:
-    """As text if they are UUIDs, or if one type would change some: a long whole number beside a fraction."""
+    """As text if they are UUIDs, or if one type would change some, as it would a long number beside a fraction."""
     types = set(map(type, cells)) - {type(None)}
     is_too_long = int in types and any(type(cell) is int and abs(cell) >= 10**MOST_DIGITS for cell in cells)
     if uuid.UUID in types or is_too_long:
@@ -165,7 +165,9 @@ def _of_objects(name: str, cells: list[Any]) -> pl.Series:
     column = pl.Series(name, cells, strict=False)
     if column.dtype == pl.Object:
         raise TypeError(name)
-    return _as_text(name, cells) if len(types) > 1 and column.to_list() != cells else column
+    # Polars makes a value missing if it does not fit the type that the others suggest.
+    may_change = len(types) > 1 or column.dtype.is_decimal()
+    return _as_text(name, cells) if may_change and column.to_list() != cells else column
 
 
 def _as_text(name: str, cells: list[Any]) -> pl.Series:
