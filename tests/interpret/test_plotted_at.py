@@ -71,6 +71,30 @@ def test_groups_and_responses_are_drawn_as_separate_fits_are(kind):
     assert figure.axes[-1].get_title("left").endswith("gappy, 010")
 
 
+@pytest.mark.parametrize("options", [{}, {"lasso": 0.01}, {"se": "HC1"}])
+def test_each_group_is_drawn_from_its_own_rows(options):
+    row = np.arange(120)
+    rows = {"x": row, "y": np.sin(row), "site": row // 20}
+    figure = cm.regress(rows, "y ~ x", by="site", **options).plot(["effects", "order"])
+    for site, (effect, order) in enumerate(zip(figure.axes[:6], figure.axes[6:], strict=True)):
+        own = row[row // 20 == site]
+        assert_allclose(effect.lines[0].get_xdata()[[0, -1]], own[[0, -1]])
+        assert_allclose(order.collections[0].get_offsets()[:, 0], own + 1)
+
+
+def test_a_group_that_cannot_be_drawn_is_named_and_stops_no_other():
+    rows = ROWS[(ROWS.site != "007") | (ROWS.g != "west")]
+    rows = rows.assign(site=rows.site.mask(rows.index == rows.index[0], "one row"))
+    fit = cm.regress(rows, "y ~ x + g", by="site")
+    figure = fit.plot("effects", at={"g": "west"})
+    assert [axes.get_title("left") for axes in figure.axes] == ["Effect of x: 010"]
+    caption = " ".join(figure.get_supxlabel().split())
+    assert '007 is not drawn. No fitted row has "west"' in caption
+    assert "could not be made (1)" in caption
+    with pytest.raises(cm.ComomentError, match='No fitted row has "wets"'):
+        fit.plot("effects", at={"g": "wets"})
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -78,6 +102,7 @@ def test_groups_and_responses_are_drawn_as_separate_fits_are(kind):
         ({"kind": "effects", "terms": "x", "at": {"x": 1}}, "nothing to draw along it"),
         ({"kind": "effects", "at": {"x": range(40)}}, "40 lines"),
         ({"kind": "effects", "at": {"q": 1}}, "q"),
+        ({"kind": "effects", "terms": "x", "at": {"x": [np.nan, 2]}}, "missing or infinite"),
         ({"kind": "effects", "at": 3}, "values by name"),
     ],
 )
@@ -100,3 +125,4 @@ def test_the_command_draws_the_panels_at_the_values(tmp_path):
     assert "belong to --plot" in str(run("--panels", "effects").exception)
     assert "--at belongs to" in str(run("--plot", str(picture), "--at", "z=1").exception)
     assert "name a .png" in str(run("--plot", str(tmp_path / "effects.txt")).exception)
+    assert "name a .png" in str(run("--plot", "png").exception)

@@ -10,7 +10,7 @@ from comoment._report.plots.request import Request
 
 def rows_to_draw(request: Request, study: Study) -> Sample | None:
     """The study's sample, read once however many panels use it; None, with the reason, if there is none."""
-    return request.once(id(study), lambda: _read(request, study))
+    return request.once(study, lambda: _read(request, study))
 
 
 def _read(request: Request, study: Study) -> Sample | None:

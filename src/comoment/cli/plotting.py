@@ -1,5 +1,6 @@
 """The flags of `comoment regress` that draw the fit."""
 
+import os
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -22,7 +23,7 @@ class Plotting:
 
     @property
     def _format(self) -> str:
-        return str(self.plot).rpartition(".")[2].lower()
+        return os.path.splitext(self.plot or "")[1][1:].lower()
 
     @property
     def _kinds(self) -> list[str] | None:

@@ -143,6 +143,10 @@ def _range_of(fit: Fit, column: str, asked: list[Any] | None, request: Request) 
         batch = sample.columns
     if batch:
         variable, values = numeric(batch, column)
+        if asked and not np.isfinite(values.floats()).all():
+            raise ComomentError(
+                f'at= has a missing or infinite value for "{column}". Give two ends of a range.'
+            )
         ends = np.nanmin(values.floats()), np.nanmax(values.floats())
     elif column in summary.names and np.isfinite(summary.mean + summary.sd).all():
         variable, place = summary.layout.variables[column], summary.names.index(column)

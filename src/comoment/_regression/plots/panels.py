@@ -7,7 +7,7 @@ import numpy as np
 
 from comoment._design.plots import rows_to_draw
 from comoment._errors import ComomentError
-from comoment._language import phrase
+from comoment._language import phrase, sentences
 from comoment._moments.keys import spelled
 from comoment._moments.plots import across
 from comoment._names import expand
@@ -21,12 +21,8 @@ from comoment._report.plots.marks import COLOURS, MOST_LABELS, bars, dots, scatt
 from comoment._report.plots.request import Kinds, Request, WhenNamed
 
 _MOST_PANELS, _MOST_ASKED, _MOST_SLOPES = 6, 24, 25
-_OF_EACH_FIT = (
-    "means",
-    "effects",
-    "leverage",
-    "order",
-)  # drawn for the first groups or responses, when named
+# Drawn for the first groups or responses, when named.
+_OF_EACH_FIT = ("means", "effects", "leverage", "order")
 
 
 def _asked(terms: Sequence[str], request: Request, most: int) -> list[int] | None:
@@ -209,6 +205,20 @@ def comparison(steps: Sequence[Fit], request: Request) -> Kinds:
     } | {kind: functools.partial(of_last, kind) for kind in ("residuals", "qq")}
 
 
+def _of_each(fits: Sequence[tuple[str, Callable[[], list[Panel]]]], request: Request) -> list[Panel]:
+    """Each fit's panels under its name. One that cannot be drawn, as when it lacks a level, stops no other."""
+    panels, refusals = [], []
+    for name, draw in fits:
+        try:
+            panels += [own._replace(about=f"{name}, {own.about}" if own.about else name) for own in draw()]
+        except ComomentError as refusal:
+            refusals.append(refusal)
+            request.say(sentences(phrase("{fit} is not drawn.", fit=name), refusal.message))
+    if refusals and not panels:
+        raise refusals[0]
+    return panels
+
+
 def several(fits: ResponseFits, request: Request) -> Kinds:
     names = fits.names
     first = {name: fits.if_fitted(place) for place, name in enumerate(names[:_MOST_PANELS])}
@@ -223,11 +233,7 @@ def several(fits: ResponseFits, request: Request) -> Kinds:
                     count=len(names),
                 )
             )
-        return [
-            panel._replace(about=f"{name}, {panel.about}" if panel.about else name)
-            for name, own in shown.items()
-            for panel in own[kind]()
-        ]
+        return _of_each([(name, own[kind]) for name, own in shown.items()], request)
 
     paths = [] if fits.typical.model.study.is_wide else ["path"]
     offered: Kinds = {kind: functools.partial(each, kind) for kind in ("coefficients", "residuals", *paths)}
@@ -262,8 +268,13 @@ def _grouped(fit: Fit, request: Request) -> Kinds:
             )
         ]
 
+    def of_group(place: int, kind: str) -> list[Panel]:
+        return _single(fit_of_group(fit, place), request)[kind]()
+
     def each(kind: str) -> list[Panel]:
-        summary, fitted = fit.model.summary, np.flatnonzero(fit.df_tests > 0)
+        keys, fitted = fit.model.summary.keys, np.flatnonzero(fit.df_resid > 0)
+        if refused := len(keys) - len(fitted):
+            request.say(phrase("Fits that could not be made ({refused:,}) are left out.", refused=refused))
         if len(fitted) > _MOST_PANELS:
             request.say(
                 phrase(
@@ -272,11 +283,11 @@ def _grouped(fit: Fit, request: Request) -> Kinds:
                     count=len(fitted),
                 )
             )
-        return [
-            panel._replace(about=", ".join(spelled(summary.keys[place])))
+        first = [
+            (", ".join(spelled(keys[place])), functools.partial(of_group, place, kind))
             for place in fitted[:_MOST_PANELS].tolist()
-            for panel in _single(fit_of_group(fit, place), request)[kind]()
         ]
+        return _of_each(first, request)
 
     return {"coefficients": coefficients} | {
         kind: WhenNamed(functools.partial(each, kind)) for kind in _OF_EACH_FIT

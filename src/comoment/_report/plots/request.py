@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
@@ -48,7 +48,7 @@ class Request:
     at: Mapping[str, Any] | None = None
     figsize: tuple[float, float] | None = None
     _sentences: dict[str, None] = field(default_factory=dict)
-    _shared: dict[Hashable, object] = field(default_factory=dict)
+    _shared: dict[int, tuple[object, object]] = field(default_factory=dict)
     _unread: set[str] = field(default_factory=set)
 
     def __getattribute__(self, name: str) -> Any:
@@ -90,11 +90,11 @@ class Request:
     def caption(self) -> str:
         return sentences(*self._sentences)
 
-    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """What several panels share, computed for the first of them."""
-        if key not in self._shared:
-            self._shared[key] = compute()
-        return cast(T, self._shared[key])
+    def once(self, owner: object, compute: Callable[[], T]) -> T:
+        """What several panels of one object share, computed for the first of them."""
+        if id(owner) not in self._shared:
+            self._shared[id(owner)] = owner, compute()  # Once freed, it would pass its id to another.
+        return cast(T, self._shared[id(owner)][1])
 
 
 def _asks_for_something(argument: object) -> bool:
