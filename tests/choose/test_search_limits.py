@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 import pytest
-from synthetic_candidates import METHODS, equal_slopes, sample
+from synthetic_candidates import METHODS, equal_slopes, mixed, sample
 
 import comoment as cm
 from comoment._numerics import subsets
@@ -75,6 +75,28 @@ def test_a_search_that_was_foretold_finds_what_a_plain_one_does(seed, monkeypatc
     monkeypatch.setattr(subsets, "_BUDGET", 1000)
     monkeypatch.setattr(subsets, "_WORK_UNFORETOLD", 0)
     assert cm.select(x=X, y=y).subsets == expected
+
+
+@pytest.mark.parametrize(
+    "terms",
+    ["x0 + x1 + a + b + x0:x1 + x0:a + a:b + poly(x3, 2)", "total + x0 + one + x1 + x2 + copy + a + c"],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_swapping_terms_before_a_forecast_changes_no_subset(seed, terms, monkeypatch):
+    expected = cm.select(mixed(seed), f"y ~ {terms}").subsets
+    monkeypatch.setattr(subsets, "_WORK_UNFORETOLD", -1)
+    assert cm.select(mixed(seed), f"y ~ {terms}").subsets == expected
+
+
+def test_a_search_within_the_limit_is_not_refused_for_finding_its_best_subsets_late(monkeypatch):
+    """Without swaps, this one is foretold to take 1.3e8 operations. It takes 5e7."""
+    rng = np.random.default_rng(4)
+    values = np.exp(0.3 * rng.standard_normal((500, 4)) @ rng.standard_normal((4, 33)))
+    expected = cm.select(x=values[:, :-1], y=values[:, -1]).subsets
+    monkeypatch.setattr(subsets, "_WORK_UNFORETOLD", 0)
+    monkeypatch.setattr(subsets, "_BUDGET", 10**6)
+    monkeypatch.setattr(subsets, "MOST_WORK", 8 * 10**7)
+    assert cm.select(x=values[:, :-1], y=values[:, -1]).subsets == expected
 
 
 def test_more_candidates_than_rows_need_a_largest_size():

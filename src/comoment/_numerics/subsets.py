@@ -1,13 +1,13 @@
 """Searches among subsets of terms, on a root of their co-moments."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from comoment._numerics.native import Kernel
 
-_echelon, _search = Kernel("subsets.echelon"), Kernel("subsets.search")
+_echelon, _search, _extend = Kernel("subsets.echelon"), Kernel("subsets.search"), Kernel("subsets.extend")
 _MOST_CONDITION = 1e9  # beyond it, the slopes are too inexact to give bounds
 _LEAST_PART = 1e-6  # that a column may have in a dependency, and still count as outside it
 _EPS = 2.0**-52
@@ -16,10 +16,10 @@ _BUDGET = 20_000_000  # operations between two chances for Ctrl-C
 # Work is in operations. A count, unlike a clock, refuses the same data on every machine.
 MOST_WORK = 60_000_000_000  # that may be foretold
 _MOST_OVERRUN = 3  # times that, for a search that was foretold to be shorter
-_WORK_UNFORETOLD = 100_000_000
+_WORK_UNFORETOLD, _WORK_ON_SWAPS = 100_000_000, 1_000_000_000
 # The size of each forecast's sample, and by how many times it must pass the limit for a refusal. The first ones are
-# rough, and are too high until they have found good subsets to bound the others with.
-_FORECASTS = ((2, 1000), (4, 30), (16, 1))
+# rough: on real data they were up to twice the last.
+_FORECASTS = ((2, 30), (4, 6), (16, 1))
 
 
 class SearchTooLong(Exception):
@@ -96,6 +96,22 @@ def _evenly_determined(root: np.ndarray, starts: np.ndarray, tolerances: np.ndar
     return _Recoded(root, tolerances, shares / eigenvalue, float(slack))
 
 
+def _near_the_best(members: np.ndarray, needs: np.ndarray) -> Iterator[np.ndarray]:
+    """Masks of each subset in `members`, whole and less each term, until those stop changing.
+
+    Extending them swaps one term for another. The search reaches good subsets of middle size late, and without them
+    to cut branches, a forecast can be 300 times too high.
+    """
+    tried = {bytes(len(needs))}
+    while waiting := [own for own in members if own.tobytes() not in tried]:
+        for own in waiting:
+            tried.add(own.tobytes())
+            is_member = own.astype(bool)
+            yield is_member
+            for term in np.flatnonzero(is_member & ~needs[is_member].any(axis=0)):
+                yield is_member & (np.arange(len(needs)) != term)
+
+
 def best_subsets(
     root: np.ndarray,
     starts: np.ndarray,
@@ -120,36 +136,40 @@ def best_subsets(
     # Aliasing takes no more from any subset than from all the terms, and only a margin may add nothing.
     least_df = np.cumsum([0, *np.sort(np.diff(starts))]) - (columns - whole.rank)
     least_df = np.maximum(least_df, np.maximum(np.arange(terms + 1) - needs.any(axis=0).sum(), 0))
-    problem = (
-        starts,
-        tolerances,
-        np.ascontiguousarray(needs, np.uint8),
-        growth,
-        least_df,
-        floor,
-        shares,
-        slack,
-    )
+    problem = starts, tolerances, np.ascontiguousarray(needs, np.uint8), growth
     bounds = np.zeros((3, places, terms + 1))
     solved = np.zeros(columns), np.zeros((2, max(columns, terms))), np.zeros(columns, np.int64)
-    tree = triangles, rests, orders, edges, ranks, *bounds, *solved, nodes, fixed, picks
+    tree = triangles, rests, orders, edges, ranks
     scores, members = np.full(terms + 1, np.inf), np.zeros((terms + 1, terms), np.uint8)
     state = np.array([0, largest, 0], np.int64)
 
-    def search(most_work: int, sampled: int = 0) -> float:
-        """Start again, with the best subsets so far. Gives the whole search's work, or infinity once past the most."""
+    progress = nodes, fixed, picks, state, scores, members
+
+    def start_again() -> None:
+        """With the best subsets so far."""
         triangles[-1], rests[-1] = whole.matrix[: whole.rank], (whole.rest**2).sum()
         orders[-1], edges[-1], ranks[-1] = np.arange(terms + 1), starts, whole.ranks[starts]
         nodes[:], nodes[-1, 0], state[[_DEPTH, _WORK]] = 0, terms, 0
+
+    def search(most_work: int, sampled: int = 0) -> float:
+        """Gives the whole search's work, or infinity once past the most."""
+        start_again()
+        arguments = *problem, least_df, floor, shares, slack, *tree, *bounds, *solved, *progress
         stands_for, reached = np.ones(places), np.zeros(terms + 2)
         while state[_DEPTH] >= 0:
             if state[_WORK] > most_work:
                 return np.inf
             until = int(state[_WORK]) + _BUDGET
-            _search(*problem, *tree, state, scores, members, sampled, stands_for, reached, until)
+            _search(*arguments, sampled, stands_for, reached, until)
         return float(reached[-1])
 
     if np.isinf(search(_WORK_UNFORETOLD)):
+        start_again()
+        for is_kept in _near_the_best(members[1:], needs):
+            if state[_WORK] > _WORK_ON_SWAPS:
+                break
+            picks[:] = np.argsort(~is_kept, kind="stable")
+            _extend(*problem, floor, *tree, *progress, int(is_kept.sum()))
         for sampled, margin in _FORECASTS:
             if search(MOST_WORK, sampled) > margin * MOST_WORK:
                 raise SearchTooLong

@@ -166,6 +166,44 @@ def search(
             state[DEPTH] = child
 
 
+@kernel
+def extend(
+    starts: Integers1,
+    tolerances: Doubles1,
+    needs: Bytes2,
+    growth: Doubles1,
+    floor: float,
+    triangles: Doubles3,
+    rests: Doubles1,
+    orders: Integers2,
+    edges: Integers2,
+    ranks: Integers2,
+    nodes: Integers2,
+    fixed: Integers1,
+    picks: Integers1,
+    state: Integers1,
+    scores: Doubles1,
+    members: Bytes2,
+    size: int,
+) -> None:
+    """Score the first `size` of the terms in `picks`, alone and with each other term. The rest is as in `search`."""
+    terms, tree = (starts, tolerances, needs), (triangles, rests, orders, edges, ranks, nodes)
+    best, count, order = (scores, members, growth, floor), len(picks), orders[0]
+    state[WORK] += _rebuild(terms, tree, len(nodes) - 1, 0, picks, count, 0)
+    _visit(tree, 0, needs, best, fixed, state)
+    for at in range(size):
+        fixed[at] = order[at]
+        if ranks[0, at + 1] == ranks[0, at] and not _is_needed(order[at], needs):
+            return
+    for at in range(size, count):
+        lacks_margin, picks[0] = False, at
+        for other in range(size, count):
+            lacks_margin |= needs[order[at], order[other]] != 0
+        if not lacks_margin:
+            state[WORK] += _rebuild(terms, tree, 0, size, picks, 1, 1)
+            _visit(tree, 1, needs, best, fixed, state)
+
+
 @inlined
 def _is_drawn(sampled: int, stands_for: Array, reached: Array, node: int, count: int, work: int) -> bool:
     """Whether to enter a node, which then stands for others with as many free terms, in inverse to its chance.
