@@ -184,6 +184,9 @@ def test_mplus_tech4_gives_its_means_and_covariances_and_not_their_errors():
         ("ROWTYPE_ a b c d /FORMAT=FREE UPPER NODIAGONAL", "N 9 9 9 9 CORR .1 .2 .3 .4 .5 .6"),
         ("a b c d /FORMAT=FREE NODIAGONAL", ".1 .2 .4 .3 .5 .6"),
         ("a b c d /FORMAT=FREE UPPER", "1 .1 .2 .3 1 .4 .5 1 .6 1"),
+        ("a, b, c, d /FORMAT=FREE, UPPER, NODIAGONAL", ".1,.2,.3,.4,.5,.6"),
+        ("a b c d /FOR UPP NOD /CON=SD,CORR", "1 2 3 4 .1+.2+.3 .4 .5 .6"),
+        ("a b c d /CONTENTS=CORR N_MATRIX", "1 .1 1 .2 .4 1 .3 .5 .6 1 9 9 9 9 9 9 9 9 9 9"),
     ],
 )
 def test_matrix_data_has_the_shape_that_it_declares_wherever_its_lines_end(declared, figures):
@@ -223,6 +226,24 @@ def test_a_row_of_correlations_may_be_called_n(names, header):
 @pytest.mark.parametrize("rows", ["a b c\na 9\nb 1 8\nc 2 4 3", "9 1 2\n1 8 4\n2 4 3"])
 def test_a_row_of_small_whole_covariances_is_not_column_numbers(rows):
     assert matrix(read_stats(text=f"{rows}\nMean 1.5 2.5 3.5")) == [[9, 1, 2], [1, 8, 4], [2, 4, 3]]
+
+
+@pytest.mark.parametrize(
+    ("declared", "figures", "cause"),
+    [
+        ("g ROWTYPE_ a b /FACTORS=g", "1 N 20 20\n2 N 20 20\n. CORR 1\n. CORR .1 1", "several groups"),
+        ("a b /SPLIT=g", "1\n.1 1\n1\n.4 1", "several groups"),
+        ("a b /CONTENTS=PROX", "1\n.1 1", "proximities"),
+    ],
+)
+def test_matrix_data_that_is_not_one_samples_correlations_is_refused(declared, figures, cause):
+    with pytest.raises(ComomentError, match=cause):
+        read_stats(text=f"MATRIX DATA VARIABLES={declared}.\nBEGIN DATA\n{figures}\nEND DATA.")
+
+
+def test_a_stacked_triangle_is_read():
+    pairs = pd.DataFrame(CORRELATIONS, list("abc"), list("abc")).stack().iloc[[1, 2, 5]]
+    assert matrix(read_stats(text=str(pairs))) == CORRELATIONS
 
 
 def test_a_matrix_that_pandas_has_stacked_is_read():

@@ -7,9 +7,10 @@ from itertools import groupby, islice
 from comoment._errors import ComomentError
 from comoment._language import phrase
 from comoment._stats.printed.lavaan import GET_COV, from_lavaan
-from comoment._stats.printed.words import role_of
+from comoment._stats.printed.words import TYPE_COLUMN, role_of
 
 _DATA_BEGINS = re.compile(r"(?im)^ *(?:begin data|datalines|cards)\b.*")
+_MATRIX_DATA = re.compile(r"(?i)matrix +data\b")
 _SIMPLIS_NAMES = re.compile(r"(?im)^ *(?:observed variables\b:?|labels:)")
 _SIMPLIS_LATENT = re.compile(r"(?im)^ *(?:latent|unobserved) variables\b")
 _SIMPLIS_FIGURES = re.compile(
@@ -22,7 +23,7 @@ _MPLUS_TECH4 = re.compile(
     rf"(?m)^[ \t]*ESTIMATED (MEANS|COVARIANCE MATRIX|CORRELATION MATRIX) FOR THE LATENT VARIABLES({_MPLUS_BODY})"
 )
 _MPLUS_OTHER_MATRIX = re.compile(r"(?i)(?:S\.E\.|P-VALUE|Residuals(?: \(z-scores\))?) for ")
-_SERIES = re.compile(r"(?m)^ +\S.*\d\n(?:Name: .*, )?dtype: float\d+\s*\Z")
+_SERIES = re.compile(r"\d\n(?:Name: .*, )?dtype: float\d+\s*\Z")
 _ARRAY = re.compile(r"(?:(?:np\.)?array\()?\[\s*\[[-+\deE.,\s\[\]]+\)?")
 
 
@@ -48,31 +49,52 @@ def _from_data_step(text: str) -> str:
     """The data lines of SPSS's MATRIX DATA or a SAS data step, under the names that it declares."""
     head, body = _DATA_BEGINS.split(text, maxsplit=1)
     rows = re.split(r"(?im)^ *end data|;", body)[0].strip("\n").split("\n")
+    if _MATRIX_DATA.search(head):
+        return _from_matrix_data(_MATRIX_DATA.split(head)[-1], rows)
     declared = re.search(r"(?i)(?:variables\s*=|\binput\s)((?:[^/;.]|\.(?=\S))*)", head)
     names = re.sub(r"\$\d*\.?|:", " ", declared[1] if declared else "")
-    contents = re.search(r"(?i)contents\s*=([\w\s]+)", head)
-    if re.search(r"(?i)matrix data", head) and (in_order := _as_declared(head, names, contents, rows)):
+    return "\n".join([f"ROWTYPE_ {_name_list(names)}", *rows])
+
+
+def _from_matrix_data(command: str, rows: list[str]) -> str:
+    """SPSS knows a subcommand or a keyword by its first three letters, and takes a comma as a space."""
+    parts = re.split(r"\.[ \t]*(?:\n|$)", command)[0].replace(",", " ").split("/")
+    subcommands = {
+        found[1][:3].upper(): found[2]
+        for part in parts
+        if (found := re.match(r"(?s)\s*(\w+)\s*=?(.*)", part))
+    }
+    names, contents = _name_list(subcommands.get("VAR", "")), subcommands.get("CON", "").upper().split()
+    if "SPL" in subcommands or "FAC" in subcommands:
+        raise ComomentError(
+            phrase(
+                "With SPLIT or FACTORS, MATRIX DATA describes several groups, and a table holds one. Delete that "
+                "subcommand, its variables and the other groups' lines."
+            )
+        )
+    if "PROX" in contents or any(row.upper().split()[:1] == ["PROX"] for row in rows):
+        raise ComomentError(phrase("PROX marks proximities, which are not correlations or covariances."))
+    if in_order := _as_declared(names.split(), subcommands.get("FOR", "").upper(), contents, rows):
         rows = in_order
-    elif contents:
-        # Without ROWTYPE_, this subcommand says what each line holds. A matrix takes all that are left.
-        for word in contents[1].split():
+    else:
+        # Without ROWTYPE_, CONTENTS says what each line holds. A matrix takes all that are left.
+        for word in contents:
             unlabelled = [place for place, row in enumerate(rows) if re.match(r"\s*[-+.\d]", row)]
             for place in unlabelled if role_of(word) in ("corr", "cov") else unlabelled[:1]:
                 rows[place] = f"{word} {rows[place]}"
-    sample_size = re.findall(r"(?i)(?<=/)\s*n\s*=\s*\d+", head)
-    return "\n".join([*sample_size, f"ROWTYPE_ {_name_list(names)}", *rows])
+    sample_size = [f"N = {subcommands['N'].strip()}"] if "N" in subcommands else []
+    return "\n".join([*sample_size, f"ROWTYPE_ {names}", *rows])
 
 
-def _as_declared(head: str, names: str, contents: re.Match[str] | None, rows: list[str]) -> list[str] | None:
+def _as_declared(declared: list[str], shape: str, contents: list[str], rows: list[str]) -> list[str] | None:
     """MATRIX DATA's lines may end anywhere, since FORMAT gives the shape. None if the figures do not fill it."""
-    declared = _name_list(names).split()
-    size = sum(not name.endswith("_") for name in declared)
-    shape = "".join(re.findall(r"(?i)/\s*format\s*=?([\w\s]+)", head)).upper()
-    words = " ".join(rows).replace(", ", " ").split()
-    if re.search(r"(?i)/\s*(?:split|factors)", head):  # whose values stand among the figures
-        return None
+    size = sum(not TYPE_COLUMN.fullmatch(name) for name in declared)
+    figures = " ".join(rows).replace(", ", " ")
+    if "." in figures:  # Otherwise its commas may be decimal marks.
+        figures = figures.replace(",", " ")
+    words = re.sub(r"(?<=\d)(?=[-+])|['\"]", " ", figures).split()  # A sign begins a figure.
     if size == len(declared):
-        runs = [(contents[1].split() if contents else ["CORR"], words)]
+        runs = [(contents or ["CORR"], words)]
     else:  # Each run of figures follows its ROWTYPE_.
         typed, label = [], ""
         for word in words:
@@ -85,12 +107,12 @@ def _as_declared(head: str, names: str, contents: re.Match[str] | None, rows: li
         runs = [([label], [word for _, word in run]) for label, run in groupby(typed, lambda own: own[0])]
 
     lines = []
-    for labels, figures in runs:
-        stream = iter(figures)
+    for labels, run in runs:
+        stream = iter(run)
         for label in labels:
             if role_of(label) == "cov" and "NOD" in shape:
                 return None
-            is_matrix = role_of(label) in ("corr", "cov")
+            is_matrix = role_of(label) in ("corr", "cov") or label.upper() == "N_MATRIX"
             own = _matrix_rows(stream, size, shape) if is_matrix else _vector(stream, size, label)
             if own is None:
                 return None
@@ -185,14 +207,15 @@ def _as_notes(text: str) -> list[str]:
 
 def _from_stacked(text: str) -> str | None:
     """pandas prints a stacked matrix as pairs, and leaves out a first name that is the same as the one above."""
-    lines, first = [], ""
+    lines, first, cells = [], "", []
     for line in text.rstrip().split("\n")[:-1]:
-        cells = re.split(r" {2,}| (?=-[\d.]+$)", line.rstrip())
+        cells = re.split(r" {2,}| (?=-[\d.]+(?:e[-+]\d+)?$)", line.rstrip())
         if len(cells) == 3:
             first = cells[0] or first
             line = "\t".join([first, *cells[1:]])
-        lines.append(line)
-    return "\n".join(["var1\tvar2\tr", *lines]) if first else None
+        if first or re.search(r"\d", line) or len(cells) != 2:  # Otherwise it names the index's levels.
+            lines.append(line)
+    return "\n".join(["var1\tvar2\tr", *lines]) if len(cells) == 3 else None  # or it is a list of means
 
 
 def _name_list(declared: str) -> str:
