@@ -15,7 +15,7 @@ from comoment._moments.summary import Moments
 from comoment._numerics.derived import centred_like
 from comoment._numerics.sums import Sums
 
-_MOST_STACKED = 1 << 16  # co-moments; with more, merging them costs more than a call for each fold
+_MOST_STACKED = 1 << 19  # co-moments; with more, merging them costs more than a call for each fold
 
 
 class FoldSums(NamedTuple):

@@ -10,11 +10,14 @@ from comoment._inference.axes import is_spanned
 from comoment._inference.folds import FoldSums, fold_sums
 from comoment._numerics.derived import products_about, zeroed
 from comoment._numerics.sums import Sums
+from comoment._numerics.threads import one_blas_thread
 from comoment._regression.fit import Fit
 from comoment._regression.least_squares import estimate, side_by_side
 from comoment._regression.model import Model
 from comoment._regression.records import PENALTIES_TRIED, Penalty
 from comoment._regression.variation import ratio
+
+_THREADED_BLAS_FROM = 200  # predictors: with fewer, its threads gain nothing, and stall on a busy machine
 
 
 def fit_ridge(model: Model, sizes: np.ndarray, held_out_errors: np.ndarray | None = None) -> Fit:
@@ -47,7 +50,8 @@ def fit_tuned(model: Model) -> Fit:
     """With the penalty of least held-out error, for each group and each response."""
     folds = fold_sums(model.study, model.y)
     runs = group_slices(len(model.summary.counts), len(model.x + model.y))
-    errors = np.concatenate([_held_out_errors(model, folds.of_groups(groups), groups) for groups in runs])
+    with one_blas_thread(len(model.x) < _THREADED_BLAS_FROM):
+        errors = np.concatenate([_held_out_errors(model, folds.of_groups(groups), groups) for groups in runs])
     return fit_ridge(model, *least_errors(model, errors, folds.filled() >= 2))
 
 
