@@ -254,6 +254,14 @@ job(MORE, "Many small groups", TWICE, groups, 3_000_000, 250_000)
 job(LARGE, "Many responses", Goal(4), many_responses)
 job(MORE, "Large, ridge by cross-validation", TWICE, ridge, 500_000)
 job(LARGE, "Wide ridge by cross-validation", Goal(1), ridge, 500, 20_000)
+job(
+    MORE,
+    "Up to 100 rows, searched for replicates, ridge by cross-validation",
+    NO_SLOWER,
+    ridge,
+    100,
+    (10, 16),
+)
 job(MORE, "Small and wide ridge", Goal(1), ridge, 60, 1500)
 job(MORE, "Large, scikit-learn estimator", TWICE, estimator, 2_000_000)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import hadamard
 
 import comoment as cm
 
@@ -104,6 +105,7 @@ def test_a_design_that_was_named_is_left_alone():
         (centred(values, TRIPLES), {"groups": TRIPLES}),
         (centred(values, TRIPLES), {"partial": np.char.add("batch ", TRIPLES.astype(str))}),
         (values[TRIPLES], {"groups": np.arange(60)}),
+        (centred(values, TRIPLES), {"groups": np.arange(60)}),
     ]:
         assert not is_noted(cm.pls(x=rows[:, :300], y=rows[:, 300:], **options))
 
@@ -205,6 +207,55 @@ def test_small_classes_that_y_tells_apart_are_not_replicates():
     )
     assert not is_noted(fit)
     assert fit.held_out_correlations[0] > 0.9
+
+
+def test_the_runs_of_a_replicated_experiment_are_independent():
+    rng = np.random.default_rng(0)
+    factors = hadamard(16)[:, 1:].repeat(3, axis=0) * 1.0
+    fit = cm.pls(
+        x=factors, y=factors @ rng.standard_normal((15, 3)) + rng.standard_normal((48, 3)), permutations=99
+    )
+    assert not is_noted(fit)
+    assert fit.permutation_p[0] == 0.01
+
+
+@pytest.mark.parametrize(
+    ("response", "are_replicates"),
+    [(np.arange(20.0), False), (np.sqrt(np.arange(20.0)), True), (np.arange(20) % 2, True)],
+    ids=["numbered classes", "one measurement of each sample", "cases and controls"],
+)
+def test_a_response_that_is_constant_in_clusters_is_a_design_only_if_its_levels_pick_them_out(
+    response, are_replicates
+):
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((20, 100))[TRIPLES] + 0.3 * rng.standard_normal((60, 100))
+    fit = cm.regress(x=x, y=response[TRIPLES], ridge="cv")
+    assert is_noted(fit) == are_replicates
+    assert (fit.held_out_r2 < 0.3) == are_replicates
+
+
+@pytest.mark.parametrize("design", ["low rank", "linked markers", "fold-over", "centre points"])
+def test_a_close_relation_is_not_taken_for_centring(design):
+    for seed in range(5):
+        rng, runs = np.random.default_rng(seed), hadamard(32)[:, 1:21] * 1.0
+        x = {
+            "low rank": rng.standard_normal((60, 40)) @ rng.standard_normal((40, 200)),
+            "linked markers": rng.binomial(2, 0.3, (80, 50)).repeat(6, axis=1) * 1.0,
+            "fold-over": np.stack([runs, -runs], axis=1).reshape(64, 20),
+            "centre points": np.vstack([runs, np.zeros((5, 20))]),
+        }[design]
+        signal = x @ rng.standard_normal(x.shape[1])
+        y = signal / signal.std() + 0.2 * rng.standard_normal(len(x))
+        assert not is_noted(cm.regress(x=x, y=y, ridge="cv"))
+
+
+def test_rare_events_in_centred_batches_leave_the_held_out_error_near_the_variance():
+    for seed in range(8):
+        values = np.random.default_rng(seed).standard_normal((60, 121))
+        values = centred(np.column_stack([values[:, 0], values[:, 1:] > 1.9]), np.arange(60) // 30)
+        fit = cm.regress(x=values[:, 1:], y=values[:, 0], ridge="cv")
+        assert is_noted(fit)
+        assert abs(fit.held_out_r2) < 0.3
 
 
 @pytest.mark.parametrize(

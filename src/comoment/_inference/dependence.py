@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comoment._design.folds import folds_at
+from comoment._design.folds import folds_at, scrambled
 from comoment._design.held import HeldRows
 from comoment._design.spec import Folding
 from comoment._design.study import Study
@@ -33,11 +33,16 @@ _LEAST_SIZE = 0.25  # a row's sum of squares, over the median row's
 _SAME = 1e-10  # of the mean squared distance: less is the arithmetic's error
 _MOST_REPLICATES, _FEWEST_SAMPLES = 4, 10  # more replicates than this count only among so many samples
 _CHANCE, _CHANCE_IF_MOST = 1e-3, 0.05  # of a false cluster: in the data; or in each, if most rows have one
+_LEAST_SHARE_NEAR = 0.2  # of the rows, for most to have a replicate
 _GAP = 10  # between the sums of squares along the directions that are lacking, and along all the others
 _LEAST_LEVERAGE = 0.01  # the median row's, over the mean
 _LEAST_NORM = 1e-7  # of a vector that had norm 1: less is rounding error
 _LEAST_AXIS = 0.05  # of one column's variance
 _ZERO_SUM = 0.01  # of a row's sum of squares
+_ROUNDING = (
+    0.005  # of a set's variance: a relation leaves more than this unexplained, and rounding leaves less
+)
+_MOST_LEVELS = 5  # of a design's factor, unless they are evenly spaced
 
 
 class Dependence(NamedTuple):
@@ -109,37 +114,42 @@ def find_dependence(
     rows: HeldRows, z: np.ndarray, sets: tuple[np.ndarray, np.ndarray], floor: np.ndarray
 ) -> Dependence | None:
     """`z` and `sets` are places among the rows' columns. Clusters that were named are taken on trust."""
+    if rows.clusters is not None and rows.clusters.max() + 1 == len(rows.values):
+        return None  # A label for each row says that all are independent.
     roots, most = _roots_of_weights(rows), max(_COLUMNS_PER_ROW * len(rows.values), _FEWEST_TAKEN)
-    confounds = rows.values[:, z] * roots
-    confounds = principal_axes(confounds, scales_of(confounds, floor[z]), floor[z]).scores
-    removed = np.hstack([roots / np.linalg.norm(roots), confounds])
+    removed = roots / np.linalg.norm(roots)
+    if len(z):
+        confounds = rows.values[:, z] * roots
+        confounds = principal_axes(confounds, scales_of(confounds, floor[z]), floor[z]).scores
+        removed = np.hstack([removed, confounds])
 
-    def standardized(columns: np.ndarray) -> np.ndarray:
-        columns = columns[:: max(len(columns) // most, 1)]
-        root = rows.values[:, columns] * roots
-        least = np.maximum(floor[columns], _LEAST_NORM * np.linalg.norm(root, axis=0))
-        root -= removed @ (removed.T @ root)
-        scales = scales_of(root, least)
-        return np.asarray(root[:, scales > 0] * scales[scales > 0])
-
-    wider, other = sorted(map(standardized, sets), key=lambda own: -own.shape[1])
-    if wider.shape[1] + other.shape[1] < FEWEST_COLUMNS or not other.size:
+    taken = [columns[:: max(len(columns) // most, 1)] for columns in sorted(sets, key=len, reverse=True)]
+    columns = np.concatenate(taken)
+    root = rows.values[:, columns] * roots
+    least = np.maximum(floor[columns], _LEAST_NORM * np.sqrt(_squares(root.T)))
+    root -= removed @ (removed.T @ root)
+    scales = scales_of(root, least)
+    root, width = (root * scales)[:, scales > 0], np.count_nonzero(scales[: len(taken[0])])
+    if root.shape[1] < FEWEST_COLUMNS or width in (0, root.shape[1]):
         return None
-    samples = _samples(np.hstack([wider, other]) / roots) if rows.clusters is None else None
-    if samples is not None and any(_are_classes(samples, rows.values[:, own]) for own in sets):
+
+    samples = _samples(root / roots) if rows.clusters is None else None
+    if samples is not None and _are_cells_of_a_design(samples, [rows.values[:, own] for own in taken]):
         samples = None
+    merging = None if samples is None else _Merging.of(samples, roots)
+    if merging:  # Batches hold whole samples, so each sample now counts as one row.
+        root, roots = merging.merged(root), merging.merged(roots)
+        removed = _basis(merging.merged(removed), _LEAST_NORM)
 
-    # Batches hold whole samples, so each sample now counts as one row.
-    merging = _Merging.of(samples, roots)
-    wider, other, merged_roots = map(merging.merged, (wider, other, roots))
-    basis, sizes, _ = np.linalg.svd(merging.merged(removed), full_matrices=False)
-    removed = basis[:, sizes > _LEAST_NORM]
-    lacking = _lacking(wider, other, removed)
+    wider, other, room = root[:, :width], root[:, width:], len(root) - removed.shape[1]
+    lacking = _shared(_lacking(wider, removed), other, room)
     if not lacking.size:
-        lacking = _runs_that_sum_to_zero(np.hstack([wider, other]), merged_roots, removed)
-    if lacking.size and rows.clusters is not None and _lies_within(lacking, roots, rows.clusters):
+        lacking = _shared(_shared(_runs_that_sum_to_zero(root, roots, removed), wider, room), other, room)
+    if merging:
+        return Dependence(samples, merging.spread(lacking))
+    if not lacking.size or (rows.clusters is not None and _lies_within(lacking, roots, rows.clusters)):
         return None
-    return Dependence(samples, merging.spread(lacking)) if samples is not None or lacking.size else None
+    return Dependence(None, lacking)
 
 
 class _Merging(NamedTuple):
@@ -167,21 +177,29 @@ class _Merging(NamedTuple):
 
 def _samples(values: np.ndarray) -> np.ndarray | None:
     """Each row's, if some rows are far nearer to one another than chance would put them."""
-    size, squares = len(values), np.einsum("ij,ij->i", values, values)
+    size, squares = len(values), _squares(values)
     same = _SAME * 2 * squares.mean()
     most = max(_MOST_REPLICATES, size // _FEWEST_SAMPLES)
 
     def distances_from(rows: np.ndarray | slice) -> np.ndarray:
-        return np.asarray(np.maximum(squares[rows, None] + squares - 2 * values[rows] @ values.T, same))
+        distances: np.ndarray = (-2 * values[rows]) @ values.T
+        distances += squares
+        distances += squares[rows, None]
+        return distances.clip(same, out=distances)
 
     # Among many more rows than columns, replicates that a few rows do not show are too rare to matter.
     if size > 2 * max(_PROBES, values.shape[1]):
-        probes = np.random.default_rng(0).choice(size, _PROBES, replace=False)
+        probes = np.argpartition(scrambled(np.arange(size), 0), _PROBES)[:_PROBES]
         inner, outer = _neighbourhoods(distances_from(probes), most, same)
         if np.count_nonzero(inner <= _FAR_NEARER * outer) < _PROBES // 32:
             return None
     distances = distances_from(slice(None))
     inner, outer = _neighbourhoods(distances, most, same)
+    # Most data ends here. The rows vary in no more dimensions than there are columns, so these chances are the least.
+    chances = (inner / outer) ** (values.shape[1] / 2)
+    are_few_near = np.count_nonzero(chances < _CHANCE_IF_MOST) < _LEAST_SHARE_NEAR * size
+    if are_few_near and chances.min() >= _CHANCE / size and inner.min() > same:
+        return None
     outer = np.minimum(outer, np.median(outer))  # Two outliers may be far from the rest without being close.
     # Rows that are merely near the mean are near one another too.
     is_alike = (inner <= _ALIKE * squares) & (squares > _LEAST_SIZE * np.median(squares))
@@ -216,14 +234,25 @@ def _closed_clusters(
     return clusters
 
 
-def _are_classes(samples: np.ndarray, values: np.ndarray) -> bool:
-    """Whether a set is the indicators of these very clusters. Telling them apart is then the point of the analysis."""
-    if 2 * (values.shape[1] + 1) <= samples.max():
+def _are_cells_of_a_design(samples: np.ndarray, sets: list[np.ndarray]) -> bool:
+    """Whether one set holds classes or treatments that pick out these very clusters, while the other varies in them.
+
+    Independent rows are then alike because of their treatment, which is the very relation that is sought.
+    """
+    _, firsts, sizes = np.unique(samples, return_index=True, return_counts=True)
+    constant = [own for own in sets if (own == own[firsts[samples]]).all()]
+    if len(constant) != 1:
         return False
-    is_high = values == values.max(axis=0)
-    is_one_hot = (is_high | (values == values.min(axis=0))).all() and (is_high.sum(axis=1) <= 1).all()
-    firsts = np.unique(samples, return_index=True)[1]
-    return bool(is_one_hot and (is_high == is_high[firsts[samples]]).all())
+    (design,) = constant
+    cells = len(np.unique(design, axis=0))
+    is_fine_enough = len(samples) <= 2 * cells * sizes.max()
+    return bool(is_fine_enough and design.shape[1] <= cells and all(map(_holds_levels, design.T)))
+
+
+def _holds_levels(column: np.ndarray) -> bool:
+    """As against measurements, which recur exactly only if they were copied."""
+    steps = np.diff(np.unique(column))
+    return len(steps) < _MOST_LEVELS or bool(np.ptp(steps) < 0.01 * steps.mean())
 
 
 def _neighbourhoods(distances: np.ndarray, most: int, same: float) -> tuple[np.ndarray, np.ndarray]:
@@ -252,7 +281,7 @@ def _dimension(distances: np.ndarray) -> float:
     return float(2 / max(np.log(second / nearest).mean(), 1e-3))
 
 
-def _lacking(wider: np.ndarray, other: np.ndarray, removed: np.ndarray) -> np.ndarray:
+def _lacking(wider: np.ndarray, removed: np.ndarray) -> np.ndarray:
     """A set of more columns than rows varies in every direction, unless some were taken out of it."""
     size, room = len(wider), len(wider) - removed.shape[1]
     if wider.shape[1] < room + FEWEST_COLUMNS or room < 3:
@@ -267,24 +296,51 @@ def _lacking(wider: np.ndarray, other: np.ndarray, removed: np.ndarray) -> np.nd
     lacking = np.linalg.eigh(products).eigenvectors[:, : gaps[-1] + 1]
     # Centring and adjusting reach nearly every row. Sparse data lacks directions among a few, by chance.
     leverages = (lacking**2).sum(axis=1)
-    if np.median(leverages) < _LEAST_LEVERAGE * leverages.mean():
-        return wider[:, :0]
-    # If the other set still varies there, the two share nothing by it.
-    shares, turn = np.linalg.eigh(lacking.T @ other @ other.T @ lacking * room / other.shape[1])
-    return lacking @ turn[:, (shares < 1 / _GAP) & (shares.mean() < 0.5)]  # type: ignore[no-any-return]
+    return wider[:, :0] if np.median(leverages) < _LEAST_LEVERAGE * leverages.mean() else lacking
+
+
+def _shared(directions: np.ndarray, root: np.ndarray, room: int) -> np.ndarray:
+    """Those of some directions that a set lacks, if that is more than chance or a close relation would explain.
+
+    A set of low rank lacks directions too, and whatever it predicts well is small along them. Only centring
+    leaves nothing there but rounding error.
+    """
+    if not directions.size:
+        return directions
+    axes = _basis(root, np.sqrt(_LEAST_AXIS * max(root.shape[1] / room, 1)))
+    fewer, more = sorted([directions.shape[1], axes.shape[1]])
+    shares = np.linalg.svdvals(directions.T @ axes)[::-1] ** 2 * room / more  # about 1 for an unrelated set
+    # The chance that so many singular values of a random matrix are so small, roughly.
+    counts = np.arange(1, fewer + 1)
+    chances = (shares * (fewer / counts) ** 2).clip(max=1) ** (counts * (more - fewer + counts) / 2)
+    if not ((shares < _ROUNDING) & (chances < _CHANCE)).any():
+        return directions[:, :0]
+    along = directions.T @ root
+    variances, turn = np.linalg.eigh(along @ along.T * room / root.shape[1])
+    return directions @ turn[:, variances < 1 / _GAP]  # type: ignore[no-any-return]
 
 
 def _runs_that_sum_to_zero(root: np.ndarray, roots: np.ndarray, removed: np.ndarray) -> np.ndarray:
     """Batches of adjacent rows need no width to show: every column's running sum returns to 0 after each."""
-    totals, squares = (root * roots).cumsum(axis=0), ((root * roots) ** 2).sum(axis=1)
-    is_end = (totals**2).sum(axis=1) < _ZERO_SUM * np.minimum(squares, squares.mean())
-    batches = np.r_[0, is_end[:-1].cumsum()]
+    weighted = root * roots
+    squares = _squares(weighted)
+    is_end = _squares(weighted.cumsum(axis=0)[:-1]) < _ZERO_SUM * np.minimum(squares[:-1], squares.mean())
     # Columns that move as one return to 0 together by chance.
-    if not batches[-1] or np.count_nonzero(np.linalg.svdvals(root) ** 2 > _LEAST_AXIS) < FEWEST_COLUMNS:
+    if not is_end.any() or np.count_nonzero(np.linalg.svdvals(root) ** 2 > _LEAST_AXIS) < FEWEST_COLUMNS:
         return root[:, :0]
+    batches = np.r_[0, is_end.cumsum()]
     indicators = (batches[:, None] == np.arange(batches[-1])) * roots
-    basis, sizes, _ = np.linalg.svd(indicators - removed @ (removed.T @ indicators), full_matrices=False)
-    return basis[:, sizes > _LEAST_NORM * roots.max()]
+    return _basis(indicators - removed @ (removed.T @ indicators), _LEAST_NORM * roots.max())
+
+
+def _basis(columns: np.ndarray, least_norm: float) -> np.ndarray:
+    """Orthonormal, for the directions in which the columns reach that far."""
+    basis, norms, _ = np.linalg.svd(columns, full_matrices=False)
+    return basis[:, norms > least_norm]
+
+
+def _squares(rows: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", rows, rows)  # type: ignore[no-any-return]
 
 
 def _lies_within(lacking: np.ndarray, roots: np.ndarray, clusters: np.ndarray) -> bool:
@@ -310,7 +366,11 @@ def _turned(rows: HeldRows, dependence: Dependence) -> HeldRows:
     roots = np.copysign(np.maximum(np.abs(root[:, :1]), _LEAST_NORM * roots.min()), root[:, :1])
     clusters = None if rows.clusters is None else np.unique(rows.clusters[kept], return_inverse=True)[1]
     folds = None if rows.folds is None else rows.folds[kept]
-    return HeldRows(root[:, 1:] / roots, roots[:, 0] ** 2, clusters, None, folds, rows.fold_count)
+    # Outside the fold that holds its one event, a rare column must not vary. Rounding error would be scaled up.
+    values, least = root[:, 1:] / roots, _LEAST_NORM * np.sqrt(_squares(root[:, 1:].T))
+    usual = np.median(values, axis=0)
+    values = np.where(np.abs((values - usual) * roots) < least, usual, values)
+    return HeldRows(values, roots[:, 0] ** 2, clusters, None, folds, rows.fold_count)
 
 
 def _roots_of_weights(rows: HeldRows) -> np.ndarray:

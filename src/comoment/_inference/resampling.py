@@ -30,7 +30,7 @@ _LEAST_WEIGHT = 1e-6
 
 
 def rows_in_memory(study: Study, purpose: str) -> Sequence[HeldRows]:
-    """Each group's kept rows, from one pass, unless the study has them already."""
+    """Each group's kept rows, from one more pass while it is being fitted, unless the study has them already."""
     summary = study.summary
     width, count = len(summary.layout.names), len(summary.counts)
     # Counts are written out one group at a time.
@@ -45,7 +45,7 @@ def rows_in_memory(study: Study, purpose: str) -> Sequence[HeldRows]:
         return rows.values.T, weights, groups, labels_in(study.spec, rows.selection.batch, rows.kept)
 
     each_column = Projection(range(width), Twofold.of(np.broadcast_to(np.eye(width), (count, width, width))))
-    *arrays, by_batch = zip(*later_pass(study, each_column, copied, purpose))
+    *arrays, by_batch = zip(*later_pass(study, each_column, copied, purpose, while_fitting=True))
     (values, weights, groups), labels = map(np.concatenate, arrays), joined_labels(by_batch)
     return [
         held_rows(values[rows], weights[rows] if summary.weights else None, labels, rows)
