@@ -159,7 +159,7 @@ def rows_and_sum(count, seed=0):
 
 @pytest.mark.parametrize("count", [3, 150, 3000])
 @pytest.mark.parametrize("is_first", [True, False])
-@pytest.mark.parametrize("label", [None, "All", "United States"])
+@pytest.mark.parametrize("label", [None, "EU", "United States"])
 def test_the_sum_of_all_other_rows_is_a_total_under_any_label(label, is_first, count, save, columns):
     rows, total, expected = rows_and_sum(count)
     header = "x,y"

@@ -72,6 +72,14 @@ def test_means(sizes, draw, opens, label, save, columns):
     assert "is the mean of" in source.notes()[0]
 
 
+@pytest.mark.parametrize("opens", [False, True])
+@pytest.mark.parametrize(("label", "summary"), [("Total", np.sum), ("All", np.sum), ("Average", np.mean)])
+@pytest.mark.parametrize("sizes", [[5, 1, 12, 2, 7], [[[4, 6], [3, 5, 4]]], [[3, 4], [5, 3]]], ids=str)
+def test_a_known_label_on_several_levels_is_no_harder_to_prove(sizes, label, summary, opens, read):
+    rows, data = report(sizes, opens=opens, summary=summary, label=label)
+    assert read(text_of(rows), ["x", "y"]) == data
+
+
 @pytest.mark.parametrize("chunked", [False, True])
 @pytest.mark.parametrize("opens", [False, True])
 @pytest.mark.parametrize("draw", ["amounts", "mixed signs"])
@@ -143,7 +151,7 @@ def test_three_short_blocks_wherever_they_fall(above, summary, opens, chunked, r
 def test_short_blocks_with_missing_figures(summary, read):
     rows, _ = report([3000], "mixed signs")
     for start in (2000, 2009, 2018):
-        rows[start + 3][1] = np.nan
+        rows[start + 3][1], rows[start + 8][0] = np.nan, "Region"
         rows[start + 8][1:] = summary([row[1:] for row in rows[start : start + 8]], axis=0).round(2)
     expected = [row[2] for at, row in enumerate(rows[:-1]) if at not in (2008, 2017, 2026)]
     assert read(text_of(rows[:-1]), ["x", "y"])["y"] == expected
@@ -203,7 +211,7 @@ def test_a_run_that_starts_in_a_later_batch(above, draw, summary, monkeypatch, r
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize("label", ["", "All"])
+@pytest.mark.parametrize("label", ["", "USA", "All"])
 def test_the_mean_of_a_long_table_in_its_last_row(label, read):
     rows, data = report([5000], summary=np.mean, label=label)
     assert read(text_of(rows), ["x", "y"]) == data
@@ -295,7 +303,7 @@ def test_a_run_of_means_deep_in_one_of_many_small_files(save, columns):
 
 def test_a_total_that_is_divided_in_two_ways_is_noted(save, columns):
     text = (
-        "g,x,y\nAll,9312,7725\nA,4101,3003\nB,3104,2511\nC,2107,2211\nD,5001,1202\nE,3011,4322\nF,1300,2201\n"
+        "g,x,y\nUSA,9312,7725\nA,4101,3003\nB,3104,2511\nC,2107,2211\nD,5001,1202\nE,3011,4322\nF,1300,2201\n"
     )
     source = file(save(text))
     assert len(columns(source)["x"]) == 7

@@ -1,5 +1,6 @@
 """Check the rows that are called totals or means. Their labels let fewer figures prove them."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -8,22 +9,23 @@ import polars as pl
 from comoment._sources.files.running import NOISE, RunningSums, last_digits, sum_rounding
 from comoment._sources.files.total_labels import MEAN, SHORT_STATISTIC, STATISTIC, SUM, whole_label
 
-_TELLING_DIGITS = 2
+_TELLING_DIGITS, _PROVING_DIGITS = 2, 4
+_UNLISTED_SHARE, _SEVERAL = 0.05, 5
 _NEIGHBOURS = 12  # the longest block of statistics
 
 
 class Verdict(NamedTuple):
-    """Rows with their labels."""
+    """Rows with their labels. A doubtful one has the label's column first."""
 
     proved: dict[int, str]
-    doubtful: dict[int, str]
+    doubtful: dict[int, tuple[str, str]]
 
 
-def called_rows(labels: pl.Series, start: int, *, among_values: bool) -> pl.DataFrame:
+def called_rows(column: str, labels: pl.Series, start: int, *, among_values: bool) -> pl.DataFrame:
     """Those of some rows that have such a label. `among_values` says that the column holds numbers or dates."""
     rows = labels.str.contains(whole_label(SUM, MEAN, STATISTIC, SHORT_STATISTIC)).arg_true()
     frame = pl.DataFrame({"row": rows.cast(pl.Int64) + start, "label": labels.gather(rows).str.strip_chars()})
-    return frame.with_columns(among_values=among_values)
+    return frame.with_columns(column=pl.lit(column), among_values=among_values)
 
 
 def suspects_among(parts: list[pl.DataFrame]) -> pl.DataFrame:
@@ -43,8 +45,8 @@ def suspects_among(parts: list[pl.DataFrame]) -> pl.DataFrame:
     return found.filter(~pl.col("short") | beside_mean.over("block"))
 
 
-def verdict(suspects: pl.DataFrame, table: RunningSums) -> Verdict:
-    """Which suspects are the sums or means of the rows above or below them."""
+def verdict(suspects: pl.DataFrame, table: RunningSums, by_figures: Collection[int] = ()) -> Verdict:
+    """Which suspects are the sums or means of the rows above or below them. Some are known to be, `by_figures`."""
     if suspects.is_empty():
         return Verdict({}, {})
     rows = suspects["row"].to_numpy()
@@ -54,22 +56,40 @@ def verdict(suspects: pl.DataFrame, table: RunningSums) -> Verdict:
     marks = [0, *(places - np.arange(len(places))), len(others)]
     sums, counts = (tally[:, marks].T for tally in others.tallies[:2])
     summed, averaged = np.zeros(len(rows), int), np.zeros(len(rows), bool)
-    striking = np.zeros(len(rows), bool)
+    striking, close = np.zeros(len(rows), bool), np.zeros(len(rows), bool)
     for first, last, surrounds in _spans(rows, labels):
         total, count = sums[last] - sums[first], (counts[last] - counts[first]).astype(int)
         parts, is_striking = _rows_summed(figures, total, count)
         summed, striking = np.maximum(summed, parts), striking | is_striking
+        close |= _are_close_to_sums(figures, total, count)
         if not surrounds:  # the middle one of Poor, Average and Good is the mean of the others
             is_mean, is_striking = _are_means(figures, total, count)
             averaged, striking = averaged | is_mean, striking | is_striking
+    in_panel = _total_a_panel(figures, labels, sums[-1], counts[-1])
+    summed, striking = np.where(in_panel, len(others), summed), striking | in_panel
     found = suspects.with_columns(
         summed=summed,
         averaged=averaged,
         striking=striking,
+        close=close,
+        by_figures=np.isin(rows, list(by_figures)),
         at_an_end=np.isin(marks[1:-1], [0, len(others)]),
         all_zero=np.count_nonzero(abs(figures) > 0, axis=1) == 0,
     )
     return _decided(found)
+
+
+def _total_a_panel(
+    figures: np.ndarray, labels: np.ndarray, total: np.ndarray, count: np.ndarray
+) -> np.ndarray:
+    """Which suspects, with their namesakes, add up to all the other rows, as World does over all its years."""
+    own = np.array([np.bincount(labels, column) for column in np.nan_to_num(figures).T]).T
+    # Two labels with equally many rows have equal sums of years.
+    has_parts = 2 * np.bincount(labels)[:, None] <= count
+    size, error = abs(own), abs(total - own)
+    agrees = (error <= sum_rounding(last_digits(own), size, count) + NOISE * size) & (size > 0) & has_parts
+    is_sum = 3 * agrees.sum(axis=1) >= (size > 0).sum(axis=1)
+    return np.asarray((is_sum & (_agreeing_digits(own, error, agrees) >= _PROVING_DIGITS))[labels])
 
 
 def _rows_summed(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -84,6 +104,14 @@ def _rows_summed(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> t
     is_exact = ~(error > NOISE * size).any(axis=1) & (agreeing > 1)
     in_many_digits = (_agreeing_digits(figures, error, agrees) >= _TELLING_DIGITS) & (rows > 1)
     return np.where(is_sum, rows, 0), is_sum & (is_exact | in_many_digits)
+
+
+def _are_close_to_sums(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> np.ndarray:
+    """Which suspects are nearly the sum of several rows. Agencies withhold small parts, and round the others."""
+    size = abs(figures)
+    is_close = (abs(total - figures) <= _UNLISTED_SHARE * size) & (count >= _SEVERAL)
+    is_close &= (size > 0) & (_UNLISTED_SHARE * size >= np.minimum(last_digits(figures), 1))
+    return np.asarray(3 * is_close.sum(axis=1) >= np.maximum((size > 0).sum(axis=1), 1))
 
 
 def _are_means(figures: np.ndarray, total: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -110,10 +138,13 @@ def _decided(found: pl.DataFrame) -> Verdict:
     is_mean = role.is_in(["sum", "mean"]) & pl.col("averaged") & ((role == "mean") | (summed == 0))
     # Small figures often agree by chance: 1, 2 and 3 are also the numbers of three rows. So one such row
     # in the middle of a table is not enough.
-    agrees = is_sum | is_mean
+    agrees = is_sum | is_mean | pl.col("by_figures")
     is_likely = striking | pl.col("at_an_end") | (agrees.sum() > 1) | (pl.len().over("block") > 1)
+    # A sum that is only close needs a place at the table's end, or namesakes that are close too.
+    close = (role == "sum") & pl.col("close")
+    is_close = close & (pl.col("at_an_end") | (close.sum().over("label") > 2))
     found = (
-        found.with_columns(proved=(agrees & is_likely) | pl.col("among_values"))
+        found.with_columns(proved=(agrees & is_likely) | is_close | pl.col("among_values"))
         .with_columns(
             proved=pl.col("proved") | ((role == "statistic") & pl.col("proved").any().over("block"))
         )
@@ -123,7 +154,10 @@ def _decided(found: pl.DataFrame) -> Verdict:
     # "Earnings, total, in dollars" names a measure, and many rows called Average are a rating.
     is_telling = (label.str.count_matches(" ") < 2) & ((role == "sum") | label.is_unique())
     doubtful = found.filter(~pl.col("proved") & is_telling).sort("short", "row")
-    return Verdict(*(dict(rows.select("row", "label").rows()) for rows in (found.filter("proved"), doubtful)))
+    return Verdict(
+        dict(found.filter("proved").select("row", "label").rows()),
+        {row: (column, text) for row, column, text in doubtful.select("row", "column", "label").rows()},
+    )
 
 
 def _spans(rows: np.ndarray, labels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray, bool]]:

@@ -97,6 +97,11 @@ class RunningSums:
         tallies = self.tallies - _tallies(np.where(is_kept[:-1], np.nan, self.figures))
         return RunningSums(self.rows[is_kept[:-1]], self.figures[:, is_kept[:-1]], tallies[..., is_kept])
 
+    def with_last(self, place: int) -> "RunningSums":
+        """As if this row stood at the table's end."""
+        row = RunningSums.of(self.figures[:, [place]])
+        return RunningSums.joined([(0, self.without(np.array([place]))), (int(self.rows[place]), row)])
+
     def agreement(self, blocks: Blocks, *, is_mean: bool) -> Agreement:
         """The blocks that add up in a third of their columns, since years and rates do not; or average in most."""
         first, last = blocks.start + blocks.opens, blocks.stop - ~blocks.opens
@@ -135,10 +140,14 @@ class RunningSums:
             ]
             variety = np.where(is_new, np.sqrt(counts + 2), 2) * self._variety
             variety = np.minimum(variety, 100 * len(self) ** 2)
+            # The centre point of a designed experiment is the mean of the other runs by design.
+            variety = np.where(abs(figures - self._midrange) <= NOISE * size, 1, variety)
         else:
             # A row that repeats one large part, beside zeros or small ones, shows only what those add.
             scale = np.minimum(size, 2 * abs(size - np.sqrt(abs(squares))))
             variety = np.clip(size / self._usual_size, 1, counts + 1) * self._variety
+            # A row and its copy agree across any rows that cancel, as centred ones do.
+            variety = np.where((figures == top) | (figures == bottom), 1, variety)
         with np.errstate(all="ignore"):
             odds = np.minimum(scale / precision, variety)
             odds = np.where(agrees & (counts > 1) & (odds > 1), odds, 1)
@@ -185,6 +194,11 @@ class RunningSums:
         """The sizes of some figures, sorted. Neighbours share values more often, so it has some of them too."""
         spread = self.figures[:, _SAMPLE_ROWS :: len(self) // _SAMPLE_ROWS + 1]
         return np.sort(abs(np.hstack([self.figures[:, :_SAMPLE_ROWS], spread])))
+
+    @cached_property
+    def _midrange(self) -> np.ndarray:
+        least, greatest = np.fmin.reduce(self.figures, axis=1), np.fmax.reduce(self.figures, axis=1)
+        return np.asarray((least + greatest)[:, None] / 2)
 
     @cached_property
     def _usual_size(self) -> np.ndarray:

@@ -100,10 +100,37 @@ def summaries(sums: RunningSums, unlabelled: np.ndarray, sign: int = -1) -> Summ
         if not places:
             break
         sums = sums.without(np.array(places))
+    place, digits = total_sorted_among_parts(sums)
+    if digits >= _TELLING_DIGITS:
+        (found.proved if digits >= _PROVING_DIGITS else found.suspected)[int(sums.rows[place])] = False
     found.suspected.update(
         (row, is_mean) for row, is_mean in beside_chains.items() if row not in found.proved
     )
     return found
+
+
+def total_sorted_among_parts(sums: RunningSums) -> tuple[int, float]:
+    """The place of an inner row that is the sum of all the others, as in an alphabetical list, and its digits."""
+    whole = Blocks(np.array([0]), np.array([len(sums)]), np.array([False]))
+    for place in sorted(_halves(sums) - {0, len(sums) - 1}):
+        found = sums.with_last(place).agreement(whole, is_mean=False)
+        # Among doses that double, each is about the sum of the smaller ones.
+        if len(found.digits) and not _halves(sums.without(np.array([place]))):
+            return place, float(found.digits[0]) - _PASSING_DIGITS
+    return 0, 0.0
+
+
+def _halves(sums: RunningSums) -> set[int]:
+    """The places of the figures that are about half of their column's sum, and more than any other."""
+    if len(sums) <= 3:
+        return set()
+    figures = np.fmax(sums.figures, 0)
+    return set(figures.argmax(axis=1)[is_half(figures.max(axis=1), sums.tallies[0, :, -1])].tolist())
+
+
+def is_half(part: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """Roughly, since the figures may be rounded."""
+    return np.asarray(abs(total - 2 * part) < 0.01 * part)
 
 
 def has_chain(figures: np.ndarray, unlabelled: Sequence[int], sign: int, *, is_whole: bool) -> bool:

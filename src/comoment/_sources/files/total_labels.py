@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +18,10 @@ if TYPE_CHECKING:
 SUM = (
     r"(?:.*[^a-z])?(?:sub-?)?totals?(?:[^a-z].*)?|(?:grand ?)?total[e]?|sum|world|summe|zwischensumme|gesamt"
     r"|insgesamt|totaal|итого|всего|.*[合総小]\s*計|(?:男女)?計|総\s*数|全\s*国|全\s*体|合计|总计|합계"
+    r"|\(?all\)?|all (?:ages|races|persons|groups|items|industries|regions|states|countries)|overall|both sexes"
+    r"|nationwide|statewide|ensemble|ogółem|yhteensä|i alt|totalt|celkem|toplam"
 )
-MEAN = r"(?:overall |grand )?(?:mean|average)|avg\.?|mittelwert|平均値?"
+MEAN = r"(?:overall |grand |weighted |league |national )?(?:mean|average)|avg\.?|mittelwert|平均値?"
 STATISTIC = (
     r"median|std\.?|st(?:d|andard)?\.? ?(?:dev(?:iation)?|err(?:or)?)\.?|variance|minimum|maximum"
     r"|標準偏差|分散|中央値"
@@ -28,8 +31,10 @@ SHORT_STATISTIC = r"s\.?d\.?|sem?|var|cv|min\.?|max\.?|n|count|[257][05]%|最[�
 
 # Each of those has one of these in it, and they are found many times faster.
 _HINTS = ["tota", "sum", "world", "gesamt", "mean", "av", "mittel", "median", "std", "dev", "err", "varia"]
+_HINTS += ["all", "sexes", "wide", "ensemble", "ogó", "OGÓ", "yhteens", "i alt", "celkem", "toplam"]
 _HINTS += ["imum", *"計数国体计계均差散央", "того", "сего", "ТОГО", "СЕГО"]
 _LABEL_COLUMNS = 4
+_SERIES, _VOTING_ROWS = 5, 50  # rows
 _LONG_RUN = 16  # rows; the totals of shorter ones are found by their figures
 
 
@@ -81,6 +86,39 @@ def _between_runs(column: "list[str] | pl.Series") -> list[int]:
     if len(changes) * _LONG_RUN > 2 * len(column):
         return []
     return list(changes[1:][np.diff(changes) == 1].tolist())
+
+
+def are_in_series(table: "GridTable", rows: Sequence[int]) -> bool:
+    """Whether most of these rows have their own date or serial number among their neighbours, as no summary has."""
+    rows = rows[:: len(rows) // _VOTING_ROWS + 1]
+    names = [name for name in table.names[:_LABEL_COLUMNS] if name not in table.index_columns]
+    wanted = {row + step for row in rows for step in range(1 - _SERIES, _SERIES)}
+    labels: dict[int, list[str]] = {}
+    height = 0
+    for cells in table.cells(dict.fromkeys(names), peek=True):
+        for row in wanted:
+            if height <= row < height + cells.height:
+                labels[row] = [cells.columns[name][row - height] or "" for name in names]
+        height += cells.height
+    looks = [table.shape.body.typed.get(table.layout.columns[name]) for name in names]
+    votes = 0
+    for row in rows:
+        top = max(min(row - _SERIES // 2, height - _SERIES), 0)
+        columns = zip(*(labels[near] for near in range(top, min(top + _SERIES, height))))
+        votes += any(map(_is_series, columns, looks))
+    return 2 * votes > len(rows)
+
+
+def _is_series(labels: Sequence[str], look: Look | None) -> bool:
+    """Different dates, or labels that differ only in a number that goes by equal steps."""
+    if len(set(labels)) < len(labels) or not all(labels):
+        return False
+    if look not in (None, Look.NUMBER):
+        return all(re.search("[0-9]", label) for label in labels)
+    if len({re.sub("[0-9]+", "0", label) for label in labels}) > 1:
+        return False
+    numbers = [int(re.sub("[^0-9]", "", label)[-18:]) for label in labels]
+    return len(set(map(operator.sub, numbers, numbers[1:]))) == 1
 
 
 def first_called(table: "GridTable", cells: Cells) -> int | None:

@@ -5,7 +5,10 @@ The proof takes a pass of its own, which a file pays for only if a label or a fi
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from itertools import islice
+from keyword import iskeyword
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,12 +27,20 @@ from comoment._sources.files.running import RunningSums
 from comoment._sources.files.sorting import Numbered
 from comoment._sources.files.subtotals import summaries
 from comoment._sources.files.table import Cells, Styles
-from comoment._sources.files.total_labels import first_called, label_columns, unlabelled_rows, with_labels
+from comoment._sources.files.total_labels import (
+    are_in_series,
+    first_called,
+    label_columns,
+    unlabelled_rows,
+    with_labels,
+)
 from comoment._sources.files.watching import (
     FIRST_ROWS,
     SIGN_ODDS,
     TotalsWatch,
     head_has_sign,
+    label_with_half,
+    row_with_half,
     watched_figures,
 )
 
@@ -38,6 +49,7 @@ if TYPE_CHECKING:
 
     from comoment._sources.files.grid import GridTable
 
+_NAMED_ROWS = 6  # in a note
 _CHECKED_COLUMNS = 6  # from each end of a wide table
 _ROWS_KEPT_WHOLE = 2**17
 _STANDING_OUT, _OUTER_ROWS = 64, 320  # rows of each later batch
@@ -56,9 +68,14 @@ def without_totals(
     def kept_of(start: int, cells: Cells, values: Batch | None) -> Iterator[Batch]:
         kept = _without_rows(cells, table.total_rows or [], start)
         if kept.height:
-            yield values if values and kept is cells else values_of(kept)
+            values = values if values and kept is cells else values_of(kept)
+            if start + cells.height <= _ROWS_KEPT_WHOLE and (figures := watched_figures(values, styles)):
+                labels = {name: kept.columns[name] for name in label_columns(table)}
+                passed_on.append((Cells(labels, kept.height, int), np.array(figures, float)))
+            yield values
 
     watch, start = TotalsWatch(is_one_batch=table.complete), 0
+    passed_on: list[tuple[Cells, np.ndarray]] = []  # the labels and watched figures of a short table
     waiting: tuple[int, Cells, Batch | None] = 0, Cells({}, 0, int), None
     for cells in table.cells(with_labels(table, {**styles, **dict.fromkeys(originals)})):
         if not cells.height:
@@ -81,7 +98,39 @@ def without_totals(
         if start:
             yield from kept_of(*waiting)
         waiting, start = (start, cells, values), start + cells.height
+    is_short = 0 < start <= _ROWS_KEPT_WHOLE
+    last_start, last_cells, last_values = waiting
+    if is_short and table.total_rows is None and (last := watched_figures(last_values or {}, styles)):
+        row = row_with_half(np.hstack([*(part for _, part in passed_on), np.array(last, float)]), [0, start])
+        if row is not None:
+            _follow_sign(table, last_cells, row - last_start, last_start, last_start)
     yield from kept_of(*waiting)
+    if is_short and passed_on and "called a total" not in table.notes:
+        _note_panel_total(table, passed_on)
+
+
+def _note_panel_total(table: "GridTable", batches: list[tuple[Cells, np.ndarray]]) -> None:
+    """Note a label whose rows add up to all the others. They stay, since debits add up to credits too."""
+    columns = np.hstack([figures for _, figures in batches])
+    for name in label_columns(table):
+        labels = batches[0][0].columns[name]
+        if len(batches) > 1:
+            import polars as pl
+
+            labels = pl.concat([cells.series(name).cast(str) for cells, _ in batches])
+        for figures in columns:
+            if found := label_with_half(labels, figures):
+                label, count = found
+                is_number = table.shape.body.typed.get(table.layout.columns[name]) is Look.NUMBER
+                note = phrase(
+                    '{table}: the rows whose {column} is "{label}" add up to all the others, and are read as data.',
+                    table=table.label,
+                    column=shown(name),
+                    label=shown(label),
+                )
+                value = shown(label) if is_number else f'"{shown(label)}"'
+                table.notes["totals a panel"] = sentences(note, _how_to_leave_out(name, [value], count))
+                return
 
 
 def _head(table: "GridTable", cells: Cells, values: Batch) -> np.ndarray:
@@ -126,7 +175,15 @@ def _search(table: "GridTable", rows_used: int, sign: int) -> None:
     # Each kind of total is sought without the other, which would be counted among its parts.
     uncalled = sums.without(np.searchsorted(sums.rows, suspects["row"].to_numpy()))
     unnamed = summaries(uncalled, unlabelled, sign)
-    called = verdict(suspects, sums.without(np.searchsorted(sums.rows, list(unnamed.proved))))
+    means = [row for row, is_mean in sorted(unnamed.proved.items()) if is_mean]
+    if means and are_in_series(table, means):  # They are observations whose gaps were filled with a mean.
+        unnamed.suspected.update((row, unnamed.proved.pop(row)) for row in means)
+    named = sums.without(np.searchsorted(sums.rows, list(unnamed.proved)))
+    called = verdict(suspects, named)
+    if (
+        len(suspects) - len(called.proved) > 1
+    ):  # Where totals of several levels share a label, only their figures show the blocks.
+        called = verdict(suspects, named, summaries(named, unlabelled, sign).proved)
     rows = sorted([*unnamed.proved, *called.proved])
     if rows and rows[0] < rows_used:
         raise ComomentError(
@@ -134,16 +191,21 @@ def _search(table: "GridTable", rows_used: int, sign: int) -> None:
             f"only after it had been used. Write Total or Mean in its first cell, or use {option('keep_totals', True)}."
         )
     table.total_rows = rows
+    _note_skipped(table, called.proved, unnamed.proved)
+    _note_kept(table, called.doubtful, unnamed.suspected)
+
+
+def _note_skipped(table: "GridTable", called: dict[int, str], unnamed: dict[int, bool]) -> None:
     remedy = phrase("To keep such rows, use {option}.", option=option("keep_totals", True))
-    if called.proved:
-        row, label = min(called.proved.items())
-        table.note_skipped(
-            phrase("as a total"), Numbered(_line(table, row), [label]), len(called.proved), remedy
-        )
-    if unnamed.proved:
-        row, is_mean = min(unnamed.proved.items())
-        place = table.where(_line(table, row))
-        if is_mean:
+    if called:
+        lines = _lines(table, called)
+        first = Numbered(lines[0], [called[min(called)]])
+        others = _others(table, lines, len(called))
+        table.note_skipped(phrase("as a total"), first, len(called), sentences(others, remedy))
+    if unnamed:
+        lines = _lines(table, unnamed)
+        place = table.where(lines[0])
+        if unnamed[min(unnamed)]:
             note = phrase(
                 "{table}: skipped {place}, which is the mean of the rows next to it.",
                 table=table.label,
@@ -155,30 +217,49 @@ def _search(table: "GridTable", rows_used: int, sign: int) -> None:
                 table=table.label,
                 place=place,
             )
-        count = (
-            phrase("In all, {count:,} such rows were skipped.", count=len(unnamed.proved))
-            if len(unnamed.proved) > 1
-            else ""
-        )
-        table.notes["adds up"] = sentences(note, count, remedy)
-    if unnamed.suspected:
+        count = phrase("In all, {count:,} such rows were skipped.", count=len(unnamed)) if lines[1:] else ""
+        table.notes["adds up"] = sentences(note, count, _others(table, lines, len(unnamed)), remedy)
+
+
+def _others(table: "GridTable", lines: list[int], count: int) -> str:
+    """Where the rows after the first are, of so many in all."""
+    places = ", ".join(map(table.where, lines[1:]))
+    if count > len(lines):
+        return phrase("The next are {places}.", places=places)
+    return phrase("The rest: {places}.", places=places) if places else ""
+
+
+def _note_kept(table: "GridTable", called: dict[int, tuple[str, str]], unnamed: dict[int, bool]) -> None:
+    if unnamed:
         table.notes["may be a total"] = phrase(
             "{table}: {where} equals the sum or the mean of the rows next to it, and is read as data. If it "
             "is their total, leave it out with {option}.",
             table=table.label,
-            where=table.where(_line(table, min(unnamed.suspected))),
+            where=table.where(_line(table, min(unnamed))),
             option=option("where"),
         )
-    if called.doubtful:
-        row, label = next(iter(called.doubtful.items()))
-        table.notes["called a total"] = phrase(
-            '{table}: {where} is called "{label}", but its figures do not prove it a total, so it is read as '
-            "data. To leave it out, use {option}.",
+    if called:
+        row, (column, label) = next(iter(called.items()))
+        labels = Counter(text for name, text in called.values() if name == column)
+        labels = Counter(dict(islice(labels.items(), _NAMED_ROWS)))
+        note = phrase(
+            '{table}: {where} is called "{label}", but its figures do not prove it a total, so it is read as data.',
             table=table.label,
             where=table.where(_line(table, row)),
             label=shown(label),
-            option=option("where"),
         )
+        advice = _how_to_leave_out(column, [f'"{shown(text)}"' for text in labels], labels.total())
+        table.notes["called a total"] = sentences(note, advice)
+
+
+def _how_to_leave_out(column: str, values: list[str], count: int) -> str:
+    name = shown(column) if column.isidentifier() and not iskeyword(column) else f"`{shown(column)}`"
+    condition = f"not {name} in [{', '.join(values)}]"
+    return phrase(
+        "To leave out {count:,} such {count:row|rows}, use {option}.",
+        count=count,
+        option=f"where={condition!r} (--where)",
+    )
 
 
 def _survey(table: "GridTable", sign: int) -> tuple[RunningSums, "pl.DataFrame", np.ndarray]:
@@ -192,7 +273,7 @@ def _survey(table: "GridTable", sign: int) -> tuple[RunningSums, "pl.DataFrame",
             continue
         for name in labels:
             among_values = table.layout.columns[name] in table.shape.body.typed
-            called.append(called_rows(cells.series(name), start, among_values=among_values))
+            called.append(called_rows(name, cells.series(name), start, among_values=among_values))
         blanks, part = unlabelled_rows(table, cells), RunningSums.of(_figures(table, cells))
         signs = signs_of_totals(part.figures, [0, cells.height], SIGN_ODDS, blanks, is_thorough=True)
         has_long_means = has_long_means or any(_is_among_long_means(other, part.figures) for other in signs)
@@ -266,11 +347,18 @@ def _numbers(table: "GridTable", name: str, cells: "np.ndarray | list[str] | pl.
 
 
 def _line(table: "GridTable", row: int) -> int:
+    return _lines(table, [row])[0]
+
+
+def _lines(table: "GridTable", rows: Collection[int]) -> list[int]:
+    """The lines of the first few of these rows."""
+    rows, lines, start = sorted(rows)[:_NAMED_ROWS], [], 0
     for cells in table.cells({table.names[0]: None}, peek=True):
-        if row < cells.height:
+        lines += [cells.line(row - start) for row in rows if start <= row < start + cells.height]
+        start += cells.height
+        if len(lines) == len(rows):
             break
-        row -= cells.height
-    return cells.line(row)
+    return lines
 
 
 def _without_rows(cells: Cells, rows: list[int], start: int) -> Cells:

@@ -7,15 +7,18 @@ import math
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from comoment._cells.styles import Style
 from comoment._numerics.adding_up import SignOfTotals, signs_of_totals
 from comoment._reading import Kind
-from comoment._sources.files.running import last_digits
-from comoment._sources.files.subtotals import has_chain
+from comoment._sources.files.running import RunningSums, last_digits
+from comoment._sources.files.subtotals import has_chain, is_half, total_sorted_among_parts
+
+if TYPE_CHECKING:
+    import polars as pl
 
 FIRST_ROWS = 48
 """So many are watched in all their columns, in use or not."""
@@ -25,6 +28,8 @@ _HEAD_ODDS = 300.0
 _REMEMBERED_ROWS = 2**13  # for the blocks that start in one batch and end in the next
 _NEIGHBOURS = 64
 _WEIGHED_SIGNS = 3
+_HALF_DIGITS = 2
+_PANEL_ERROR = 1e-4  # as a share of the total
 
 
 def watched_figures(values: Mapping[str, Any], styles: Mapping[str, Style | None]) -> list[np.ndarray]:
@@ -47,7 +52,43 @@ def any_has_sign(columns: list[np.ndarray], heights: Sequence[int]) -> bool:
         table = bisect_right(edges, sign.row)
         if _holds(sign, figures, [], edges[table - 1], edges[table], is_whole=True):
             return True
-    return False
+    return row_with_half(figures, edges) is not None
+
+
+@np.errstate(all="ignore")  # Infinite figures are refused later.
+def row_with_half(figures: np.ndarray, edges: Sequence[int]) -> int | None:
+    """An inner row that may total all the others of its table. The tables lie between these edges."""
+    starts = [start for start, stop in pairwise(edges) if start < stop]
+    present = np.where(figures == figures, figures, 0)
+    peaks, totals = np.maximum.reduceat(present, starts, axis=1), np.add.reduceat(present, starts, axis=1)
+    for table in np.flatnonzero(is_half(peaks, totals).any(axis=0)).tolist():
+        start = starts[table]
+        stop = edges[bisect_right(edges, start)]
+        place, digits = total_sorted_among_parts(RunningSums.of(figures[:, start:stop]))
+        if digits >= _HALF_DIGITS:
+            return start + place
+    return None
+
+
+@np.errstate(all="ignore")
+def label_with_half(labels: "list[str] | pl.Series", figures: np.ndarray) -> tuple[str, int] | None:
+    """A label whose rows add up to all the others, as a nation's years do to its states', and their number."""
+    present = np.fmax(figures, 0)
+    peak, total = int(present.argmax()), float(present.sum())
+    label = labels[peak]
+    # Its rows are at most a third of all, since each has two parts or more.
+    if label in (None, "") or 2 * present[peak] * len(present) < 3 * total:
+        return None
+    if isinstance(labels, list):
+        rows = [row for row, other in enumerate(labels) if other == label] if labels.count(label) > 1 else []
+    else:
+        rows = (labels == label).arg_true().to_numpy()  # type: ignore[assignment]
+    if not 1 < len(rows) <= len(present) / 3:
+        return None
+    own = float(present[rows].sum())
+    if abs(total - 2 * own) > _PANEL_ERROR * own or _step(own) > _PANEL_ERROR * own:
+        return None
+    return str(label).removesuffix(".0"), len(rows)
 
 
 def _holds(
