@@ -61,7 +61,8 @@ def verdict(suspects: pl.DataFrame, table: RunningSums, by_figures: Collection[i
         total, count = sums[last] - sums[first], (counts[last] - counts[first]).astype(int)
         parts, is_striking = _rows_summed(figures, total, count)
         summed, striking = np.maximum(summed, parts), striking | is_striking
-        close |= _are_close_to_sums(figures, total, count)
+        # Last year's rows are close to this year's total too, so namesakes must all look the same way.
+        close |= ~np.isin(labels, labels[~_are_close_to_sums(figures, total, count)])
         if not surrounds:  # the middle one of Poor, Average and Good is the mean of the others
             is_mean, is_striking = _are_means(figures, total, count)
             averaged, striking = averaged | is_mean, striking | is_striking

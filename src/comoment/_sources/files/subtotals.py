@@ -213,10 +213,8 @@ def _is_divided_twice(sums: RunningSums, block: SummedBlock) -> bool:
 
     Its parts are then totals too. Which of the two divisions is wanted is for the user to say.
     """
-    total, running = (
-        sums.figures[block.columns, block.row, None],
-        sums.tallies[0, block.columns, block.stop :],
-    )
+    columns = block.columns & (sums.figures[:, block.row] != 0)  # A nation's code of 0 is no sum.
+    total, running = sums.figures[columns, block.row, None], sums.tallies[0, columns, block.stop :]
     is_equal = abs(running - running[:, :1] - total) <= 1e-6 * abs(total)
     return not block.is_mean and bool(is_equal.all(axis=0).any())
 
