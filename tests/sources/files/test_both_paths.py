@@ -76,3 +76,22 @@ def test_a_comment_is_told_from_its_mark_in_a_later_cell(firsts, read, small_blo
         "k,address,y\n" + "".join([*rows[:700], "# checked,twice,1.5\n", *rows[700:]]), ["address", "y"]
     )
     assert found["address"] == [f"Flat #{at % 5}" for at in range(900)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("comment", ["", "# checked\n"])
+def test_stray_quotes_cut_no_cell_of_several_lines(seed, comment, read, small_blocks):
+    random = Random(seed)
+    cells = {"plain": "plain", '5" nail': '5" nail', '"two\nlines"': "two\nlines", '"a ""b""\nc"': 'a "b"\nc'}
+    written = random.choices(list(cells), [20, 1, 3, 3], k=1500)
+    rows = [f"{at % 7}\t{cell}\n" for at, cell in enumerate(written)]
+    rows[700] += comment
+    assert read("x\tg\n" + "".join(rows))["g"] == [cells[cell] for cell in written]
+
+
+@pytest.mark.parametrize("lines", [30, 300, 3000])
+def test_a_cell_may_be_longer_than_a_block_or_a_piece_of_one(lines, read, small_blocks):
+    essay = "\n".join(["some words"] * lines)
+    rows = "".join(f"{at % 7},a\n" for at in range(600))
+    found = read(f'x,g\n{rows}# checked\n1,"{essay}"\n{rows}2,"{essay}"')["g"]
+    assert found == [*["a"] * 600, essay] * 2

@@ -24,7 +24,9 @@ BLOCK_BYTES = 6 * 2**20  # Shorter ones cost more time, and longer ones only mor
 LONGEST_LINE = 2**26
 SMALL_BLOCK = 2**14  # Python splits one of this size in the time that Polars takes to start
 WORTH_AN_IMPORT = 2**20  # and one of this size in the time that Polars takes to load
-_LONGEST_QUOTE = 2**20
+_LONGEST_QUOTE, _NEAR_QUOTES = 2**20, 2**16  # bytes
+# Up to the last lone quote after a letter or digit. It closes a cell or is stray, as in 5" nails, so none is open.
+_CLOSED = re.compile(rb'(?s).*[0-9A-Za-z]"(?=[^"])')
 _MANY_COLUMNS = 32  # Each column of each block has a fixed cost, so this many get longer blocks.
 
 Parsed = TypeVar("Parsed")
@@ -71,7 +73,7 @@ class TextFile:
         """None while all that was seen is ASCII."""
         self.head, self.complete = b"", True
         lines = 0
-        for block in self._lines(file.chunks(paths.HEAD_BYTES, BLOCK_BYTES, peek=True)):
+        for block in self._rows(self._utf8(file.chunks(paths.HEAD_BYTES, BLOCK_BYTES, peek=True))):
             self.head += block.data
             lines += block.count(b"\n") - (block.data.count(b"\n#") if block.count(b"#") else 0)
             if len(self.head) >= (paths.HEAD_BYTES // 2 if lines >= HEAD_LINES else BLOCK_BYTES):
@@ -87,7 +89,7 @@ class TextFile:
         skips = not (self.complete or self._is_recoded) and self.file.can_skip(top)
         chunks = self.file.chunks(size, size, peek=peek, skip=len(top) if skips else 0)
         passed = 1 + len(lines) if skips else 1
-        for block in [Block(self.head)] if self.complete else self._lines(chunks):
+        for block in [Block(self.head)] if self.complete else self._rows(self._utf8(chunks)):
             start = 0
             while passed < first_line and start < len(block.data):
                 start, passed = block.data.index(b"\n", start) + 1, passed + 1
@@ -102,12 +104,8 @@ class TextFile:
 
     def pieces(self, data: bytes, count: int) -> list[Block]:
         """Whole rows, cut into about `count` blocks."""
-        size, start, pieces = len(data) // count + 1, 0, []
-        while start < len(data):
-            piece = Block(data[start : data.find(b"\n", start + size) + 1 or None])
-            pieces.append(piece.part(0, self._boundary(piece)))
-            start += len(pieces[-1].data)
-        return pieces
+        size = len(data) // count + 1
+        return list(self._rows(Block(data[start : start + size]) for start in range(0, len(data), size)))
 
     def decode(self, data: bytes, line: int) -> str:
         """The text of a block that starts on this line."""
@@ -129,9 +127,10 @@ class TextFile:
     def _is_recoded(self) -> bool:
         return self.encoding is not None and not self.encoding.name.startswith("utf-8")
 
-    def _lines(self, chunks: Iterator[bytes]) -> Iterator[Block]:
+    def _rows(self, chunks: Iterator[Block]) -> Iterator[Block]:
+        """The same text, cut only where rows end."""
         carry = b""
-        for chunk in self._utf8(map(Block, chunks)):
+        for chunk in chunks:
             block = chunk.changed_to(carry + chunk.data)
             if block.has_lone_return():
                 # One at the very end may yet be half of a pair.
@@ -152,17 +151,22 @@ class TextFile:
         """The end of the last whole row. A line break between quotes ends no row."""
         data = block.data
         last = cut = data.rfind(b"\n") + 1
-        quotes = block.count(b'"') - data.count(b'"', cut) if self._quotes else 0
+        if not (self._quotes and block.count(b'"')):
+            return last
+        end = data.rfind(b'"', 0, last) + 2
+        if closed := _CLOSED.match(data, max(end - _NEAR_QUOTES, 0), end):
+            quotes = data.count(b'"', closed.end(), last)
+        else:
+            quotes = block.count(b'"') - data.count(b'"', last)
         while quotes % 2 and cut and last - cut < _LONGEST_QUOTE:
             cut, later = data.rfind(b"\n", 0, cut - 1) + 1, cut
             quotes -= data.count(b'"', cut, later)
-        # With no even count nearby, the odd quote is a stray one, as in 5" nails.
-        return last if quotes % 2 or not cut else cut
+        return last if quotes % 2 else cut  # With no even count nearby, the odd quote is a stray one.
 
-    def _utf8(self, chunks: Iterator[Block]) -> Iterator[Block]:
+    def _utf8(self, chunks: Iterator[bytes]) -> Iterator[Block]:
         decoder, first = None, True
         try:
-            for chunk in chunks:
+            for chunk in map(Block, chunks):
                 # ASCII reads the same in every encoding, so there is nothing to judge until another byte comes.
                 if self.encoding is None and (not chunk.is_ascii() or (first and b"\0" in chunk.data)):
                     self.encoding = self._judged(chunk.data)
