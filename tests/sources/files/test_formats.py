@@ -15,6 +15,9 @@ from xopen import xopen
 from comoment._errors import ComomentError
 from comoment._sources.base import Kind
 from comoment._sources.files import expand_paths, file
+from comoment._sources.files.columnar import ColumnarFile
+from comoment._sources.files.options import ReadOptions
+from comoment._sources.files.paths import Input
 from comoment._sources.polars import LazySource, stream
 
 DATA = {"x": [1 / 3, None, 2.5e-12], "s": ["a", "b", "a"]}
@@ -237,7 +240,16 @@ def test_plain_files_load_no_heavy_library(save, tmp_path):
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == "set()"
 
 
-@pytest.mark.parametrize("rows", [2**17 - 1, 2**17, 2**17 + 1])
+def test_a_small_parquet_file_of_many_indicators_is_not_unpacked_whole(tmp_path):
+    indicators = {f"c{at}": (pl.int_range(50_000) // 100 == at).cast(float) for at in range(400)}
+    pl.LazyFrame().select(**indicators).collect().write_parquet(tmp_path / "wide.parquet")
+    assert (tmp_path / "wide.parquet").stat().st_size < 2**20
+    opened = ColumnarFile(Input(str(tmp_path / "wide.parquet")), ReadOptions(), "parquet")
+    assert isinstance(opened._scan._frame, pl.LazyFrame)
+    assert opened.expected_rows() == 50_000
+
+
+@pytest.mark.parametrize("rows", [2**20 - 1, 2**20, 2**20 + 1])
 def test_a_small_parquet_file_of_many_rows_is_read_to_its_end(rows, tmp_path, columns):
     values = [at // 50_000 for at in range(rows)]
     pl.DataFrame({"x": values}).write_parquet(tmp_path / "runs.parquet")

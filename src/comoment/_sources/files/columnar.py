@@ -27,7 +27,7 @@ from comoment._sources.series import as_series, kind_of
 from comoment._sources.typed import as_batch
 
 _SMALL_FILE = 1 << 20  # bytes; one query for all of it costs less than a query for each look at it
-_SMALL_FILE_ROWS = 1 << 17  # since a few bytes can hold a long run of one value
+_SMALL_FILE_CELLS = 1 << 20  # since a few bytes can hold a long run of one value
 _TINY_FILE, _JOINED_BYTES = 1 << 16, 1 << 20  # Few enough for memory, however well they were compressed.
 _RANGE_ENDS = re.compile(r'"(?:start|stop)": -?\d+')  # of a pandas index
 _ODD_ZONE = re.compile(rb"[-+]\d\d:(?!00)\d\d\0")  # as in +05:30, at which Polars panics even if it is unused
@@ -159,11 +159,12 @@ def _query(source: str | bytes | list[bytes], **options: Any) -> pl.LazyFrame:
     return pl.scan_parquet(source, glob=False, hive_partitioning=False, credential_provider=None, **options)
 
 
-def _all_rows(content: bytes) -> pl.DataFrame | None:
+def _collected_if_few(query: pl.LazyFrame) -> pl.DataFrame | pl.LazyFrame:
+    most_rows = _SMALL_FILE_CELLS // max(len(query.collect_schema()), 1)
     with contextlib.suppress(pl.exceptions.PolarsError):  # The column at fault may never be used.
-        frame = _query(content, n_rows=_SMALL_FILE_ROWS).collect(engine="in-memory")
-        return frame if frame.height < _SMALL_FILE_ROWS else None
-    return None
+        frame = query.head(most_rows).collect(engine="in-memory")
+        return frame if frame.height < most_rows else query
+    return query
 
 
 class _PolarsScan:
@@ -187,10 +188,9 @@ class _PolarsScan:
         metadata = pl.read_parquet_metadata(source)
         if (likeness := _likeness(metadata)) is None:
             return None
-        rows = _all_rows(source) if isinstance(source, bytes) and len(source) <= _SMALL_FILE else None
-        scan = cls(
-            _query(source) if rows is None else rows, metadata.get("pandas"), likeness.keeps_categories
-        )
+        is_small = isinstance(source, bytes) and len(source) <= _SMALL_FILE
+        frame = _collected_if_few(_query(source)) if is_small else _query(source)
+        scan = cls(frame, metadata.get("pandas"), likeness.keeps_categories)
         scan.likeness = likeness
         return scan
 
