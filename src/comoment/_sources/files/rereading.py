@@ -30,7 +30,9 @@ class KeptReading:
         for batch in self._read(names, labels):
             if room >= 0:
                 room -= sum(map(_bytes_of, batch.values()))
-                batches = [*batches, dict(batch)] if room >= 0 else []
+                batches.append(dict(batch))
+            if room < 0:
+                batches.clear()
             yield batch
         if room >= 0:
             self._request, self._batches = request, batches
