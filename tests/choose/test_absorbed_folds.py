@@ -139,6 +139,36 @@ def test_groups_responses_and_selections_have_the_folds_of_separate_fits(design)
         close(chosen["west"].held_out_rmse[-1], expected.held_out_rmse)
 
 
+def test_a_predictor_that_the_effects_take_from_each_fold_is_not_dropped_as_useless():
+    rng = np.random.default_rng(0)
+    firm, year = np.indices((100, 10)).reshape(2, -1)
+    frame = pd.DataFrame({"firm": firm, "year": year, "state": firm % 10, "x": rng.normal(size=1000)})
+    frame["policy"], frame["age"] = 1.0 * (year > frame.state), 0.1 * year + np.sqrt(firm)
+    frame["y"] = 3 * frame.policy + rng.normal(size=1000)
+    options = {"y": "y", "x": "x,age,policy", "absorb": ["firm", "year"], "cluster": "state"}
+    for penalty in PENALTIES:
+        with pytest.raises(cm.ComomentError, match='too little of "policy".*fewer folds'):
+            cm.regress(frame, folds=10, **options, **penalty)
+        assert cm.regress(frame, folds=3, **options, **penalty).coef[-1] == pytest.approx(3, abs=0.4)
+    with pytest.raises(cm.ComomentError, match='too little of "policy"'):
+        cm.select(frame, criterion="cv", **options)
+    assert "policy" in cm.select(frame, criterion="cv", folds=3, **options).chosen
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whole_numbers_that_several_effects_determine_are_aliased_under_any_penalty(seed):
+    rng = np.random.default_rng(seed)
+    firm, year = np.indices((60, 9)).reshape(2, -1)
+    frame = pd.DataFrame({"firm": firm, "year": year, "age": year + rng.integers(20, 60, 60)[firm]})
+    frame["x"], frame["y"] = rng.normal(size=(2, 540))
+    frame = frame.sample(frac=0.8, random_state=1)
+    for penalty in PENALTIES:
+        options = {"absorb": ["firm", "year"], "folds": 3, **penalty}
+        fit, without = (cm.regress(frame, formula, **options) for formula in ("y ~ x + age", "y ~ x"))
+        assert np.isnan(fit.coef[1])
+        close(fit.held_out_rmse, without.held_out_rmse)
+
+
 def test_folds_that_their_effects_use_up_are_refused_and_stop_no_other_group():
     frame, options = study(), {"y": "y", "x": "x", "absorb": ["unit", "year"]}
     with pytest.raises(cm.ComomentError, match="leave too little.*fewer folds"):

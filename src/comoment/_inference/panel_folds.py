@@ -19,9 +19,12 @@ from comoment._moments.limits import check_folds
 from comoment._moments.merging import coarser_keys
 from comoment._moments.summary import Moments
 from comoment._numerics.derived import centred_like
+from comoment._numerics.marginals import rounding_norms
 from comoment._numerics.twofold_arithmetic import scale_column
 
-_LEAST_SHARE_LEFT = 0.25  # of the degrees of freedom that the effects leave of all the rows
+_LEAST_SHARE_LEFT = (
+    0.25  # of the degrees of freedom, and each column's squares, that the effects leave of all the rows
+)
 
 
 def folds_with_own_effects(study: Study, responses: Sequence[int]) -> FoldSums:
@@ -33,23 +36,31 @@ def folds_with_own_effects(study: Study, responses: Sequence[int]) -> FoldSums:
     if spec.groups:
         groups = summary.places_of(keys)[groups]
 
+    whole = study.sums_of(slice(None))
+    sums = centred_like(within.arranged(summary.layout).sums, whole.of_groups(groups))
+    squares_left = np.zeros((count, whole.width))
+    np.add.at(squares_left, groups, sums.squares())
     df_left = np.bincount(groups, within.counts - effect.parameters, count)
-    has_enough = df_left > _LEAST_SHARE_LEFT * np.maximum(summary.counts - study.effect.parameters, 0)
+    has_rows = df_left > _LEAST_SHARE_LEFT * np.maximum(summary.counts - study.effect.parameters, 0)
+    # In a fold of one state, the years' effects take all of a state's policy, which would then seem to be of no use.
+    varies = np.sqrt(whole.squares()) > rounding_norms(whole, summary.precision)
+    is_lost = varies & (squares_left < _LEAST_SHARE_LEFT * whole.squares())
+    has_enough = has_rows & ~is_lost.any(axis=1)
     if not (summary.by or has_enough.all()):
+        lost = f'"{summary.layout.names[is_lost.argmax()]}"' if has_rows.all() else "its rows"
         raise ComomentError(
             f"Each fold holds whole levels of {(spec.clusters or spec.effects)[0]} and has fixed effects of its own, "
-            "and those leave too little of its rows. Use fewer folds (folds=, --folds), or name a column with more "
-            "levels to deal, with cluster= (--cluster)."
+            f"and those leave too little of {lost}. Use fewer folds (folds=, --folds), or deal a column with more "
+            "levels: name it in cluster= (--cluster), or without clusters, first in absorb= (--absorb)."
         )
+
     used = np.flatnonzero(has_enough[groups])
-    groups, folds = groups[used], np.array(within.key_part(spec.fold_key), np.int64)[used]
-    whole = study.sums_of(slice(None)).of_groups(groups)
-    sums = centred_like(within.arranged(summary.layout).sums.of_groups(used), whole)
+    sums, groups = sums.of_groups(used), groups[used]
     for column in responses:
-        left = np.bincount(groups, sums.squares()[:, column])[groups]
-        ratios = np.divide(whole.squares()[:, column], left, out=np.ones(len(left)), where=left > 0)
+        left = squares_left[groups, column]
+        ratios = np.divide(whole.squares()[groups, column], left, out=np.ones(len(left)), where=left > 0)
         scale_column(sums, column, np.sqrt(ratios))
-    return FoldSums(sums, groups, folds, count)
+    return FoldSums(sums, groups, np.array(within.key_part(spec.fold_key), np.int64)[used], count)
 
 
 def _absorbed_by_fold(study: Study) -> tuple[Moments, FixedEffects]:

@@ -47,7 +47,7 @@ class Marginals(Sums):
 
 def rounding_norms(sums: Sums, precision: np.ndarray) -> np.ndarray:
     """Groups × columns: the norm that rounding could explain, in the input or in the arithmetic."""
-    of_input = precision * np.sqrt(sums.uncentred_squares())
+    of_input = np.maximum(precision, f.FLOOR) * np.sqrt(sums.uncentred_squares())
     return np.maximum(of_input, f.NOISE * np.sqrt(sums.squares()))  # type: ignore[no-any-return]
 
 

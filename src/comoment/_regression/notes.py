@@ -220,6 +220,10 @@ def _method(fit: Fit) -> list[str]:
                 lack=lack,
             )
         )
+        if model.summary.by and model.study.spec.effects_cross_folds:
+            notes.append(
+                phrase("Or a group's folds lose too much to their own fixed effects. Use fewer folds.")
+            )
     if effect and fit.is_validated:
         notes.append(within_levels_note(model.study.spec))
     if fit.penalty:
