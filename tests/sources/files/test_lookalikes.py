@@ -200,3 +200,13 @@ def test_round_or_doubling_figures_that_add_up_are_data(x, y, noted, save, colum
 @pytest.mark.parametrize(("first", "last"), [("a", "Other:"), ("1", "(new)"), ("1", "*77")])
 def test_a_last_row_of_figures_is_no_footnote(first, last, read):
     assert read("g,x,y,z\n" + f"{first},1,2,3\n" * 5 + f"{last},7,9,\n", ["x"])["x"] == [1] * 5 + [7]
+
+
+@pytest.mark.parametrize("width", [2, 6])
+@pytest.mark.parametrize("share", [0.2, 1])
+def test_an_entry_that_recurs_after_a_reversal_is_no_total(width, share, save):
+    rng, rows = np.random.default_rng(width), []
+    for mistake, entry in rng.lognormal(4, 1, (60, 2, width)).round(2):
+        rows += [mistake, entry, -mistake, entry] if rng.random() < share else [entry]
+    lines = [",".join("abcdef"[:width]), *(",".join(map(str, row)) for row in rows)]
+    assert cm.regress(save("\n".join(lines)), y="a").n == len(rows)

@@ -17,6 +17,7 @@ _SIX_FIGURES = 1e-5  # what printing with %g loses
 _MOST_ROUNDING = 0.01  # as a share of the figure
 _LARGEST = 1e15  # a larger figure is a code or an identifier, and would swamp the sums below it
 _SAMPLE_ROWS, _NEARBY_ROWS = 128, 32
+_END_PARTS = np.arange(8)[:, None]  # from each end of a block, which are searched for a copy of its row
 _ALIKE = 0.999  # a correlation
 _LOG_FACTORIALS = np.cumsum(np.log10(np.maximum(np.arange(64), 1)))
 _UNITS = np.array([0, *10.0 ** np.arange(-9, 10)])
@@ -146,8 +147,9 @@ class RunningSums:
             # A row that repeats one large part, beside zeros or small ones, shows only what those add.
             scale = np.minimum(size, 2 * abs(size - np.sqrt(abs(squares))))
             variety = np.clip(size / self._usual_size, 1, counts + 1) * self._variety
-            # A row and its copy agree across any rows that cancel, as centred ones do.
-            variety = np.where((figures == top) | (figures == bottom), 1, variety)
+            # A row and its copy agree across any rows that cancel, as centred ones do, or an entry and its reversal.
+            places = np.clip(np.vstack([first + _END_PARTS, last - 1 - _END_PARTS]), first, last - 1)
+            variety = np.where((self.figures[:, places] == figures[:, None]).any(axis=1), 1, variety)
         with np.errstate(all="ignore"):
             odds = np.minimum(scale / precision, variety)
             odds = np.where(agrees & (counts > 1) & (odds > 1), odds, 1)
