@@ -1,6 +1,12 @@
 import pytest
 
-from comoment._numerics import category_factor, large_factor, preconditioned, sparse
+from comoment._numerics import category_factor, costs, large_factor, preconditioned, sparse
+
+
+@pytest.fixture(autouse=True)
+def as_if_long(monkeypatch):
+    """These tables are short, so that exact arithmetic can keep up, but they must take a long batch's steps."""
+    monkeypatch.setattr(costs, "_CHOOSING_STEPS", 0)
 
 
 @pytest.fixture

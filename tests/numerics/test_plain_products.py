@@ -21,6 +21,9 @@ from comoment._numerics.sums import Sums, accumulate
 from comoment._numerics.threads import SHARED_FROM
 
 
+COST_OF_CHOOSING_STEPS = costs._CHOOSING_STEPS
+
+
 @pytest.fixture
 def always_plain(monkeypatch, ways):
     """Try plain products on any batch of 512 rows, so that exact arithmetic can keep up."""
@@ -207,6 +210,22 @@ def test_constant_columns_in_later_bands_bring_no_warning_from_any_thread(ways, 
     values[:, 100::150] = 2.5
     assert not cm.moments(values).sums.squares()[0, 100::150].any()
     assert ways == ["plain"]
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(200_000, 9), (60_000, 20), (5000, 48)])
+def test_steps_that_cost_more_than_exact_products_are_not_read(ways, readings, monkeypatch, rows, columns):
+    monkeypatch.setattr(costs, "_CHOOSING_STEPS", COST_OF_CHOOSING_STEPS)
+    random = np.random.default_rng(0)
+    factors = random.standard_normal((rows, 4)) @ random.standard_normal((4, columns))
+    cm.moments(factors + 1e-3 * random.standard_normal((rows, columns)))
+    assert (ways, readings) == (["not plain"], [])
+
+
+@pytest.mark.parametrize(("rows", "way"), [(50_000, "not plain"), (500_000, "plain")])
+def test_only_a_long_narrow_batch_repays_a_step(ways, readings, monkeypatch, rows, way):
+    monkeypatch.setattr(costs, "_CHOOSING_STEPS", COST_OF_CHOOSING_STEPS)
+    cm.moments(table_with("near_perfect_fit", rows, 10))
+    assert (ways, len(readings)) == ([way], 1)
 
 
 def test_smooth_spectra_are_given_up_before_they_are_read(ways, readings):

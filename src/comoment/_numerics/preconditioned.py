@@ -12,7 +12,7 @@ from comoment._numerics import costs
 from comoment._numerics import fields as f
 from comoment._numerics.columns import ColumnTable
 from comoment._numerics.factor import PLAIN_FROM
-from comoment._numerics.plain_products import MILD, NARROW, Appraisal, PlainProducts, caution
+from comoment._numerics.plain_products import MILD, NARROW, Appraisal, CentredRows, PlainProducts, caution
 from comoment._numerics.proof import Proof, with_proof
 from comoment._numerics.sampled_steps import (
     FEW_WEAK,
@@ -21,6 +21,7 @@ from comoment._numerics.sampled_steps import (
     PlainPlan,
     centred_rows,
     plan_from_sample,
+    repays_steps,
 )
 from comoment._numerics.steps import Conditioning, Steps, most_terms
 from comoment._numerics.sums import Sums
@@ -36,6 +37,8 @@ def preconditioned_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[
         source, found, size = centred_rows(table, weighting, rows), None, table.width + 1
         if size <= NARROW and rows * size <= _WORTH_A_SAMPLE and not table.is_gated:
             found = _safe_products(PlainPlan(source, Steps.none(size), np.zeros(size, bool)), rows, FEW_WEAK)
+            if found is None and not repays_steps(source, rows):
+                return None
         if found is None and (plan := plan_from_sample(source, rows)):
             found = _safe_products(plan, rows, size)
         if found is None:
@@ -52,10 +55,10 @@ def preconditioned_sums(table: ColumnTable, weighting: int, rows: int) -> tuple[
     return sums if proof is None else with_proof(sums, proof), products.findings
 
 
-def _reading_cost(steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> float:
+def _reading_cost(source: CentredRows, steps: Steps, sharp: np.ndarray, wanted: np.ndarray) -> float:
     """A tile is formed if any of its columns is wanted, so a quarter of them cost as much as all."""
-    share, sharp_terms = min(4 * float(wanted.mean()), 1), int(np.diff(steps.edges)[sharp].sum())
-    return costs.plain_cost(len(wanted) - 1, share) + costs.steps_cost(steps.terms, sharp_terms)
+    products = costs.plain_cost(len(wanted) - 1, share=min(4 * float(wanted.mean()), 1))
+    return products + costs.steps_cost(np.diff(steps.edges), sharp, bool(source.stretch))
 
 
 def _safe_products(
@@ -68,8 +71,8 @@ def _safe_products(
     """
     source, steps, sharp = plan
     size = len(source.origins)
-    budget, everything = costs.plain_budget(size - 1, source.weighting), np.ones(size, bool)
-    if steps.terms and _reading_cost(steps, sharp, everything) > budget:
+    budget, everything = costs.plain_budget(size - 1, source.weighting, rows), np.ones(size, bool)
+    if steps.terms and _reading_cost(source, steps, sharp, everything) > budget:
         return None
     products = source.all_products(rows, steps, sharp, everything)
     test = Conditioning(products.matrix)
@@ -84,7 +87,7 @@ def _safe_products(
                 return products, steps, None
             lower = test.cholesky.finished() if repairs else np.empty((0, 0))
             return products, steps, Proof.of_test(steps, products.squares(), diagonal, rounded, lower)
-        if np.count_nonzero(weak) >= too_many:
+        if np.count_nonzero(weak) >= too_many or not repays_steps(source, rows):
             break
         longer = test.cure(steps, weak, diagonal, most_terms(size))
         if longer is None or repairs == _REPAIRS:
@@ -92,10 +95,10 @@ def _safe_products(
         changed = longer.differ_from(steps) | too_mild
         if np.count_nonzero(changed) > size / 8 and not source.stretch:
             budget -= costs.rehearsal_cost(size, rows)
-            if _reading_cost(longer, sharp | changed, changed) > budget:
+            if _reading_cost(source, longer, sharp | changed, changed) > budget:
                 break
             longer, changed = _rehearsed(test, products, steps, longer, changed, appraisal)
-        budget -= _reading_cost(longer, sharp | changed, changed)
+        budget -= _reading_cost(source, longer, sharp | changed, changed)
         if budget < 0 or not changed.any():
             break
         steps, sharp, columns = longer, sharp | changed, np.flatnonzero(changed)

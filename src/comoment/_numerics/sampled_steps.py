@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from comoment._numerics import costs
 from comoment._numerics import fields as f
 from comoment._numerics.cholesky import BAND
 from comoment._numerics.columns import ColumnTable, block_scratch
@@ -56,12 +57,22 @@ def centred_rows(table: ColumnTable, weighting: int, rows: int) -> CentredRows:
     return CentredRows(table, weighting, origins)
 
 
+def _budget_for_steps(whole: CentredRows, rows: int) -> float:
+    k = whole.table.width
+    return costs.plain_budget(k, whole.weighting, rows) - costs.plain_cost(k)
+
+
+def repays_steps(whole: CentredRows, rows: int) -> bool:
+    """Whether the batch is long enough that any steps at all could be quicker than exact products."""
+    return _budget_for_steps(whole, rows) > 0
+
+
 def plan_from_sample(whole: CentredRows, rows: int) -> PlainPlan | None:
     """None if the sample shows that a few steps will not do."""
     k = whole.table.width
     sample = _sample(k + 1, rows)
     first = whole if sample.tested > k else whole.of_columns(np.arange(sample.tested))
-    plan = _cured(first, sample)
+    plan = _cured(first, sample, _budget_for_steps(whole, rows))
     if plan and sample.tested <= k:
         plan = _widened(plan, whole._replace(stretch=plan.source.stretch), sample)
     if plan and plan.source.stretch:
@@ -94,8 +105,8 @@ def _products(source: CentredRows, sample: _RowSample, steps: Steps, wanted: int
     return found
 
 
-def _cured(source: CentredRows, sample: _RowSample) -> PlainPlan | None:
-    """Lengthen the steps until no column is weak in the sample."""
+def _cured(source: CentredRows, sample: _RowSample, budget: float) -> PlainPlan | None:
+    """Lengthen the steps until no column is weak in the sample. None once they must cost more than the budget."""
     size = len(source.origins)
     steps = Steps.none(size)
     for rounds in range(SAMPLE_ROUNDS):
@@ -111,13 +122,17 @@ def _cured(source: CentredRows, sample: _RowSample) -> PlainPlan | None:
                 stretched = source._replace(stretch=_SHORTEST_STRETCH)
                 within = _products(stretched, sample, steps, 0).squares()
                 if np.mean((diagonal > _DRIFT * within)[weak]) >= 1 / 2:
-                    return _cured(stretched, sample)
+                    return _cured(stretched, sample, budget)
             if _is_chain(products):
                 steps = Steps.of_terms(size, *_on_neighbours(products)[0])
                 continue
         longer = test.cure(steps, weak, diagonal, most_terms(size))
         squares = products.squares_before_steps()
         if longer is None or not (source.stretch or source.can_undo(longer, squares, squares)):
+            break
+        left = test.cholesky.squares
+        sharp = longer.has_step() if source.stretch else _needing_sharp(products, longer, appraisal, left)
+        if costs.steps_cost(np.diff(longer.edges), sharp, bool(source.stretch)) > budget:
             break
         steps = longer
     return None
