@@ -130,6 +130,24 @@ def test_only_a_row_that_breaks_a_collinearity_has_no_prediction(dtype, offset):
     assert np.isnan(fit.predict(new)).tolist() == [False, True, True]
 
 
+@pytest.mark.parametrize("by", [None, "g"])
+@pytest.mark.parametrize("rows", [60, 90_000])
+def test_far_rows_keep_their_intervals_among_rows_that_break_a_collinearity(rows, by):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.standard_normal((rows, 3)), columns=["a", "b", "y"])
+    data = data.assign(total=data.a + data.b, g=rng.integers(0, 3, rows))
+    new = data[:60].copy()
+    new.loc[::4, ["a", "b"]] *= 1e12
+    new["total"] = new.a + new.b
+    new.loc[1::4, "total"] += 0.01
+    new.loc[2::8, "a"] = np.nan
+    expected = cm.regress(data, "y ~ a + b", by=by).predict(new, interval="prediction")
+    expected[1::4] = np.nan
+    fit = cm.regress(data, "y ~ a + b + total", by=by)
+    np.testing.assert_allclose(fit.predict(new, interval="prediction"), expected, rtol=1e-10)
+    np.testing.assert_allclose(fit.predict(new), expected[:, 0], rtol=1e-10)
+
+
 def test_what_a_fixed_effect_absorbs_cannot_be_changed_in_a_prediction():
     data = panel(np.random.default_rng(0))
     fit = cm.regress(data, "y ~ x + treated", absorb="state")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from comoment._cached import cached_property
 from comoment._design.batching import BatchSize, batch_size
 from comoment._design.encoding import UnseenLevelsError, weights_of
 from comoment._design.new_rows import RowsToProject, batch_figures, new_rows, spec_to_project
@@ -20,6 +21,7 @@ from comoment._numerics import tails
 from comoment._numerics.matrices import row_norms
 from comoment._numerics.twofold import Twofold
 from comoment._regression.fit import Fit
+from comoment._regression.model import Model
 from comoment._regression.predicting import Predicting, bad_weights
 from comoment._regression.residuals import basis_weights, fitted_values, in_response_units, with_constant
 from comoment._regression.unrotated import PLAIN_CANCELLATION, Lengths, Unrotated
@@ -41,6 +43,35 @@ class _Dependencies(NamedTuple):
     """Groups × combinations: how far from zero rounding could leave an ordinary row."""
     aliased: np.ndarray
     """The place of the predictor that each one leaves out."""
+
+
+class _Breaches:
+    """Finds the rows that break a collinearity of the fitted rows."""
+
+    def __init__(self, model: Model, spec: Spec, dependencies: _Dependencies) -> None:
+        self._model, self._spec, self._tolerances = model, spec, dependencies.tolerances.T
+        self.count = len(dependencies.aliased)
+
+    @cached_property
+    def _to_basis(self) -> Projector:
+        model = self._model
+        return Projector(model.study, Projection(model.x, basis_weights(model), model.intercept), self._spec)
+
+    def __call__(self, gaps: np.ndarray, rows: Projected) -> np.ndarray:
+        """From each combination's value in each row.
+
+        Rounding grows with a row's length in the basis. That is dear to find, and matters only where the
+        tolerance of an ordinary row is passed.
+        """
+        is_breach: np.ndarray = (np.abs(gaps) > rows.runs.each_row(self._tolerances)).any(axis=0)
+        (suspects,) = is_breach.nonzero()
+        if len(suspects):
+            again = self._to_basis(rows.selection.taking(suspects))
+            lengths = row_norms(with_constant(self._model, again.values, again).T)
+            distances = 1 + lengths * np.sqrt(again.runs.each_row(self._model.summary.total_weights))
+            tolerances = again.runs.each_row(self._tolerances) * distances
+            is_breach[suspects] = (np.abs(gaps[:, suspects]) > tolerances).any(axis=0)
+        return is_breach
 
 
 class Predictor(NamedTuple):
@@ -109,19 +140,20 @@ def predictor_of(fit: Fit, request: Predicting, any_row: bool = False) -> Predic
     _check(fit, interval)
     dependencies = None if any_row or fit.penalty else dependencies_of(fit)
     # Classical errors need only each row's length in the basis, which is far quicker to find than the row itself.
-    needs_only_lengths = interval and not (dependencies or fit.sandwich)
+    needs_only_lengths = interval and not fit.sandwich
     columns = Unrotated.of(model, in_plain_doubles=True) if needs_only_lengths else None
     parts = [fit.estimates.slopes]
-    if (interval and not columns) or dependencies:
-        parts.append(basis_weights(model))
     if dependencies:
         parts.append(dependencies.weights)
+    if interval and not columns:
+        parts.append(basis_weights(model))
     projection = Projection(model.x, Twofold.side_by_side(parts), model.intercept)
     critical = np.reshape(tails.t_critical(request.level, fit.df_tests), -1) if interval else None
     spec = spec_to_project(study.spec, model.terms_to_predict, request.is_own)
     project = Projector(study, projection, spec, new=not request.is_own, strict=request.refuses_unseen)
     lengths_of = functools.partial(_unrotated_lengths, columns, columns.lengths()) if columns else None
-    finish = functools.partial(_figures, fit, dependencies, critical, lengths_of)
+    breaches_of = _Breaches(model, spec, dependencies) if dependencies else None
+    finish = functools.partial(_figures, fit, breaches_of, critical, lengths_of)
     return Predictor(request, spec, len(model.y), batch_figures(spec, project, finish))
 
 
@@ -176,23 +208,20 @@ def _unrotated_lengths(columns: Unrotated, squared_lengths: Lengths, rows: Proje
 
 def _figures(
     fit: Fit,
-    dependencies: _Dependencies | None,
+    breaches_of: _Breaches | None,
     critical: np.ndarray | None,
     lengths_of: Callable[[Projected], np.ndarray] | None,
     rows: Projected,
 ) -> np.ndarray:
     model, each_row = fit.model, rows.runs.each_row
-    explained, basis, breaches = np.split(rows.values, [len(model.y), len(model.y) + len(model.labels)])
+    combinations = breaches_of.count if breaches_of else 0
+    explained, gaps, basis = np.split(rows.values, [len(model.y), len(model.y) + combinations])
     fitted = fitted_values(fit, explained, rows)
-    if not (dependencies or critical is not None):
-        return fitted
-    lengths = lengths_of(rows) if lengths_of else row_norms(with_constant(model, basis, rows).T)
-    if dependencies:
-        distances = 1 + lengths * np.sqrt(each_row(model.summary.total_weights))  # rounding grows with them
-        is_breach = np.abs(breaches) > each_row(dependencies.tolerances.T) * distances
-        fitted = np.where(is_breach.any(axis=0), np.nan, fitted)
+    if breaches_of:
+        fitted = np.where(breaches_of(gaps, rows), np.nan, fitted)
     if critical is None:
         return fitted
+    lengths = lengths_of(rows) if lengths_of else row_norms(with_constant(model, basis, rows).T)
     sds = each_row(np.reshape(fit.residual_sd, (len(model.y), -1)))
     errors = _robust_errors(fit, basis, lengths, rows) if fit.sandwich else sds * lengths
     margins = [each_row(critical) * in_response_units(model, own, rows) for own in (errors, sds)]
