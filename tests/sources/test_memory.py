@@ -193,6 +193,17 @@ def test_a_level_that_first_appears_deep_in_a_batch():
         )
 
 
+@pytest.mark.parametrize("repeats", [1, 10_000])
+def test_a_polars_category_has_only_its_own_levels_in_sorted_order(repeats):
+    whole = pl.Series([f"unused {at}" for at in range(3000)] + ["z", None, "z", "m", "a"]).cast(
+        pl.Categorical
+    )
+    summary = cm.moments({"g": pl.concat([whole[3000:]] * repeats, rechunk=False)}, "g")
+    assert (summary.names, summary.n_dropped) == (["g[a]", "g[m]", "g[z]"], repeats)
+    assert summary.mean.tolist() == pytest.approx([0.25, 0.25, 0.5])
+    assert cm.moments({"g": whole[3001:3002]}, "g").n == 0
+
+
 def test_a_stream_types_a_column_by_its_first_values():
     def chunks():
         buffer = {"g": np.full(2, np.nan), "y": np.array([7.0, 7.0])}

@@ -154,7 +154,7 @@ def _of_polars(series: Any) -> Labels:
     if isinstance(dtype, pl.String) and (found := short_texts(series)):
         return _in_order(*found)
     if isinstance(dtype, pl.String | pl.Categorical) and forks.polars_works():
-        return _of_polars_text(series)
+        return _of_polars_text(series) if dtype == pl.String else _of_polars_categories(series)
     if (dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean) and not (
         is_128_bit(dtype) or dtype == pl.Time
     ):
@@ -169,13 +169,21 @@ def short_texts(series: Any) -> tuple[np.ndarray, list[str]] | None:
     return numbered_texts(chunks, len(series)) if is_views else None
 
 
+def _of_polars_categories(series: Any) -> Labels:
+    """Its codes are shared with other series, in no order, so each is named by some row that has it."""
+    codes, present, _ = _of_numbers(*stored(series.to_physical()))
+    rows = np.empty(len(present) + 1, np.int64)
+    rows[codes] = np.arange(len(codes))
+    return _in_order(codes, series.gather(rows[:-1]).to_list())
+
+
 def _of_polars_text(series: Any) -> Labels:
     import polars as pl
 
     # The first rows usually have every level, which saves hashing all the rows twice.
     for sample in (series.head(_SAMPLE), series):
         distinct = sample.unique()
-        levels = (distinct.drop_nulls() if distinct.null_count() else distinct).cast(pl.String).sort()
+        levels = (distinct.drop_nulls() if distinct.null_count() else distinct).sort()
         if sample is series or len(levels) < _SAMPLE // 20:
             codes = series.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32)
             if codes.null_count() == series.null_count():
