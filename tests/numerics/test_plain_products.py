@@ -20,7 +20,6 @@ from comoment._numerics.preconditioned import preconditioned_sums
 from comoment._numerics.sums import Sums, accumulate
 from comoment._numerics.threads import SHARED_FROM
 
-
 COST_OF_CHOOSING_STEPS = costs._CHOOSING_STEPS
 
 
