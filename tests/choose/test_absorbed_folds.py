@@ -1,5 +1,7 @@
 """Cross-validation beside fixed effects and two-way clusters, against fits to the same folds. The data is synthetic."""
 
+import tracemalloc
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -121,6 +123,31 @@ def test_with_two_cluster_columns_a_row_is_predicted_from_those_that_share_neith
     close(fit.held_out_rmse, np.sqrt(squares / frame.w.sum()))
     for source in sources_of(frame, ["worker", "firm"], tmp_path):
         close(cm.regress(source, **options).held_out_r2, fit.held_out_r2)
+
+
+def test_two_way_folds_remember_each_columns_levels_and_not_their_pairs():
+    firm, year = np.indices((300, 300)).reshape(2, -1)
+    rows = {"firm": firm, "year": year, "x": np.sin(firm * year), "y": np.cos(firm * year)}
+    options = {"y": "y", "x": "x", "ridge": "cv", "folds": 3, "cluster": ["firm", "year"]}
+    cm.regress(rows, **options)
+    tracemalloc.start()
+    try:
+        cm.regress(rows, **options)
+        assert tracemalloc.get_traced_memory()[1] < 120 * len(firm)
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("design", [*CROSSING, {"cluster": ["worker", "firm"]}], ids=named)
+def test_a_filter_deals_only_the_levels_that_it_keeps(design):
+    frame = panel(rows=900).astype({"worker": "category", "firm": "category"})
+    least = min(frame.worker), min(frame.firm)
+    kept = frame[(frame.worker != least[0]) & (frame.firm != least[1])]
+    options = MODEL | design | {"folds": 3}
+    expected = cm.regress(kept.astype({"worker": object, "firm": object}), **options).held_out_r2
+    close(cm.regress(kept, **options).held_out_r2, expected)
+    marked = frame.assign(is_kept=frame.index.isin(kept.index))
+    close(cm.regress(marked, where="is_kept", **options).held_out_r2, expected)
 
 
 @pytest.mark.parametrize("design", [*CROSSING, {"cluster": ["worker", "firm"]}], ids=named)

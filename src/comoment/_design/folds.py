@@ -3,13 +3,13 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from comoment._design.encoding import group_codes
 from comoment._design.spec import Folding, Spec
 from comoment._moments.keys import spelled
+from comoment._moments.summary import Moments
 from comoment._sources.batches import length
 from comoment._sources.memory import Batch
 
@@ -49,27 +49,33 @@ def places_of_each(codes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     return zip(found.tolist(), np.split(order, firsts[1:]))
 
 
+def dealt_columns(spec: Spec) -> list[tuple[str, ...]]:
+    """The key of each way in which clusters are dealt: the group's columns, then the cluster's."""
+    if spec.folding and spec.folding.is_two_way:
+        return [(*spec.groups, name) for name in spec.clusters]
+    return [spec.groups + spec.clusters]
+
+
 def deal_clusters(keys: Iterable[tuple[str, ...]], spec: Spec) -> dict[tuple[str, ...], int]:
     """The fold of each cluster. A key is its group's, then its own. A group's folds get equal numbers of them."""
     assert spec.folding is not None
-    folding, start = spec.folding, len(spec.groups)
+    folds, seed = spec.folding.folds, spec.folding.seed
     dealt: dict[tuple[str, ...], int] = {}
-    for _, group in itertools.groupby(sorted(set(keys)), lambda key: key[:start]):
+    for _, group in itertools.groupby(sorted(set(keys)), lambda key: key[: len(spec.groups)]):
         clusters = list(group)
-        if folding.is_two_way:
-            first, second = (_dealt([key[at] for key in clusters], folding) for at in (start, start + 1))
-            folds = first * folding.folds + second
-        else:
-            folds = _dealt(clusters, folding)
-        dealt.update(zip(clusters, folds.tolist()))
+        dealt.update(zip(clusters, (np.random.default_rng(seed).permutation(len(clusters)) % folds).tolist()))
     return dealt
 
 
-def _dealt(labels: Sequence[Any], folding: Folding) -> np.ndarray:
-    """The fold of each label. Equal ones share it."""
-    distinct = sorted(set(labels))
-    folds = np.random.default_rng(folding.seed).permutation(len(distinct)) % folding.folds
-    return np.fromiter(map(dict(zip(distinct, folds.tolist())).get, labels), np.int64)
+def folds_of_cells(cells: Moments, spec: Spec) -> np.ndarray:
+    """For each group of a summary that was kept by the clusters."""
+    assert spec.folding is not None
+    folds = np.zeros(len(cells.keys), np.int64)
+    for names in dealt_columns(spec):
+        keys = list(zip(*[map(str, cells.key_part(name)) for name in names]))
+        dealt = deal_clusters(keys, spec)
+        folds = folds * spec.folding.folds + np.array([dealt[key] for key in keys], np.int64)
+    return folds
 
 
 class Dealer:
@@ -126,7 +132,11 @@ class Dealer:
         has_time = np.isfinite(times)
         return has_time, times[has_time]
 
-    def _by_cluster(self, table: Batch, dealt: Mapping[tuple[str, ...], int]) -> np.ndarray:
+    def _by_cluster(self, table: Batch, ways: Sequence[Mapping[tuple[str, ...], int]]) -> np.ndarray:
         """A row without a known cluster is one that the scan will leave out."""
-        _, codes, keys = group_codes(table, self._spec.groups + self._spec.clusters)
-        return np.array([*(dealt.get(spelled(key), 0) for key in keys), 0], np.int32)[codes]  # type: ignore[no-any-return]
+        folds = np.zeros(length(table), np.int32)
+        for names, dealt in zip(dealt_columns(self._spec), ways):
+            _, codes, keys = group_codes(table, names)
+            own = np.array([*(dealt.get(spelled(key), 0) for key in keys), 0], np.int32)
+            folds = folds * self._folding.folds + own[codes]
+        return folds

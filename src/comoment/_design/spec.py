@@ -1,7 +1,7 @@
 """`Spec`: what a call asks of the rows. Every pass over them follows it."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
@@ -53,8 +53,8 @@ class Folding(NamedTuple):
 
     folds: int
     seed: int
-    of_clusters: Mapping[tuple[str, ...], int] | None = None
-    """Where clusters are dealt whole: the fold of each, by its group's key and its own, as text."""
+    of_clusters: Sequence[Mapping[tuple[str, ...], int]] | None = None
+    """For each way in which clusters are dealt whole: the fold of each, by its group's key and its own, as text."""
     is_serial: bool = False
     """Whether each fold is a stretch of time or, without times, of rows."""
     starts: Mapping[tuple[str, ...], np.ndarray] | None = None

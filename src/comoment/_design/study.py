@@ -1,7 +1,7 @@
 """`Study`: the moments that a `Spec` asks for, with the rows or figures that they came from."""
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from comoment._design.effects import FixedEffects, absorb
 from comoment._design.encoding import group_codes
-from comoment._design.folds import deal_clusters
+from comoment._design.folds import deal_clusters, dealt_columns
 from comoment._design.held import HeldRows
 from comoment._design.scan import first_pass, scan
 from comoment._design.spec import Filter, Spec
@@ -225,8 +225,7 @@ def with_folds_settled(source: Source, spec: Spec) -> Spec:
         return dataclasses.replace(spec, folding=spec.folding._replace(starts=stretch_starts(source, spec)))
     if not (spec.folding and spec.clusters and source.rereadable) or spec.effects:
         return spec
-    dealt = deal_clusters(cluster_keys(source, spec), spec)
-    return dataclasses.replace(spec, folding=spec.folding._replace(of_clusters=dealt))
+    return with_clusters_dealt(source, spec)
 
 
 def may_be_wide(spec: Spec) -> bool:
@@ -255,11 +254,16 @@ def study_of_rows(kept: Moments, spec: Spec, source: Source, notes: tuple[str, .
     return dataclasses.replace(study_summary(kept, spec), source=source, notes=notes)
 
 
-def cluster_keys(source: Source, spec: Spec) -> Iterator[tuple[str, ...]]:
+def with_clusters_dealt(source: Source, spec: Spec) -> Spec:
     """A pass over the keys alone. It takes less memory than a summary of each cluster would."""
-    names, keys_only = spec.groups + spec.clusters, Spec((), clusters=spec.keys, where=spec.where)
-    for keys in scan(source, keys_only, lambda rows: group_codes(rows.batch, names).keys):
-        yield from map(spelled, keys)
+    assert spec.folding is not None
+    ways, keys_only = dealt_columns(spec), Spec((), clusters=spec.keys, where=spec.where)
+    found: list[set[tuple[str, ...]]] = [set() for _ in ways]
+    for each in scan(source, keys_only, lambda rows: [group_codes(rows.batch, names).keys for names in ways]):
+        for known, keys in zip(found, each):
+            known.update(map(spelled, keys))
+    dealt = [deal_clusters(keys, spec) for keys in found]
+    return dataclasses.replace(spec, folding=spec.folding._replace(of_clusters=dealt))
 
 
 def study_summary(kept: Moments, spec: Spec) -> Study:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from comoment._design.folds import deal_clusters, folds_at, positions_within
+from comoment._design.folds import folds_at, folds_of_cells, positions_within
 from comoment._design.held import HeldRows
 from comoment._design.scan import Selection, scan
 from comoment._design.spec import Folding, Spec
@@ -107,9 +107,7 @@ def fold_sums(study: Study, responses: Sequence[int] = ()) -> FoldSums:
             cells.sums, group_of_cell, np.array(cells.key_part(spec.fold_key), np.int64), groups, each_way
         )
     if spec.clusters:
-        keys = list(zip(*[map(str, cells.key_part(name)) for name in spec.groups + spec.clusters]))
-        dealt = deal_clusters(keys, spec)
-        fold_of_cell = np.array([dealt[key] for key in keys], np.int64)
+        fold_of_cell = folds_of_cells(cells, spec)
     else:
         fold_of_cell = folds_at(positions_within(group_of_cell), spec.folding)
     count = each_way**2 or spec.folding.folds

@@ -11,8 +11,8 @@ import numpy as np
 
 from comoment._design.absorbing import absorb_folds
 from comoment._design.effects import FixedEffects, absorb
-from comoment._design.folds import deal_clusters
-from comoment._design.study import Study, cluster_keys
+from comoment._design.folds import folds_of_cells
+from comoment._design.study import Study, with_clusters_dealt
 from comoment._errors import ComomentError
 from comoment._inference.folds import FoldSums
 from comoment._moments.limits import check_folds
@@ -64,18 +64,12 @@ def folds_with_own_effects(study: Study, responses: Sequence[int]) -> FoldSums:
 
 
 def _absorbed_by_fold(study: Study) -> tuple[Moments, FixedEffects]:
-    spec, cells = (
-        dataclasses.replace(study.spec, clusters=study.spec.clusters or study.spec.effects[:1]),
-        study.cells,
-    )
+    spec = dataclasses.replace(study.spec, clusters=study.spec.clusters or study.spec.effects[:1])
     assert spec.folding is not None
     check_folds(spec.folding.folds, study.summary.sums.width)
-    if cells is None:
+    if (cells := study.cells) is None:
         source = study.rows("Cross-validation")
-        folding = spec.folding._replace(of_clusters=deal_clusters(cluster_keys(source, spec), spec))
-        return absorb_folds(source, dataclasses.replace(spec, folding=folding))
-    clusters = list(zip(*[map(str, cells.key_part(name)) for name in spec.groups + spec.clusters]))
-    dealt = deal_clusters(clusters, spec)
-    keys = zip(*map(cells.key_part, cells.by), map(dealt.get, clusters))
+        return absorb_folds(source, with_clusters_dealt(source, spec))
+    keys = zip(*map(cells.key_part, cells.by), folds_of_cells(cells, spec).tolist())
     cells = dataclasses.replace(cells, by=(*cells.by, spec.fold_key), keys=tuple(keys))
     return absorb(cells, dataclasses.replace(spec, groups=(*spec.groups, spec.fold_key)))

@@ -147,8 +147,9 @@ def regress(
         return show(comparison, output)
     serial = _serial_options(options) if after.diagnostics or after.residuals else {}
     fit = cm.regress(data, intercept=intercept, **options)
+    tables = interpreting.results(fit)  # These may be refused, so they come before any file.
     plotting.write(fit, interpreting.values_at(), output.overwrite)
-    show(fit, output, interpreting.results(fit) | _extras(fit, after, serial, output.overwrite))
+    show(fit, output, tables | _extras(fit, after, serial, output.overwrite))
 
 
 def _serial_options(options: dict[str, Any]) -> dict[str, Any]:
