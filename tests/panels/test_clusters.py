@@ -182,8 +182,8 @@ def test_nothing_rests_on_a_negative_variance():
         assert np.isnan(fit.test(pair).p) == (np.linalg.eigvalsh(pair @ raw @ pair.T)[0] < 0)
 
 
-def test_folds_cannot_keep_the_clusters_of_two_columns_whole():
+def test_folds_of_two_cluster_columns_are_refused_beside_an_effect():
     with pytest.raises(cm.ComomentError, match="Cluster by one"):
-        cm.regress(DATA, "y ~ a", cluster=["state", "year"], folds=3)
+        cm.regress(DATA, "y ~ a", absorb="state", cluster=["state", "year"], folds=3)
     with pytest.raises(cm.ComomentError, match="Cluster by one"):
-        cm.select(DATA, y="y", x=["a", "b"], cluster=["state", "year"], criterion="cv")
+        cm.select(DATA, y="y", x=["a", "b"], absorb="state", cluster=["state", "year"], criterion="cv")
