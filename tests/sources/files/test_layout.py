@@ -260,3 +260,11 @@ def test_any_text_gives_a_table_or_a_refusal(read):
         except ComomentError:
             outcomes.add("refused")
     assert outcomes == {1, "refused"}
+
+
+@pytest.mark.parametrize("mark", ",;")
+def test_the_lines_of_quoted_remarks_have_no_say_in_the_delimiter(mark, read):
+    remark = '"seen at\nlatitude:\t 18.85\nlongitude:\t -73.02\ncode:\t 2022\nthe ""end"""'
+    rows = [mark.join([x, remark, y]) for x, y in zip("1234", "7586")]
+    text = "\n".join([mark.join(["x", "remark", "y"]), *rows])
+    assert read(text, ["x", "y"]) == {"x": [1, 2, 3, 4], "y": [7, 5, 8, 6]}

@@ -94,6 +94,16 @@ def test_copied_rows_in_batches_that_sum_to_zero_are_data(save):
     assert cm.regress(save(pd.DataFrame(rows).add_prefix("v").to_csv(index=False)), "v0 ~ v1").n == 60
 
 
+@pytest.mark.parametrize("at", [3, 7])
+def test_a_row_without_figures_between_blocks_is_no_total(at, save):
+    parts = [shops(5 if seed == at else 2, seed).assign(year=1990) for seed in range(16)]
+    parts[at].loc[[0, 1, 3, 4], ["x", "y"]] = np.nan
+    blocks = [with_row(part, 0, "East", [*part[["x", "y"]].sum().round(2), 1990]) for part in parts]
+    blocks[at] = with_row(blocks[at], 0, "East", [999.5, 888.5, 1990])
+    summary = cm.moments(save(pd.concat(blocks).to_csv(index=False)), ["year"], where='shop != "East"')
+    assert summary.n == 35
+
+
 def test_doubling_doses_in_random_order_are_data(fitted):
     doses = 2 ** np.random.default_rng(1).permutation(24)
     assert fitted(pd.DataFrame({"x": doses, "y": 3 * doses + 1})).n == 24
@@ -108,7 +118,7 @@ def test_the_world_in_a_panel_of_countries(order, fitted):
 @pytest.mark.parametrize("years", [12, 1500])
 @pytest.mark.parametrize("is_coded", [False, True])
 def test_a_panel_total_under_another_name_is_noted_with_a_condition(years, is_coded, fitted):
-    states, rows = panel("Narnia", years)
+    states, rows = panel('Narnia "at large"', years)
     if is_coded:
         rows["shop"] = pd.factorize(rows["shop"])[0]
     assert fitted(rows).n == len(rows)

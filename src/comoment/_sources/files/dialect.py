@@ -23,6 +23,7 @@ NAMES = {
 _JUDGED_LINES = 40
 _WORD = re.compile(r'"([^"]*)"(?!\S)|([^ \t\u3000]+)')
 _QUOTED = re.compile(r'(?<![^\t;,|])"[^\W\d][^"]*"(?![^\t;,|])')  # a whole cell of words
+_ANY_QUOTED = re.compile(r'"(?<![^\t;,|\n]")(?:[^"]++|"")*+"(?![^\t;,|\n])')
 _LEFT_OVER = r"[;|]|,\D|\D,|,$"  # a delimiter that is no part of a number
 _COMMENT = re.compile(rf"\s*(?:{COMMENT_MARKS})+ ")
 
@@ -117,7 +118,9 @@ def infer_dialect(lines: list[str], delimiter: str | None) -> Dialect:
     """The dialect under which the lines have the most even width, and the most cells that are values."""
     if delimiter == WHITESPACE:
         return _aligned(lines)
-    visible = [line for line in lines if line.strip() and not _COMMENT.match(line)] or lines
+    # The later lines of a quoted remark are no rows, and the marks in them part nothing.
+    records = _ANY_QUOTED.sub(lambda cell: "text" if "\n" in cell[0] else cell[0], "\n".join(lines))
+    visible = [line for line in records.split("\n") if line.strip() and not _COMMENT.match(line)] or lines
     # Prose above and below has no say. The lines that count have figures, or come just before one that has.
     figures = [at for at, line in enumerate(visible) if _has_figures(line[:200])]
     if len(figures) > 1:

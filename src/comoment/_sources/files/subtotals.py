@@ -81,7 +81,10 @@ def summaries(sums: RunningSums, unlabelled: np.ndarray, sign: int = -1) -> Summ
         while gaps:
             low, high = gaps.pop()
             for chain, doubtful in _chains(sums, low, high, is_unlabelled, sign):
-                rows = {int(sums.rows[block.row]): block.is_mean for block in chain}
+                # A chain may pass through a row without figures, but nothing shows that row to be a total.
+                summed = max(chain, key=lambda block: block.digits).columns
+                shown = [block for block in chain if (block.columns & summed).any()]
+                rows = {int(sums.rows[block.row]): block.is_mean for block in shown}
                 # The totals of a higher level stand next to those of a lower one.
                 is_expected = bool(places) or any({row - 1, row + 1} & found.proved.keys() for row in rows)
                 digits = _evidence(sums, chain, is_unlabelled, has_others=is_expected)
@@ -90,7 +93,7 @@ def summaries(sums: RunningSums, unlabelled: np.ndarray, sign: int = -1) -> Summ
                 elif digits >= _PROVING_DIGITS:
                     found.proved.update(rows)
                     beside_chains |= {int(sums.rows[block.row]): block.is_mean for block in doubtful}
-                    places += [block.row for block in chain]
+                    places += [block.row for block in shown]
                     gaps += [
                         gap for gap in [(low, chain[0].start), (chain[-1].stop, high)] if gap[1] - gap[0] > 2
                     ]

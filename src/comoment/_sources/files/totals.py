@@ -128,7 +128,7 @@ def _note_panel_total(table: "GridTable", batches: list[tuple[Cells, np.ndarray]
                     column=shown(name),
                     label=shown(label),
                 )
-                value = shown(label) if is_number else f'"{shown(label)}"'
+                value = shown(label) if is_number else _quoted(label)
                 table.notes["totals a panel"] = sentences(note, _how_to_leave_out(name, [value], count))
                 return
 
@@ -248,8 +248,13 @@ def _note_kept(table: "GridTable", called: dict[int, tuple[str, str]], unnamed: 
             where=table.where(_line(table, row)),
             label=shown(label),
         )
-        advice = _how_to_leave_out(column, [f'"{shown(text)}"' for text in labels], labels.total())
+        advice = _how_to_leave_out(column, list(map(_quoted, labels)), labels.total())
         table.notes["called a total"] = sentences(note, advice)
+
+
+def _quoted(label: str) -> str:
+    text = shown(label, 200)
+    return f"'{text}'" if '"' in text else f'"{text}"'
 
 
 def _how_to_leave_out(column: str, values: list[str], count: int) -> str:
