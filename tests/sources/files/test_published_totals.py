@@ -104,6 +104,11 @@ def test_a_row_without_figures_between_blocks_is_no_total(at, save):
     assert summary.n == 35
 
 
+def test_south_dakota_is_data_beside_an_average_that_includes_it(fitted):
+    rows = shops(6).assign(shop=["AL", "CA", "NY", "ND", "RI", "SD"])
+    assert fitted(with_row(rows, 6, "Average", rows[["x", "y"]].mean().round(2))).n == 6
+
+
 def test_doubling_doses_in_random_order_are_data(fitted):
     doses = 2 ** np.random.default_rng(1).permutation(24)
     assert fitted(pd.DataFrame({"x": doses, "y": 3 * doses + 1})).n == 24

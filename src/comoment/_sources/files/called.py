@@ -144,11 +144,11 @@ def _decided(found: pl.DataFrame) -> Verdict:
     # A sum that is only close needs a place at the table's end, or namesakes that are close too.
     close = (role == "sum") & pl.col("close")
     is_close = close & (pl.col("at_an_end") | (close.sum().over("label") > 2))
+    # A mean that only its figures prove may count a row called SD or Max among its parts.
+    leads = pl.col("proved") & (is_sum | is_mean | ~pl.col("by_figures"))
     found = (
         found.with_columns(proved=(agrees & is_likely) | is_close | pl.col("among_values"))
-        .with_columns(
-            proved=pl.col("proved") | ((role == "statistic") & pl.col("proved").any().over("block"))
-        )
+        .with_columns(proved=pl.col("proved") | ((role == "statistic") & leads.any().over("block")))
         # Rows of one label are all totals or all data.
         .with_columns(proved=pl.col("proved").all().over("label"))
     )
