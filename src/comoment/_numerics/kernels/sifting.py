@@ -65,7 +65,8 @@ def sift(
             )
             for row in range(height):
                 # Zeros sum to zero, and a repeated figure is its own mean.
-                found = hits[row] if (own[row] != 0) & (own[row] != beside[row]) else Short(0)
+                is_telling = (own[row] != 0) & (own[row] != beside[row])
+                found = Short(hits[row] & -Short(is_telling))  # AVX2 cannot load 16 bits on a condition.
                 in_two[row] |= in_one[row] & found
                 in_one[row] |= found
 
