@@ -25,8 +25,8 @@ LONGEST_LINE = 2**26
 SMALL_BLOCK = 2**14  # Python splits one of this size in the time that Polars takes to start
 WORTH_AN_IMPORT = 2**20  # and one of this size in the time that Polars takes to load
 _LONGEST_QUOTE, _NEAR_QUOTES = 2**20, 2**16  # bytes
-# Up to the last lone quote after a letter or digit. It closes a cell or is stray, as in 5" nails, so none is open.
-_CLOSED = re.compile(rb'(?s).*[0-9A-Za-z]"(?=[^"])')
+# Up to the last lone quote after a word or a figure. It closes a cell or is stray, as in 5" nails, so none is open.
+_CLOSED = re.compile(rb'(?s).*(?:[\w()]|[A-Za-z] )"(?=[^"])')
 _MANY_COLUMNS = 32  # Each column of each block has a fixed cost, so this many get longer blocks.
 
 Parsed = TypeVar("Parsed")
