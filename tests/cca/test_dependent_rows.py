@@ -130,9 +130,10 @@ def test_every_exact_copy_is_found_among_smooth_curves():
     assert "taken as 200 samples" in " ".join(cm.pls(x=rows[:, 2:], y=rows[:, :2]).notes)
 
 
-def test_each_group_is_examined_alone():
-    values = np.vstack([noise("copies", 40, 0), np.random.default_rng(1).standard_normal((60, 40))])
-    rows = pd.DataFrame(values).add_prefix("v").assign(site=np.repeat(["a", "b"], 60))
+@pytest.mark.parametrize("other_rows", [60, 5001])
+def test_each_group_is_examined_alone(other_rows):
+    values = np.vstack([noise("copies", 40, 0), np.random.default_rng(1).standard_normal((other_rows, 40))])
+    rows = pd.DataFrame(values).add_prefix("v").assign(site=np.repeat(["a", "b"], [60, other_rows]))
     x = [f"v{place}" for place in range(5, 40)]
     pairs = cm.pls(rows, x=x, y="v0,v1", by="site")
     slopes = cm.regress(rows, x=x, y="v0", ridge="cv", by="site")

@@ -43,11 +43,12 @@ class Analyses:
         self._is_examined = np.zeros(len(study.summary.counts), bool)
         if study.spec.folding or method.resampling or self._splits_counts:
             self._is_examined = groups_to_examine(study, len(sets.x + sets.y), bool(method.resampling))
-        if method.resampling or self._splits_counts or self._is_examined.any():
+        needs_all_rows = method.resampling or self._splits_counts
+        if needs_all_rows or self._is_examined.any():
             from comoment._inference.resampling import rows_in_memory
 
-            purpose = "folds= with counts=" if self._splits_counts else "folds="
-            self._rows = rows_in_memory(study, method.resampling or purpose)
+            purpose = method.resampling or ("folds= with counts=" if self._splits_counts else "folds=")
+            self._rows = rows_in_memory(study, purpose, None if needs_all_rows else self._is_examined)
         self._inflations: Sequence[tuple[str, float] | None] | None = None
         if sets.spread_categories and method.allows_classical_tests and not study.is_wide:
             from comoment._cca.spreads import spread_inflations

@@ -106,8 +106,7 @@ def groups_to_examine(study: Study, columns: int, is_resampled: bool = False) ->
     is_small = (rows > _MOST_REPLICATES) & (rows <= _MOST_ROWS) & (can_be_read and columns >= FEWEST_COLUMNS)
     if is_resampled:
         return np.asarray(is_small)
-    is_cheap = len(rows) <= _MOST_GROUPS and rows.max(initial=0) <= _MOST_ROWS
-    return np.asarray(is_small & (rows <= _MOST_ROWS_PER_COLUMN * columns) & is_cheap)
+    return np.asarray(is_small & (rows <= _MOST_ROWS_PER_COLUMN * columns) & (len(rows) <= _MOST_GROUPS))
 
 
 def find_dependence(

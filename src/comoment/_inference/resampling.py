@@ -29,17 +29,23 @@ _MOST_LEVERAGE = 0.5
 _LEAST_WEIGHT = 1e-6
 
 
-def rows_in_memory(study: Study, purpose: str) -> Sequence[HeldRows]:
-    """Each group's kept rows, from one more pass while it is being fitted, unless the study has them already."""
+def rows_in_memory(study: Study, purpose: str, wanted: np.ndarray | None = None) -> Sequence[HeldRows]:
+    """Each group's kept rows, from one more pass while it is being fitted, unless the study has them already.
+
+    `wanted` is a mask of the groups. The others may be left without rows.
+    """
     summary = study.summary
     width, count = len(summary.layout.names), len(summary.counts)
     # Counts are written out one group at a time.
-    largest = summary.counts.max(initial=0)
-    check_held(max(summary.complete_rows.sum(), largest), largest, width, purpose, TWO_SETS)
+    chosen = slice(None) if wanted is None else wanted
+    largest = summary.counts[chosen].max(initial=0)
+    check_held(max(summary.complete_rows[chosen].sum(), largest), largest, width, purpose, TWO_SETS)
     if study.held is not None:
         return study.held
 
     def copied(rows: Projected) -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, TextCodes]]:
+        if wanted is not None and not wanted.all():
+            rows = rows.keeping(np.flatnonzero(wanted[rows.runs.group_of_each_row()]))
         groups = rows.runs.group_of_each_row()
         weights = np.empty(0) if rows.weights is None else rows.weights.copy()
         return rows.values.T, weights, groups, labels_in(study.spec, rows.selection.batch, rows.kept)

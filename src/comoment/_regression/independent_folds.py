@@ -20,12 +20,12 @@ def with_independent_folds(study: Study, x: list[int], y: list[int]) -> Study:
     folding = study.spec.folding
     if folding is None or folding.is_serial or study.effect:
         return study
-    if not (examined := np.flatnonzero(groups_to_examine(study, len(x + y))).tolist()):
+    if not (is_examined := groups_to_examine(study, len(x + y))).any():
         return study
     from comoment._inference.resampling import rows_in_memory
 
-    held, independent, notes = list(rows_in_memory(study, "Cross-validation")), {}, []
-    for group in examined:
+    held, independent, notes = list(rows_in_memory(study, "Cross-validation", is_examined)), {}, []
+    for group in np.flatnonzero(is_examined).tolist():
         floor = rounding_floor(study.summary.of_group(group), slice(None))
         if found := find_dependence(held[group], np.arange(0), (np.array(x), np.array(y)), floor):
             independent[group] = found.independent(held[group], folding)
