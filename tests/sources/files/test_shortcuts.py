@@ -77,3 +77,11 @@ def test_everyday_files_need_no_search(lines):
 
 def test_decimal_commas_between_spaces_are_no_delimiter():
     assert only_delimiter(["a,1 b,1", "1,5 2,5", "3,5 4,5"]) is None
+
+
+@pytest.mark.parametrize("title", ["", "# export\n", "Export of results\n"])
+def test_tabs_around_many_gaps_are_not_taken_for_spaces(title, read):
+    rows = [[at + 0.5, *(at + 0.25 if at % 4 == place else None for place in range(4))] for at in range(30)]
+    lines = ["\t".join("" if cell is None else str(cell) for cell in row) for row in rows]
+    found = read(title + "\n".join(["y\ta\tb\tc\td", *lines]))
+    assert list(found.values()) == list(map(list, zip(*rows)))

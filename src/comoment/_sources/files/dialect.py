@@ -168,6 +168,8 @@ def _score(dialect: Dialect, lines: list[str]) -> float:
     if 2 * sum(map(is_value, lines)) >= len(lines) and len(rows[0]) == 1 and not (named and count > 1):
         return 0  # the lines are single values, such as 1,5
     cells = [cell.strip() for row in [row for row in rows if len(row) == width][-10:] for cell in row[:30]]
+    if any(len(row) == width and all(row[1:]) and not any(map(is_value, row)) for row in rows):
+        cells = list(filter(None, cells)) or cells  # Each column has a name, so an empty cell is a gap.
     values = sum(map(is_value, cells)) / len(cells)
     score = count / len(rows) * (1 + values)
     if dialect.delimiter != WHITESPACE:
