@@ -86,7 +86,7 @@ def label_with_half(labels: "list[str] | pl.Series", figures: np.ndarray) -> tup
     if not 1 < len(rows) <= len(present) / 3:
         return None
     own = float(present[rows].sum())
-    if abs(total - 2 * own) > _PANEL_ERROR * own or _step(own) > _PANEL_ERROR * own:
+    if not abs(total - 2 * own) <= _PANEL_ERROR * own or _step(own) > _PANEL_ERROR * own:
         return None
     return str(label).removesuffix(".0"), len(rows)
 
