@@ -90,10 +90,29 @@ def test_weights_and_missing_rows_keep_the_promise(always_plain, name, columns):
     )
 
 
-@pytest.mark.parametrize(("count", "way"), [(1000, "plain"), (1100, "not plain"), (10**10, "not plain")])
-def test_large_counts_leave_zero_slopes_right_beside_their_tiny_errors(always_plain, count, way):
+@pytest.mark.parametrize("seed", [15, 22, 34, 36])
+@pytest.mark.parametrize("count", [16, 1000])
+def test_counts_of_repeated_drifting_rows_leave_zero_slopes_right(always_plain, seed, count):
+    """Repeated rows repeat their rounding errors. With its mirror image, each leaves every slope exactly 0."""
+    half = np.repeat(np.random.default_rng(seed).standard_normal((80, 12)).cumsum(axis=0), 100, axis=0)
+    x, y = np.concatenate([half[:, 1:], -half[:, 1:]]), np.tile(half[:, 0], 2)
+    fit = cm.regress(x=x, y=y, counts=np.full(len(y), count))
+    assert (abs(fit.coef) <= 1e-12 * fit.se)[1:].all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "count", "way"),
+    [
+        (7, 16, "plain"),
+        (19, 17, "not plain"),
+        (20, 1000, "plain"),
+        (20, 1100, "not plain"),
+        (7, 10**10, "not plain"),
+    ],
+)
+def test_large_counts_leave_zero_slopes_right_beside_their_tiny_errors(always_plain, columns, count, way):
     """Each row has a mirror image with the same y, so every slope is exactly 0."""
-    half = np.random.default_rng(8).standard_normal((1500, 7))
+    half = np.random.default_rng(8).standard_normal((1500, columns))
     x, y = np.concatenate([half[:, 1:], -half[:, 1:]]), np.tile(half[:, 0], 2)
     fit = cm.regress(x=x, y=y, counts=np.full(3000, count))
     assert (abs(fit.coef) <= 1e-12 * fit.se)[1:].all()

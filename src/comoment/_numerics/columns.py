@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ _KINDS = {
     ]
 }  # fmt: skip
 _SIZES = {f.ONE: 0} | {kind: dtype.itemsize for dtype, kind in _KINDS.items()}
-_DOUBLES, _DOUBLE_EPS, _dtype_of = {np.dtype(np.float64)}, 2.0**-52, operator.attrgetter("dtype")
+_DOUBLE, _DOUBLE_EPS = np.dtype(np.float64), 2.0**-52
 _EPS = {"e": 2.0**-10, "f": 2.0**-23}
 _NO_FAMILIES = np.empty(0, np.int64), np.empty((0, 0), np.int64)
 _arrange = Kernel("arrange")
@@ -222,7 +221,7 @@ class ColumnTable:
 
 def are_doubles(columns: Sequence[Any]) -> bool:
     """Whether each is a plain array of float64."""
-    return set(map(type, columns)) == {np.ndarray} and set(map(_dtype_of, columns)) == _DOUBLES
+    return set(map(type, columns)) == {np.ndarray} and {column.dtype for column in columns} == {_DOUBLE}
 
 
 def _description(fields: list[int]) -> np.ndarray:

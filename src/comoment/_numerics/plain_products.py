@@ -25,7 +25,8 @@ _find_means, _centre_products = Kernel("plain_sums.find_means"), Kernel("plain_s
 MILD = 2.0**10  # a step that cancels less than this, in squares, loses little to plain doubles
 NARROW = 20  # columns, with the constant
 # Rounding errors average out over the rows, but standard errors shrink with the sum of their counts.
-_LARGEST_MEAN_COUNT = 2.0**10
+# The promise allows a narrow table one digit less of error.
+_LARGEST_MEAN_COUNT, _LARGEST_MEAN_COUNT_IF_NARROW = 1024, 16
 _NO_MEANS = np.empty((0, 0, 0))
 
 
@@ -76,12 +77,15 @@ class PlainProducts(NamedTuple):
         in_bands(functools.partial(_centre_products, self.matrix, totals, cross[0]), k)
         return Sums(self.tally[None], centre, cross)
 
-    def appraised(self, weighting: int, blocks: float) -> Appraisal | None:
-        """None for large counts, and for a value that is infinite or needs the exact kernel's scaling."""
+    def has_large_counts(self, weighting: int) -> bool:
+        """Too large for plain products of these columns to keep the promise."""
+        most = _LARGEST_MEAN_COUNT_IF_NARROW if len(self.matrix) <= NARROW else _LARGEST_MEAN_COUNT
+        return weighting == f.COUNTS and bool(self.tally[f.WEIGHT] > most * self.tally[f.ROWS])
+
+    def appraised(self, blocks: float) -> Appraisal | None:
+        """None for a value that is infinite or needs the exact kernel's scaling."""
         weight = self.tally[f.WEIGHT]
         if self.findings[-1, f.FAULT] or weight == 0:
-            return None
-        if weighting == f.COUNTS and weight > _LARGEST_MEAN_COUNT * self.tally[f.ROWS]:
             return None
         found = np.empty((3, len(self.matrix)))
         _appraise(self.matrix, self.sizes, weight, blocks, found)

@@ -75,9 +75,11 @@ def _safe_products(
     if steps.terms and _reading_cost(source, steps, sharp, everything) > budget:
         return None
     products = source.all_products(rows, steps, sharp, everything)
+    if products.has_large_counts(source.weighting):
+        return None
     test = Conditioning(products.matrix)
     for repairs in itertools.count():
-        if (appraisal := products.appraised(source.weighting, rows / f.BLOCK)) is None:
+        if (appraisal := products.appraised(rows / f.BLOCK)) is None:
             break
         diagonal, rounded, lumpiness = appraisal
         weak = test.weak(diagonal, strictness=caution(size) * lumpiness, rounded=rounded)

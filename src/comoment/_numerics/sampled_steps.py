@@ -95,7 +95,8 @@ def _sample(size: int, rows: int) -> _RowSample:
 
 def _stretch(size: int, rows: int) -> int:
     """With a stretch for every six columns, the least eigenvalue of random walks is about 0.06 of what is rounded."""
-    return min(max(1 << (6 * rows // size).bit_length() - 1, _SHORTEST_STRETCH), f.BLOCK)
+    power_of_two = 2 ** int(math.log2(6 * rows // size))
+    return min(max(power_of_two, _SHORTEST_STRETCH), f.BLOCK)
 
 
 def _products(source: CentredRows, sample: _RowSample, steps: Steps, wanted: int) -> PlainProducts:
@@ -111,7 +112,7 @@ def _cured(source: CentredRows, sample: _RowSample, budget: float) -> PlainPlan 
     steps = Steps.none(size)
     for rounds in range(SAMPLE_ROUNDS):
         products = _products(source, sample, steps, size)
-        if (found := _tested(source, sample, products)) is None:
+        if products.has_large_counts(source.weighting) or (found := _tested(sample, products)) is None:
             break
         test, weak, appraisal = found
         diagonal = appraisal.diagonal
@@ -158,13 +159,11 @@ def _on_neighbours(products: PlainProducts) -> tuple[Terms, np.ndarray]:
     return (sources + 1, sources, products.matrix[sources + 1, 0, sources] / squares[sources]), left
 
 
-def _tested(
-    source: CentredRows, sample: _RowSample, products: PlainProducts
-) -> tuple[Conditioning, np.ndarray, Appraisal] | None:
+def _tested(sample: _RowSample, products: PlainProducts) -> tuple[Conditioning, np.ndarray, Appraisal] | None:
     """The test, the weak columns, and the appraisal that it was given."""
-    if (appraisal := products.appraised(source.weighting, len(sample.ranges))) is None:
+    if (appraisal := products.appraised(len(sample.ranges))) is None:
         return None
-    size, test = len(source.origins), Conditioning(products.matrix)
+    size, test = len(products.matrix), Conditioning(products.matrix)
     # The batch has longer tails than its sample, but a sample is too short for the strictest test.
     lumpiness = appraisal.lumpiness**2
     usable = np.arange(size) < products.tally[f.ROWS] / 3
@@ -206,7 +205,7 @@ def _band_on_hubs(
     columns = np.union1d(np.append(0, hubs), band)
     source, own_steps, before = whole.of_columns(columns), steps.among(columns), len(columns) - len(band)
     products = _products(source, sample, own_steps, before)
-    if (appraisal := products.appraised(source.weighting, len(sample.ranges))) is None:
+    if (appraisal := products.appraised(len(sample.ranges))) is None:
         return None
     test, room = Conditioning(products.matrix), len(columns) * before
     longer = test.residuals_on(
@@ -224,7 +223,7 @@ def _band_on_neighbours(
 ) -> tuple[Terms, np.ndarray] | None:
     columns = np.append([0, band[0] - 1], band)
     products = _products(whole.of_columns(columns), sample, Steps.none(len(columns)), len(columns))
-    if (appraisal := products.appraised(whole.weighting, len(sample.ranges))) is None:
+    if (appraisal := products.appraised(len(sample.ranges))) is None:
         return None
     (targets, sources, slopes), left = _on_neighbours(products)
     sharp = _needing_sharp(products, Steps.of_terms(len(columns), targets, sources, slopes), appraisal, left)
@@ -244,5 +243,5 @@ def _leaves_many_weak(whole: CentredRows, sample: _RowSample, steps: Steps, hubs
     size = len(whole.origins)
     columns = np.union1d(np.append(0, hubs), np.arange(max(size - sample.tested // 2, sample.tested), size))
     last = whole.of_columns(columns)
-    found = _tested(last, sample, _products(last, sample, steps.among(columns), len(columns)))
+    found = _tested(sample, _products(last, sample, steps.among(columns), len(columns)))
     return found is None or bool(found[1].mean() > 1 / 4)
