@@ -95,6 +95,13 @@ def test_the_factor_that_a_repair_needed_serves_the_models_that_start_with_its_c
         assert digits(fitted(summary, x, 139), expected) >= promise
 
 
+def test_no_factor_is_carried_from_a_test_of_stretches(ways):
+    values = table_with("random_walks", 16_000, COLUMNS)
+    values[:, -1] = values[:, :-1].sum(axis=1) + np.random.default_rng(0).normal(0, 1e-3, 16_000)
+    assert not len(proof_of(cm.moments(values).sums, ALL).lower)
+    assert ways == ["plain"]
+
+
 def test_a_model_without_the_sources_of_its_steps_has_no_proof():
     sums = cm.moments(table_with("one_factor", 2500, COLUMNS)).sums
     assert proof_of(sums, ALL[:20])

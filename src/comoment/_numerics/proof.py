@@ -32,8 +32,10 @@ class Proof(NamedTuple):
         """
         floors = LEAST_EIGENVALUE * rounded - (diagonal - squares)
         unstepped = min(int(np.append(steps.has_step(), True).argmax()), len(lower))
+        # A plain factor rounds the whole diagonal, so a test that took a share of less does not vouch for it.
+        is_useful = unstepped > len(floors) / 2 and np.array_equal(rounded, diagonal)
         # Eliminating the constant centres the others. An empty view would keep the whole matrix alive.
-        centred = lower[1:unstepped, 1:unstepped] if unstepped > len(floors) / 2 else np.empty((0, 0))
+        centred = lower[1:unstepped, 1:unstepped] if is_useful else np.empty((0, 0))
         drifts = bool(np.mean(rounded < diagonal / 16) > 1 / 2)
         return Proof(steps.among(np.arange(1, len(floors))), floors[1:], centred, drifts)
 
