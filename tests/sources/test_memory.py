@@ -120,6 +120,19 @@ def test_the_table_is_never_copied(wrap):
     assert peak < 1_000_000
 
 
+@pytest.mark.parametrize(("formula", "where"), [("y ~ a", "a * y > 0"), ("y ~ a * b", None)])
+def test_a_filter_or_a_product_never_copies_a_whole_long_column(monkeypatch, formula, where):
+    monkeypatch.setenv("COMOMENT_THREADS", "1")
+    rows = 16_000_000
+    values = np.random.default_rng(1).standard_normal(rows + 2)
+    table = {name: values[start : start + rows] for start, name in enumerate("yab")}
+    tracemalloc.start()
+    cm.regress(table, formula, where=where)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.75 * table["y"].nbytes
+
+
 def test_arrays_take_their_names_from_frames_and_series():
     frame = pd.DataFrame(TABLE)
     fit = cm.regress(x=frame[["a", "flag"]], y=frame["y"].rename("sales"))

@@ -62,9 +62,7 @@ def summary_batch_size(source: Source, spec: Spec, grouped: bool = False) -> Bat
         most = min(max(1 << 24, 32 * width * width), _MOST_CELLS) // width
         return BatchSize(most // 2, most, bytes_each=_BYTES_PER_PRODUCT * width * width)
     # With nothing to do but products, a short batch would be mostly Python.
-    if isinstance(source, TableSource) and all(
-        series.is_read_in_place(source.series(name)) for name in spec.columns
-    ):
+    if _is_read_in_place(source, spec):
         return BatchSize(_MOST_CELLS // width // 2, _MOST_CELLS // width)  # the threads share each one
     return BatchSize(5 * size.least, max(10 * size.least, 2 * size.most)) if _is_in_memory(source) else size
 
@@ -75,6 +73,13 @@ def _width(spec: Spec) -> int:
 
 def _is_copied(spec: Spec) -> bool:
     return bool(spec.categories or spec.recipes or spec.where)
+
+
+def _is_read_in_place(source: Source, spec: Spec) -> bool:
+    """Whether a batch takes no memory for its rows, as a filter, a product of columns or a conversion would."""
+    if not isinstance(source, TableSource) or spec.where or spec.plain_layout is None:
+        return False
+    return all(series.is_read_in_place(source.series(name)) for name in spec.columns)
 
 
 def _is_in_memory(source: Source) -> bool:
