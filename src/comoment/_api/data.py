@@ -31,8 +31,8 @@ def read_roles(
     cluster: Any = None,
 ) -> Roles:
     """Call it before naming the terms, so that a pattern or a default passes over these columns."""
-    if weights is counts is by is where is absorb is cluster is None:
-        return _NO_ROLES
+    if isinstance(opened, RowInput) and weights is counts is by is where is absorb is cluster is None:
+        return _NO_ROLES  # a summary brings its own weights
     return Roles(
         weights=opened.weights(weights, counts),
         groups=tuple(opened.columns(by, "by")),
