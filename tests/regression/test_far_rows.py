@@ -45,7 +45,8 @@ def exact_errors(table, se, constants=None, weights=None):
 @pytest.mark.parametrize("weights", [None, "w"])
 @pytest.mark.parametrize("se", POWERS)
 @pytest.mark.parametrize(
-    ("code", "columns"), [(99, "a"), (999, "a"), (99999, "a"), (9999999, "a"), (999999, X), (999999999, X)]
+    ("code", "columns"),
+    [(10**digits - 1, "a") for digits in (2, 3, 5, 7)] + [(10**digits - 1, X) for digits in (6, 9, 10, 12)],
 )
 def test_robust_errors_are_exact(monkeypatch, code, columns, se, weights, turned_at_the_end):
     monkeypatch.setattr(unrotated, "_WORTH_IT", 0 if turned_at_the_end else np.inf)
@@ -98,12 +99,25 @@ def test_a_row_with_a_coefficient_to_itself_is_still_told_apart():
     assert np.flatnonzero(np.isnan(distances)).tolist() == [0]
 
 
-@pytest.mark.parametrize("code", [9999999, 999999999])
-def test_a_far_row_is_the_most_influential(code):
-    table = table_with_code(code)
+@pytest.mark.parametrize("gap", [1e-6, 1e-9, 1e-11])
+def test_a_row_with_a_coefficient_to_itself_is_told_apart_among_collinear_columns(gap):
+    table = table_with_code(1)
+    table["c"] = table["a"] + table["b"] + gap * table["c"]
+    fit = cm.regress(table.assign(own=table.index == 0), y="y", x=["own", *X], se="HC3")
+    assert np.isnan(fit.se[1])
+    np.testing.assert_allclose(
+        np.delete(fit.se, 1), exact_errors(table[1:], "HC3"), rtol=1e-27 / gap**2 + 1e-12
+    )
+
+
+@pytest.mark.parametrize(
+    ("code", "columns", "rtol"), [(9999999, "a", 1e-9), (999999999, "a", 1e-9), (9999999999, X, 1e-6)]
+)
+def test_a_far_row_is_the_most_influential(code, columns, rtol):
+    table = table_with_code(code, columns)
     _, squares, spares = zip(*exact_rows(table, [np.ones(len(table))]))
     variance = sum(squares) / (len(table) - 4)
     expected = [float(own * (1 - spare) / spare**2 / variance / 4) for own, spare in zip(squares, spares)]
     found = cm.regress(table, y="y", x=X).diagnostics()
-    np.testing.assert_allclose(found.cooks_distance, expected, rtol=1e-9)
+    np.testing.assert_allclose(found.cooks_distance, expected, rtol=rtol)
     assert found.influential[0]["row"] == 6

@@ -21,7 +21,7 @@ from comoment._regression.residuals import EXACT_LEVERAGE, Residuals, basis_weig
 
 FAR_LEVERAGE = 1 - 2.0**-12
 _NO_RESIDUAL = 1e-14  # of all the residuals' norm: the arithmetic may leave this much in a row fitted exactly
-_SAME_DIRECTION = 1e-12
+_SAME_DIRECTION = 1e-6  # more than refinement moves one; those of two far rows are at right angles
 # Of a row's leverage, apart from a fixed effect's. Each predictor allows only a few such rows, which bounds the work.
 _LEAST_OWN_SHARE = 0.25
 
@@ -63,18 +63,18 @@ class FarRows(NamedTuple):
         directions[self.groups, :, ranks] = self.directions
         return directions
 
-    def spare_of(self, others: "FarRows") -> np.ndarray:
-        """1 − h for each of the `others` that is one of these rows, and NaN for the rest.
+    def places_of(self, others: "FarRows") -> np.ndarray:
+        """Where each of the `others` is among these rows, or −1.
 
         A row is known by its group and its direction, since a query may give its rows in another order each time.
         """
-        spare = np.full(len(others.groups), np.nan)
+        places = np.full(len(others.groups), -1)
         for place in np.flatnonzero(np.isin(others.groups, self.groups)):
             own = np.flatnonzero(self.groups == others.groups[place])
             is_same = np.abs(self.directions[own] - others.directions[place]).max(axis=1) < _SAME_DIRECTION
             if is_same.any():
-                spare[place] = self.spare[own[is_same.argmax()]]
-        return spare
+                places[place] = own[is_same.argmax()]
+        return places
 
 
 def far_rows_of(rows: Residuals, leverage: np.ndarray, least: float) -> tuple[np.ndarray, FarRows]:
@@ -106,8 +106,25 @@ def settled(fit: Fit, far: FarRows, purpose: str) -> FarRows:
     is_few = (far.directions**2).sum(axis=1) > _LEAST_OWN_SHARE
     doubtful = np.flatnonzero(has_residual & is_few)
     if len(doubtful):
+        far = far._replace(directions=far.directions.copy())
+        far.directions[doubtful] = _refined(fit, far.only(doubtful))
         spare[doubtful], residuals[doubtful] = _from_other_rows(fit, far.only(doubtful), purpose)
     return far._replace(spare=spare, residuals=residuals)
+
+
+def _refined(fit: Fit, far: FarRows) -> np.ndarray:
+    """The directions after a step of iterative refinement, which gives their tiny parts their own digits.
+
+    HC3 multiplies them by a huge residual, and the whitening is only accurate beside the direction's whole length.
+    """
+    model, first = fit.model, int(fit.model.has_constant_term)
+    found = Twofold.of(far.by_group(len(model.summary.counts))[:, first:])
+    again = model.factor.whitening().T @ (model.factor.coordinates(slice(len(model.x))) @ found)
+    directions = far.directions.copy()
+    directions[:, first:] += (
+        directions[:, first:] - again.rounded[far.groups, :, positions_within(far.groups)]
+    )
+    return directions
 
 
 def _from_other_rows(fit: Fit, far: FarRows, purpose: str) -> tuple[np.ndarray, np.ndarray]:
@@ -134,8 +151,10 @@ def _from_other_rows(fit: Fit, far: FarRows, purpose: str) -> tuple[np.ndarray, 
     spare = 2 * squares / (1 + np.sqrt(np.maximum(1 - 4 * squares, 0)))
     # True residuals are unchanged by I − H, which takes off the error that the coefficients left in them.
     residuals = spare[:, None] * far.residuals - with_residuals
-    condition = model.factor.condition[:, : len(model.x)].max(axis=1, initial=1)[far.groups]
-    noise = np.maximum(1e-12, 1e-27 * condition**2) ** 2  # the accuracy promise, for each entry of H
+    # The accuracy promise, for each entry of H. Collinear columns count as far as the row lies along them.
+    conditions = model.factor.condition[far.groups, : len(model.x)]
+    along = (conditions * np.abs(far.directions[:, int(model.has_constant_term) :])).sum(axis=1)
+    noise = np.maximum(1e-12, 1e-27 * conditions.max(axis=1, initial=1) * along) ** 2
     return np.where(spare > np.minimum(noise, 1 - EXACT_LEVERAGE), spare, 0.0), residuals
 
 

@@ -62,7 +62,9 @@ def row_figures(fit: Fit, rows: Residuals, far: FarRows | None) -> np.ndarray:
     spare = np.where(leverage < EXACT_LEVERAGE, 1 - leverage, np.nan)
     if far is not None:
         positions, here = far_rows_of(rows, leverage, EXACT_LEVERAGE)
-        spare[positions] = far.spare_of(here)
+        places = far.places_of(here)
+        positions, known = positions[places >= 0], far.only(places[places >= 0])
+        spare[positions], rows.residuals[:, positions] = known.spare, known.residuals.T / known.roots
     sds = each_row(np.where(fit.is_perfect, np.nan, fit.residual_sd))
     standardized = rows.residuals * np.sqrt(rows.precision / spare) / sds
     cooks = standardized**2 * leverage / spare / each_row(fit.coefficients_fitted)
