@@ -6,10 +6,9 @@ links, so the graph never grows. Nodes of up to three neighbours, as in leaves a
 Link i has two ends, 2i and 2i + 1. Each is in the list of the node that it is at, and `nodes` says which that is.
 """
 
+from comoment._numerics.kernels.draws import draw
 from comoment._numerics.kernels.lanes import Array, inlined, jit
 from comoment._numerics.kernels.signature import Doubles1, Doubles2, Integers1, Integers2, kernel
-
-_GOLDEN = 0.6180339887498949  # Its multiples spread evenly over [0, 1), and are the same in every run.
 
 
 @kernel
@@ -121,7 +120,7 @@ def _relink(graph: Array, ends: Array, tails: Array, count: int, pivot: float, d
             _attach(graph, ends[at], nodes[ends[(at + 1) % 3] ^ 1])
         return
     for at in range(count - 1):
-        drawn = ((draws + at) * _GOLDEN % 1.0) * tails[at + 1]
+        drawn = draw(draws + at) * tails[at + 1]
         low, high = at + 1, count - 1
         while low < high:
             middle = (low + high + 1) // 2

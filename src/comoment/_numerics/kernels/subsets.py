@@ -10,6 +10,7 @@ A column that those before it determine gets no row, so a triangle's rows are it
 
 import math
 
+from comoment._numerics.kernels.draws import draw
 from comoment._numerics.kernels.lanes import Array, inlined, jit
 from comoment._numerics.kernels.signature import (
     Bytes2,
@@ -41,7 +42,6 @@ from comoment._numerics.kernels.subset_bounds import (
 
 _SORTED_FROM = 12  # free terms. Dropping the strongest first gives the largest branches the highest bounds.
 _SORTED_FOR = 3  # terms still to choose; to try every pair costs no more than to sort
-_GOLDEN = 0.6180339887498949  # Its multiples serve as random draws that are the same in every run.
 
 
 @inlined
@@ -213,7 +213,7 @@ def _is_drawn(sampled: int, stands_for: Array, reached: Array, node: int, count:
     """
     reached[count] += stands_for[node - 1]
     stands_for[node] = max(stands_for[node - 1], reached[count] / sampled)
-    return bool(work * _GOLDEN % 1.0 * stands_for[node] < stands_for[node - 1])
+    return bool(draw(work) * stands_for[node] < stands_for[node - 1])
 
 
 @inlined
