@@ -63,6 +63,14 @@ def test_an_effect_that_contains_the_firms_adds_few_steps(monkeypatch):
     assert np.abs(np.bincount(frame.firm, fit.residuals)).max() < 1e-9
 
 
+def test_the_effect_with_the_most_levels_may_differ_between_groups():
+    swapped = careers("chain", 200).rename(columns={"worker": "firm", "firm": "worker"})
+    frame = pd.concat([careers("chain", 600).assign(part=0), swapped.assign(part=1)])
+    own = cm.regress(frame, "y ~ x", absorb=["worker", "firm", "month"], by="part")[1]
+    full = cm.regress(swapped, "y ~ C(worker) + C(firm) + C(month) + x")
+    np.testing.assert_allclose(own.predict(swapped), full.fitted, atol=1e-9)
+
+
 def graph(workers, firms, weights):
     return CellTable.of(
         [Entries.of([workers, firms], weights[:, None])], [workers.max() + 1, firms.max() + 1]

@@ -37,7 +37,7 @@ class Entries(NamedTuple):
 
 
 class CellTable(NamedTuple):
-    """Each cell comes once. They are in the order of the major key, which has the most levels."""
+    """Each cell comes once. They are in the order of the major key, which has the most levels in the whole data."""
 
     codes: np.ndarray
     values: np.ndarray
@@ -48,9 +48,11 @@ class CellTable(NamedTuple):
     """Level f of the major key has cells starts[f] to starts[f + 1]."""
 
     @staticmethod
-    def of(parts: Sequence[Entries], sizes: Sequence[int], twofold: bool = False) -> "CellTable":
+    def of(
+        parts: Sequence[Entries], sizes: Sequence[int], twofold: bool = False, major: int | None = None
+    ) -> "CellTable":
         """With `twofold`, the first two figures are the high and low words of one."""
-        major = int(np.argmax(sizes))
+        major = int(np.argmax(sizes)) if major is None else major
         starts = np.zeros(sizes[major] + 1, np.int64)
         for part in parts:
             _count(part.codes, major, starts[1:])

@@ -273,7 +273,7 @@ class CrossedSystem:
         for effect in self._others:
             own = slice(self._offsets[effect], self._offsets[effect] + cells.sizes[effect])
             entries = Entries.of([cells.codes[:, cells.major], cells.codes[:, effect]], cells.values[:, :1])
-            pairs = CellTable.of([entries], [cells.sizes[cells.major], cells.sizes[effect]])
+            pairs = CellTable.of([entries], [cells.sizes[cells.major], cells.sizes[effect]], major=0)
             links = len(pairs.codes) - np.count_nonzero(np.diff(pairs.starts))
             if links < cells.sizes[effect] * min(cells.sizes[effect], _MANY_LINKS):
                 system = CrossedSystem(pairs, [self._group_of_major, self._group_of[own]], self._groups)
