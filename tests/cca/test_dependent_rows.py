@@ -235,6 +235,34 @@ def test_a_response_that_is_constant_in_clusters_is_a_design_only_if_its_levels_
     assert (fit.held_out_r2 < 0.3) == are_replicates
 
 
+@pytest.mark.parametrize("formula", ["y ~ poly(town, 10)", "y ~ " + " + ".join("abcdefghij")])
+@pytest.mark.parametrize("cut", [0, 1.5])
+def test_answers_that_agree_by_chance_within_a_town_are_not_copies(formula, cut):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        town = rng.integers(0, 25, 600)
+        rows = pd.DataFrame(rng.standard_normal((25, 10))[town], columns=list("abcdefghij")).assign(town=town)
+        rows["y"] = 1.0 * (town / 12 - 1 + rows.a / 2 + rng.standard_normal(600) > cut)
+        fit = cm.regress(rows, formula, folds=10)
+        assert not is_noted(fit)
+        assert fit.held_out_r2 > fit.r2 - 0.08  # 11 coefficients cost about 2 × 11 / 600
+
+
+def test_copies_are_found_although_one_of_them_is_mislabelled():
+    x, y = np.random.default_rng(0).standard_normal((20, 30))[TRIPLES], TRIPLES % 2
+    y[0] = 1
+    assert is_noted(cm.regress(x=x, y=y, ridge="cv"))
+
+
+def test_two_way_folds_are_left_as_they_were_dealt():
+    rng = np.random.default_rng(0)
+    values = centred(rng.standard_normal((120, 12)), np.arange(120) // 6)
+    rows = pd.DataFrame(values).add_prefix("v").assign(a=rng.integers(0, 12, 120), b=rng.integers(0, 12, 120))
+    options = {"y": "v0", "x": list(rows)[1:12], "cluster": ["a", "b"], "folds": 3}
+    unsearched = cm.regress(iter([rows]), **options)
+    assert cm.regress(rows, **options).held_out_r2 == pytest.approx(unsearched.held_out_r2)
+
+
 @pytest.mark.parametrize("design", ["low rank", "linked markers", "fold-over", "centre points"])
 def test_a_close_relation_is_not_taken_for_centring(design):
     for seed in range(5):

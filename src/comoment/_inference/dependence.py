@@ -34,6 +34,7 @@ _SAME = 1e-10  # of the mean squared distance: less is the arithmetic's error
 _MOST_REPLICATES, _FEWEST_SAMPLES = 4, 10  # more replicates than this count only among so many samples
 _CHANCE, _CHANCE_IF_MOST = 1e-3, 0.05  # of a false cluster: in the data; or in each, if most rows have one
 _LEAST_SHARE_NEAR = 0.2  # of the rows, for most to have a replicate
+_MOST_SHARE_SPLIT = 0.1  # of the samples, that may leave out a row with the same wider set, as if mislabelled
 _GAP = 10  # between the sums of squares along the directions that are lacking, and along all the others
 _LEAST_LEVERAGE = 0.01  # the median row's, over the mean
 _LEAST_NORM = 1e-7  # of a vector that had norm 1: less is rounding error
@@ -133,8 +134,10 @@ def find_dependence(
         return None
 
     samples = _samples(root / roots) if rows.clusters is None else None
-    if samples is not None and _are_cells_of_a_design(samples, [rows.values[:, own] for own in taken]):
-        samples = None
+    if samples is not None:
+        values = [rows.values[:, own] for own in taken]
+        if _are_cells_of_a_design(samples, values) or _agree_by_chance(samples, *values):
+            samples = None
     merging = None if samples is None else _Merging.of(samples, roots)
     if merging:  # Batches hold whole samples, so each sample now counts as one row.
         root, roots = merging.merged(root), merging.merged(roots)
@@ -246,6 +249,20 @@ def _are_cells_of_a_design(samples: np.ndarray, sets: list[np.ndarray]) -> bool:
     cells = len(np.unique(design, axis=0))
     is_fine_enough = len(samples) <= 2 * cells * sizes.max()
     return bool(is_fine_enough and design.shape[1] <= cells and all(map(_holds_levels, design.T)))
+
+
+def _agree_by_chance(samples: np.ndarray, wider: np.ndarray, narrower: np.ndarray) -> bool:
+    """Whether the wider set recurs outside the samples too, as a town's figures do for each of its people.
+
+    A few answers on a short scale then pick out the samples. Holding out a town's yeses, while its noes are fitted,
+    would make any relation look false.
+    """
+    if narrower.shape[1] >= FEWEST_COLUMNS:
+        return False
+    _, cells, cell_sizes = np.unique(wider, axis=0, return_inverse=True, return_counts=True)
+    _, parts, part_sizes = np.unique(cells * len(samples) + samples, return_inverse=True, return_counts=True)
+    leaves_some_out = np.bincount(samples, part_sizes[parts] < cell_sizes[cells]) > 0
+    return bool(leaves_some_out[np.bincount(samples) > 1].mean() > _MOST_SHARE_SPLIT)
 
 
 def _holds_levels(column: np.ndarray) -> bool:

@@ -16,9 +16,9 @@ from comoment._numerics.sums import Sums, Weighting, exact_sums
 
 
 def with_independent_folds(study: Study, x: list[int], y: list[int]) -> Study:
-    """Stretches of time and the levels of a fixed effect are a design that was named, and stay as they are."""
+    """Stretches of time, two-way folds and the levels of a fixed effect are a named design, and stay as they are."""
     folding = study.spec.folding
-    if folding is None or folding.is_serial or study.effect:
+    if folding is None or folding.is_serial or folding.is_two_way or study.effect:
         return study
     if not (is_examined := groups_to_examine(study, len(x + y))).any():
         return study
