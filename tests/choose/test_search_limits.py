@@ -22,9 +22,10 @@ def unread(columns):
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [
-        (61, {}, "max_size=6"),
-        (61, {"max_size": 7}, "max_size=6"),
-        (301, {"max_size": 1}, 'method="forward"'),
+        (61, {}, "every size is 60. Give max_size=6"),
+        (61, {"max_size": 7}, "subsets of up to 7 terms.* Give max_size=6"),
+        (91, {"max_size": 6}, "more than 100,000,000 subsets of up to 6 terms.* Give max_size=5"),
+        (301, {"max_size": 1}, '300 with a small max_size. Use method="forward"'),
         (1001, {"method": "forward"}, "limit is 1,000"),
         (4, {"method": "stepwise"}, "method is 'stepwise'"),
         (4, {"criterion": "cp"}, "criterion is 'cp'"),

@@ -98,13 +98,19 @@ def check_size(plan: SelectionPlan) -> None:
         return
     if count > MOST_FOR_SMALL_SUBSETS:
         raise ComomentError(
-            f"There are {count:,} candidates, and the limit for the best subsets is {MOST_FOR_BEST}. "
+            f"There are {count:,} candidates, and the limit for the best subsets is {MOST_FOR_BEST}, or "
+            f"{MOST_FOR_SMALL_SUBSETS} with a small max_size. "
             'Use method="forward" (--method forward), or the lasso.'
         )
     if (plan.max_size or count) > (reach := _largest_enumerable(count)):
+        cause = (
+            f"{count:,} candidates have more than {_MOST_UNBOUNDED:,} subsets of up to {plan.max_size:,} terms, "
+            f"which is the limit for a search among more than {MOST_FOR_BEST} candidates."
+            if plan.max_size
+            else f"There are {count:,} candidates, and the limit for the best subsets of every size is {MOST_FOR_BEST}."
+        )
         raise ComomentError(
-            f"There are {count:,} candidates, and the limit for the best subsets of every size is {MOST_FOR_BEST}. "
-            f'Give max_size={reach} (--max-size) or less, or use method="forward" (--method forward).'
+            f'{cause} Give max_size={reach} (--max-size) or less, or use method="forward" (--method forward).'
         )
 
 
