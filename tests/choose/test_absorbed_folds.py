@@ -94,18 +94,47 @@ def test_effects_that_cross_the_folds_are_absorbed_in_each(design, penalty, tmp_
         return (values - indicators @ np.linalg.lstsq(indicators * roots, values * roots)[0]).assign(w=rows.w)
 
     within, squares = pd.concat([left_of(rows) for _, rows in frame.groupby(folds)]).sort_index(), 0
-    for fold, out in within.groupby(folds):
+    scored = left_of(frame)
+    for fold, out in scored.groupby(folds):
         others = cm.regress(within[folds != fold], lasso=fit.lasso, ridge=fit.ridge, **MODEL)
         squares += out.w @ (out.y - others.predict(out)) ** 2
-    unexplained = squares / (within.w @ within.y**2)
-    close(fit.held_out_r2, 1 - unexplained)
-    close(fit.held_out_rmse, np.sqrt(unexplained * np.average(left_of(frame).y ** 2, weights=frame.w)))
+    close(fit.held_out_r2, 1 - squares / (scored.w @ scored.y**2))
+    close(fit.held_out_rmse, np.sqrt(squares / frame.w.sum()))
     close(
         fit.coef, cm.regress(frame, absorb=design["absorb"], lasso=fit.lasso, ridge=fit.ridge, **MODEL).coef
     )
     assert any("fixed effects of its own" in note for note in fit.notes)
     for source in sources_of(frame, ["worker", "year", "firm", "state"], tmp_path):
         close(cm.regress(source, **options).held_out_r2, fit.held_out_r2)
+
+
+def drifting_panel(seed):
+    """Each firm has a trend that the predictor misses, and which a fold of few years hides."""
+    rng = np.random.default_rng(seed)
+    firm, year = np.indices((40, 12)).reshape(2, -1)
+    x, noise = rng.normal(size=(2, 480))
+    return pd.DataFrame(
+        {"firm": firm, "year": year, "x": x, "y": x + noise + rng.normal(size=40)[firm] * year / 3}
+    )
+
+
+@pytest.mark.parametrize("penalty", PENALTIES, ids=named)
+@pytest.mark.parametrize("effects", [["year", "firm"], ["firm", "year"]], ids="-".join)
+def test_held_out_r2_is_of_the_same_variation_as_the_within_r2(effects, penalty):
+    for frame in map(drifting_panel, range(4)):
+        best = cm.regress(frame, "y ~ x", absorb=effects).r2_within
+        fit = cm.regress(frame, "y ~ x", absorb=effects, folds=6, **penalty)
+        assert best - 0.03 < fit.held_out_r2 < best
+        assert f"{effects[0]}, the first effect named" in " ".join(fit.notes)
+
+
+@pytest.mark.parametrize("unit", [1, 2.0**-600, 2.0**600])
+def test_large_effects_and_units_do_not_change_held_out_r2(unit):
+    frame, options = (64 * drifting_panel(0)).round(), {"absorb": ["year", "firm"], "folds": 4}
+    moved = frame.assign(y=unit * (frame.y + 2.0**20 * (frame.year**2 - frame.firm)), x=frame.x / unit**0.5)
+    close(
+        cm.regress(moved, "y ~ x", **options).held_out_r2, cm.regress(frame, "y ~ x", **options).held_out_r2
+    )
 
 
 @pytest.mark.parametrize("penalty", PENALTIES, ids=named)

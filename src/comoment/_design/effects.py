@@ -128,6 +128,14 @@ class FixedEffects:
     def _are_emptied(self) -> list[np.ndarray]:
         return [rows == 0 for rows in self.rows_left]
 
+    def cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """The combinations of levels that have rows, as cells × effects in order of group, and their weights."""
+        if self.crossing:
+            assert self.crossing.cells is not None
+            return self.crossing.cells.codes, self.crossing.cells.values[:, 0]
+        levels = self.parts[0].levels
+        return np.argwhere(levels.counts > 0), levels.total_weights[levels.counts > 0]
+
     # Rows
 
     def fitted(self, levels: LevelsOfRows, columns: Sequence[int]) -> np.ndarray:

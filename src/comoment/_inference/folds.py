@@ -1,6 +1,6 @@
 """The moments of each fold, and of the rows outside it: from sums that a pass kept by fold, or from held rows."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -27,13 +27,14 @@ class FoldSums(NamedTuple):
     group_count: int
     each_way: int = 0
     """If two columns' clusters were dealt: how many folds each has."""
+    scored: Sums | None = None
+    """What each fold's errors are measured on, if that is not what the others are fitted to."""
 
     def of_groups(self, groups: slice) -> "FoldSums":
         first, end, _ = groups.indices(self.group_count)
         own = slice(*np.searchsorted(self.groups, [first, end]))
-        return FoldSums(
-            self.sums.of_groups(own), self.groups[own] - first, self.folds[own], end - first, self.each_way
-        )
+        sums, scored = self.sums.of_groups(own), self.scored and self.scored.of_groups(own)
+        return FoldSums(sums, self.groups[own] - first, self.folds[own], end - first, self.each_way, scored)
 
     def filled(self) -> np.ndarray:
         """How many of each group's folds have rows. None counts if, dealt two ways, one leaves too few to fit."""
@@ -54,13 +55,17 @@ class FoldSums(NamedTuple):
         total.add(self.sums, np.where(np.isin(self.folds, folds), self.groups, -1))
         return total
 
+    def held_out(self, fold: np.ndarray) -> Sums:
+        """For each group, the sums on which one fold is scored."""
+        return self._replace(sums=self.scored or self.sums).together(fold)
+
     def splits(self) -> Iterator[tuple[Sums, Sums]]:
         """For each fold in turn, its sums and those of all the others that share no cluster with it."""
         if self.each_way:
             folds = np.unique(self.folds)
             first, second = np.divmod(folds, self.each_way)
             return (
-                (self.together(fold), self.together(folds[(first != i) & (second != j)]))
+                (self.held_out(fold), self.together(folds[(first != i) & (second != j)]))
                 for fold, i, j in zip(folds, first, second)
             )
         return self._halved(np.unique(self.folds), Sums.empty(self.group_count, self.sums.width))
@@ -75,27 +80,27 @@ class FoldSums(NamedTuple):
         targets = np.where(rank == left_out, -1, left_out * self.group_count + self.groups)
         copies = self.sums.of_groups(np.tile(np.arange(len(rank)), len(folds)))
         yield (
-            self.sums.combined(size, rank * self.group_count + self.groups),
+            (self.scored or self.sums).combined(size, rank * self.group_count + self.groups),
             copies.combined(size, targets.ravel()),
         )
 
     def _halved(self, folds: np.ndarray, outside: Sums) -> Iterator[tuple[Sums, Sums]]:
         """Halving keeps the merges to k log k, and never subtracts."""
         if len(folds) <= 1:
-            yield self.together(folds), outside
+            yield self.held_out(folds), outside
             return
         first, second = np.array_split(folds, 2)
         yield from self._halved(first, self.together(second, outside))
         yield from self._halved(second, self.together(first, outside))
 
 
-def fold_sums(study: Study, responses: Sequence[int] = ()) -> FoldSums:
+def fold_sums(study: Study) -> FoldSums:
     """Where the rows could not be dealt, as in a saved summary, its groups are dealt into the folds whole."""
     cells, spec, groups = study.cells, study.spec, len(study.summary.counts)
     if spec.effects_cross_folds:
         from comoment._inference.panel_folds import folds_with_own_effects
 
-        return folds_with_own_effects(study, responses)
+        return folds_with_own_effects(study)
     assert cells is not None
     assert spec.folding is not None
     if study.effect:

@@ -1,11 +1,12 @@
 """Folds that fixed effects cut across, as years cut across folds of firms.
 
-Each fold absorbs the effects afresh from its own rows. So nothing that is estimated, but for the slopes, is shared
-between the rows that are fitted and those that are held out.
+For fitting, each fold absorbs the effects afresh from its own rows, so the slopes owe nothing to the rows held out.
+Those are scored on what the whole fit's effects leave of them, which is the variation that the within R² is of.
+The other rows enter that only through the effects, and their own effects have taken that part from what is fitted.
 """
 
 import dataclasses
-from collections.abc import Sequence
+import functools
 
 import numpy as np
 
@@ -18,26 +19,32 @@ from comoment._inference.folds import FoldSums
 from comoment._moments.limits import check_folds
 from comoment._moments.merging import coarser_keys
 from comoment._moments.summary import Moments
-from comoment._numerics.derived import centred_like
+from comoment._numerics.derived import centred_like, sums_of_rows
+from comoment._numerics.in_place import runs
+from comoment._numerics.level_sums import means_only
 from comoment._numerics.marginals import rounding_norms
-from comoment._numerics.twofold_arithmetic import scale_column
+from comoment._numerics.sums import Sums
+from comoment._numerics.twofold_arithmetic import difference, with_products_added
 
-_LEAST_SHARE_LEFT = (
-    0.25  # of the degrees of freedom, and each column's squares, that the effects leave of all the rows
-)
+# Of the degrees of freedom, and of each column's squares, that the effects leave of all the rows.
+_LEAST_SHARE_LEFT = 0.25
 
 
-def folds_with_own_effects(study: Study, responses: Sequence[int]) -> FoldSums:
-    """More effects leave less, so each response is rescaled to the whole fit's sum of squares. R² is the folds' own."""
+def folds_with_own_effects(study: Study) -> FoldSums:
     assert study.effect is not None
     spec, summary, count = study.spec, study.summary, len(study.summary.counts)
     within, effect = _absorbed_by_fold(study)
+    if within.layout != summary.layout:
+        within, effect = (
+            within.arranged(summary.layout),
+            effect.changed(lambda own: own.arranged(summary.layout)),
+        )
     keys, groups = coarser_keys(within, spec.groups)
     if spec.groups:
         groups = summary.places_of(keys)[groups]
 
     whole = study.sums_of(slice(None))
-    sums = centred_like(within.arranged(summary.layout).sums, whole.of_groups(groups))
+    sums = centred_like(within.sums, whole.of_groups(groups))
     squares_left = np.zeros((count, whole.width))
     np.add.at(squares_left, groups, sums.squares())
     df_left = np.bincount(groups, within.counts - effect.parameters, count)
@@ -54,13 +61,38 @@ def folds_with_own_effects(study: Study, responses: Sequence[int]) -> FoldSums:
             "levels: name it in cluster= (--cluster), or without clusters, first in absorb= (--absorb)."
         )
 
-    used = np.flatnonzero(has_enough[groups])
-    sums, groups = sums.of_groups(used), groups[used]
-    for column in responses:
-        left = squares_left[groups, column]
-        ratios = np.divide(whole.squares()[groups, column], left, out=np.ones(len(left)), where=left > 0)
-        scale_column(sums, column, np.sqrt(ratios))
-    return FoldSums(sums, groups, np.array(within.key_part(spec.fold_key), np.int64)[used], count)
+    scored = with_products_added(sums, _taken_by_own_effects(effect, study.effect, groups))
+    folds, used = np.array(within.key_part(spec.fold_key), np.int64), np.flatnonzero(has_enough[groups])
+    return FoldSums(sums.of_groups(used), groups[used], folds[used], count, scored=scored.of_groups(used))
+
+
+def _taken_by_own_effects(own: FixedEffects, whole: FixedEffects, group_of_fold: np.ndarray) -> Sums:
+    """For each fold, rows with the products of what its own effects fit, less what those of the whole fit do.
+
+    That is orthogonal to what its own leave, so the two add up to what those of the whole fit leave.
+    """
+    places_in_whole = []
+    for part, whole_part in zip(own.parts, whole.parts):
+        keys, places = coarser_keys(part.levels, whole_part.levels.by)
+        places_in_whole.append(whole_part.levels.places_of(keys)[places])
+    total, columns = whole.total.sums, range(whole.total.sums.width)
+    fold_means = own.total.sums.mean_gaps(columns, means_only(total).of_groups(group_of_fold))
+
+    (codes, weights), taken = own.cells(), Sums.empty(len(group_of_fold), total.width)
+    for run in runs(len(codes), 16 * total.width):
+        levels = codes[run].T
+        folds = own.parts[0].group_of_level[levels[0]]
+        first, *others = [
+            part.levels.sums.of_levels(places).gaps(total, group_of_fold[folds], columns)
+            for part, places in zip(own.parts, levels)
+        ]
+        # Each effect's figures include the fold's means, which count only once.
+        less = [difference(fold_means.of_columns(folds), gaps) for gaps in others]
+        less.append(whole.gaps(tuple(map(np.take, places_in_whole, levels)), columns))
+        rows = functools.reduce(difference, less, first).single * np.sqrt(weights[run])
+        present, starts = np.unique(folds, return_index=True)
+        taken.add(sums_of_rows(rows, np.append(starts, len(folds))), present)
+    return taken
 
 
 def _absorbed_by_fold(study: Study) -> tuple[Moments, FixedEffects]:

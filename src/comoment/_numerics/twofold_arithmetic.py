@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from comoment._numerics import fields as f
 from comoment._numerics.project import about_zero
 from comoment._numerics.sums import Sums
 from comoment._numerics.twofold import Twofold
@@ -44,7 +45,13 @@ def squares_about(sums: Sums, about: Sums, weights: Twofold, centred: bool = Tru
     return np.asarray(within + sums.total_weight[:, None] * gaps**2)
 
 
-def scale_column(sums: Sums, column: int, factors: np.ndarray) -> None:
-    """Multiply a column's distances from its mean by each group's factor, in place."""
-    for products in (sums.cross[:, column], sums.cross[:, :, column]):
-        products[:] = (Twofold(products[..., None].copy()) @ Twofold.of(factors[:, None, None])).words[..., 0]
+def with_products_added(sums: Sums, rows: Sums) -> Sums:
+    """The same counts and means, with the products about zero of some rows that are in their scaled units."""
+    # Rows and their mirror images have a mean of zero, and twice those products.
+    mirrored = rows._replace(centre=rows.centre.copy())
+    mirrored.centre[..., f.ORIGIN :] *= -1
+    mirrored.add(rows, np.arange(len(rows.tally)))
+    exponents = mirrored.exponents()
+    products = np.ldexp(mirrored.cross, (exponents[:, :, None] + exponents[:, None, :] - 1)[..., None])
+    total = difference(Twofold(sums.cross.mT), -Twofold(products.mT))
+    return sums._replace(cross=np.ascontiguousarray(total.words.mT))

@@ -16,7 +16,7 @@ def held_out_squares(model: Model, kept: np.ndarray) -> np.ndarray:
     `kept` marks the predictors that have coefficients. If the rows outside some fold cannot estimate as many,
     that fold's predictions would depend on which were left out, and the result is NaN.
     """
-    folds = fold_sums(model.study, model.y)
+    folds = fold_sums(model.study)
     can_validate = folds.filled() >= 2
     if not (model.summary.by or can_validate.all()):
         raise ComomentError("Cross-validation needs rows in at least two folds. Leave folds= (--folds) out.")

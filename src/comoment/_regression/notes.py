@@ -5,7 +5,7 @@ import numpy as np
 from comoment._design.groups import Status, status_notes
 from comoment._design.notes import aliased_note, data_notes, digit_notes, rank_notes
 from comoment._design.spec import Roles
-from comoment._language import phrase
+from comoment._language import phrase, sentences
 from comoment._regression.fit import Fit
 from comoment._regression.panel_notes import cluster_notes, condition_with_effects, effect_notes
 from comoment._report.document import number, series
@@ -235,11 +235,18 @@ def _method(fit: Fit) -> list[str]:
 
 def within_levels_note(roles: Roles) -> str:
     if roles.effects_cross_folds:
-        return phrase(
-            "Each fold holds whole levels of {dealt} and has fixed effects of its own, so held-out error and R² are "
-            "of the variation that those leave.",
-            dealt=(roles.clusters or roles.effects)[0],
+        dealing = (
+            phrase("Each fold holds whole levels of {cluster}.", cluster=roles.clusters[0])
+            if roles.clusters
+            else phrase(
+                "Each fold holds whole levels of {effect}, the first effect named.", effect=roles.effects[0]
+            )
         )
+        scoring = phrase(
+            "Its slopes come from the other folds, each with fixed effects of its own. Like the within R², held-out "
+            "error and R² are of the variation that the effects leave in all the rows."
+        )
+        return sentences(dealing, scoring)
     return phrase(
         "Each fold holds whole levels of {effect}, so held-out error and R² are of the variation within them.",
         effect=roles.effects[0],

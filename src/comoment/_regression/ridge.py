@@ -48,7 +48,7 @@ def fit_ridge(model: Model, sizes: np.ndarray, held_out_errors: np.ndarray | Non
 
 def fit_tuned(model: Model) -> Fit:
     """With the penalty of least held-out error, for each group and each response."""
-    folds = fold_sums(model.study, model.y)
+    folds = fold_sums(model.study)
     runs = group_slices(len(model.summary.counts), len(model.x + model.y))
     with one_blas_thread(len(model.x) < _THREADED_BLAS_FROM):
         errors = np.concatenate([_held_out_errors(model, folds.of_groups(groups), groups) for groups in runs])

@@ -44,7 +44,7 @@ def fit_lasso(model: Model, lasso: Size, ridge: Size) -> Fit:
     if model.study.spec.folding is None:
         return refit_lasso(model, _penalty_of(np.full(shape, lasso), np.full(shape, ridge)))
 
-    folds = None if model.study.is_wide else fold_sums(model.study, model.y)
+    folds = None if model.study.is_wide else fold_sums(model.study)
     can_validate = (folds.filled() if folds else _held_folds_filled(model)) >= 2
     if not (model.summary.by or can_validate.all()):
         raise ComomentError(

@@ -257,7 +257,7 @@ def _by_size(subsets: Subsets, root: CandidateRoot, other_rows: np.ndarray | Non
 def _held_out_squares(candidates: Candidates, plan: SelectionPlan, sizes: int) -> np.ndarray:
     """Each fold's errors under the subsets that the same search finds without it. They judge a size, not a subset."""
     model = candidates.model
-    folds = fold_sums(model.study, model.y)
+    folds = fold_sums(model.study)
     if folds.filled()[0] < 2:
         raise CannotAnalyse(
             phrase('Cross-validation needs rows in at least two folds. Use criterion="bic", without folds=.')
