@@ -493,3 +493,12 @@ def test_the_thread_count_changes_no_bit(ways, monkeypatch, rows, columns):
     assert set(ways) <= {"plain", "large"}
     assert "plain" in ways
     assert len(set(results)) == 1
+
+
+@pytest.mark.parametrize(("dtype", "batches"), [(np.float32, 1), (np.float16, 2)])
+def test_a_wide_table_is_one_batch_unless_it_must_be_converted(ways, dtype, batches):
+    columns = SHARED_FROM + 2
+    rows = (1 << 24) // columns + 1000
+    series = np.random.default_rng(0).standard_normal(rows + columns).astype(dtype)
+    cm.moments({f"x{lag}": series[lag : lag + rows] for lag in range(columns)})
+    assert ways == ["plain"] * batches

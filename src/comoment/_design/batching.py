@@ -57,13 +57,12 @@ def summary_batch_size(source: Source, spec: Spec, grouped: bool = False) -> Bat
     if _is_copied(spec) and not (spec.is_maskable and _is_in_memory(source)):
         coded = [name for recipe in spec.recipes.values() for name in recipe.labels]
         return size._replace(categories=tuple(spec.categories.union(coded).intersection(spec.columns)))
-    if width >= SHARED_FROM:
+    is_in_place = _is_read_in_place(source, spec)
+    if is_in_place or width >= SHARED_FROM:  # the threads share each batch
         # A batch ends with work of the order of width³, so it should have many times as many rows as columns.
-        most = min(max(1 << 24, 32 * width * width), _MOST_CELLS) // width
+        most = (_MOST_CELLS if is_in_place else min(max(1 << 24, 32 * width * width), _MOST_CELLS)) // width
         return BatchSize(most // 2, most, bytes_each=_BYTES_PER_PRODUCT * width * width)
     # With nothing to do but products, a short batch would be mostly Python.
-    if _is_read_in_place(source, spec):
-        return BatchSize(_MOST_CELLS // width // 2, _MOST_CELLS // width)  # the threads share each one
     return BatchSize(5 * size.least, max(10 * size.least, 2 * size.most)) if _is_in_memory(source) else size
 
 
