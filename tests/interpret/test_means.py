@@ -277,9 +277,14 @@ def test_the_report_says_what_became_of_the_other_predictors(cars):
     assert str(fit.means("cyl")).splitlines()[2:5] == [
         "At wt = 3.217 (its mean).",
         "Averaged equally over the levels of am.",
-        "The model lets this effect vary with am, which by= or at= would show.",
+        "The model lets this effect vary with am, which by= (--within) or at= would show.",
     ]
     assert "vary with" not in str(fit.means("cyl", by="am"))
+
+
+def test_a_slope_is_said_to_vary_only_with_what_shares_a_term_with_it(cars):
+    assert "vary with" not in str(cm.regress(cars, "mpg ~ wt * C(am) + C(am) * hp").slopes("wt", by="am"))
+    assert "vary with hp," in str(cm.regress(cars, "mpg ~ wt * C(am) + wt * hp").slopes("wt", by="am"))
 
 
 def test_every_function_of_a_formula_has_a_slope():

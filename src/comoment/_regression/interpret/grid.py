@@ -122,6 +122,11 @@ class GridAxes:
     def of_term(self, term: Term) -> list[str]:
         return list(dict.fromkeys(axis for name in term for axis in self.of_variable[self.written[name]]))
 
+    def interacting_with(self, names: Sequence[str]) -> list[str]:
+        """The other axes that share a term with any of these."""
+        terms = [own for own in map(self.of_term, self.model.terms) if not set(names).isdisjoint(own)]
+        return list(dict.fromkeys(name for own in terms for name in own if name not in names))
+
     def last_level(self, name: str) -> str:
         return str(self._present[name][-1])
 

@@ -166,13 +166,12 @@ def _facts(axes: GridAxes, plan: GridPlan, grid: ReferenceGrid, is_alone: bool) 
         for nest in grid.nests
         if nest.inner in grid.values
     ]
-    compared = {*plan.shown[: plan.compared], plan.slope_in}
-    crossed = [names for names in map(axes.of_term, axes.model.terms) if compared.intersection(names)]
-    hidden = [name for names in crossed for name in names if name not in compared and name not in plan.shown]
-    if hidden := [name for name in dict.fromkeys(hidden) if name not in {*plan.chosen, *implied}]:
+    effect = [plan.slope_in] if plan.slope_in else plan.shown[: plan.compared]
+    known = {*plan.shown, *plan.chosen, *implied}
+    if hidden := [name for name in axes.interacting_with(effect) if name not in known]:
         facts.append(
             phrase(
-                "The model lets this effect vary with {hidden}, which by= or at= would show.",
+                "The model lets this effect vary with {hidden}, which by= (--within) or at= would show.",
                 hidden=series(hidden),
             )
         )
