@@ -204,7 +204,7 @@ class Result:
         `kind` chooses panels: "data", "coefficients", "residuals" and "qq" for a regression, which draws
         "means", "effects", "leverage" and "order" only when they are named; "correlations", "loadings" and
         "variates" for a CCA. Points are at most `sample=2000` rows, chosen by `seed=0`.
-        The other options are `level`, `terms`, `at`, `standardized`, `pairs` and `figsize`.
+        The other options are `level`, `terms`, `at`, `time`, `standardized`, `pairs` and `figsize`.
         """
         from comoment._report import plots
 

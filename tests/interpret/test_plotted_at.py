@@ -126,3 +126,60 @@ def test_the_command_draws_the_panels_at_the_values(tmp_path):
     assert "--at belongs to" in str(run("--plot", str(picture), "--at", "z=1").exception)
     assert "name a .png" in str(run("--plot", str(tmp_path / "effects.txt")).exception)
     assert "name a .png" in str(run("--plot", "png").exception)
+
+
+def caption_of(figure):
+    return " ".join(figure.get_supxlabel().split())
+
+
+def test_an_effect_that_varies_with_a_held_number_says_so():
+    fit = cm.regress(ROWS, "y ~ x * z + g")
+    assert "The effect of x varies with z, which at= would show." in caption_of(fit.plot("effects"))
+    assert "varies with" not in caption_of(fit.plot("effects", terms="x", at={"z": [0, 1]}))
+
+
+def test_the_caption_speaks_only_of_what_is_drawn(tmp_path):
+    assert "sample" not in caption_of(cm.regress(ROWS, "y ~ x").plot("effects", sample=10))
+    clustered = caption_of(cm.regress(ROWS, "y ~ x", absorb="g", se="HC1").plot("effects"))
+    assert "no robust intervals" in clustered
+    assert "Bands and bars" not in clustered
+    assert "range is estimated" in caption_of(
+        cm.regress(cm.moments(ROWS[["x", "y"]]), "y ~ x").plot("effects")
+    )
+
+
+def test_a_star_joins_two_predictors_or_makes_a_pattern():
+    fit = cm.regress(ROWS.assign(x2=ROWS.z**2), "y ~ x + x2 + z")
+    for terms, drawn in {"x*z": ["x", "z"], "x*": ["x", "x2"]}.items():
+        assert [axes.get_xlabel() for axes in fit.plot("effects", terms=terms).axes] == drawn
+
+
+@pytest.mark.parametrize(("penalty", "kind"), [("lasso", "path"), ("lasso", "lasso"), ("ridge", "ridge")])
+def test_groups_and_responses_draw_their_penalties(penalty, kind):
+    def lines(axes):
+        return np.vstack([line.get_xydata() for line in axes.lines])
+
+    options = {"x": "x,z", penalty: "cv"}
+    grouped = cm.regress(ROWS, y="y", by="site", **options).plot(kind)
+    assert [axes.get_title("left")[-3:] for axes in grouped.axes] == sorted(set(ROWS.site))
+    several = cm.regress(ROWS.assign(y2=ROWS.y**2), y=["y", "y2"], **options).plot(kind)
+    alone = cm.regress(ROWS, y="y", **options).plot(kind)
+    assert_allclose(lines(several.axes[0]), lines(alone.axes[0]), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["select", "-y", "y", "-x", "x,z"],
+        ["rolling", "-y", "y", "-x", "x", "--window", "30"],
+        ["table", "--formula", "y ~ x", "--formula", "y ~ x + z"],
+    ],
+)
+def test_other_commands_draw_their_results(flags, tmp_path):
+    ROWS.to_csv(data := tmp_path / "rows.csv", index=False)
+    command, *rest = flags
+    result = CliRunner().invoke(
+        app, [command, str(data), *rest, "--plot", str(picture := tmp_path / "a.png")]
+    )
+    assert result.exit_code == 0, result.exception
+    assert picture.read_bytes().startswith(b"\x89PNG")

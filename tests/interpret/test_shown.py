@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import linregress
 
 import comoment as cm
 
@@ -116,3 +117,12 @@ def test_the_command_takes_levels_that_have_commas(cars):
     ]
     found = json.loads(command(*flags, "--json").stdout)["means"]
     assert_allclose(found["estimate"], [cars.mpg[cars.hp <= 100].mean(), cars.mpg[cars.hp > 200].mean()])
+
+
+def test_the_command_lists_adjusted_p_for_each_group(cars):
+    flags = ["-y", "mpg,hp", "-x", "wt", "--by", "am", "--adjusted-p", "bonferroni"]
+    shown = command(*flags).stdout
+    listed = {tuple(line.split()[:2]): line.split()[-1] for line in shown.splitlines()[-4:]}
+    for am, own in cars.groupby("am"):
+        expected = 2 * linregress(own.wt, own.hp).pvalue
+        assert float(listed["hp", str(am)]) == pytest.approx(expected, abs=5e-4)

@@ -63,30 +63,33 @@ class SerialEvidence(NamedTuple):
 
 
 def prepared(fit: Fit, options: SerialOptions) -> tuple[Fit, int]:
-    """The fit, with a spec that reads the columns that order its rows, and the lags to test."""
-    study, (lags, time, panel) = fit.model.study, options
-    lags = 1 if lags is None else whole_number("lags", lags, 1, _MOST_LAGS)
-    if time is not None or panel is not None:
-        source = study.rows("Diagnosing a fit")
-        if not isinstance(time, str | None) or not isinstance(panel, str | list | tuple | None):
-            raise ComomentError(
-                "For diagnostics, time= and panel= take the names of columns of the fitted data."
-            )
-        own = study.spec.order
-        time = own.time if time is None else resolve(time, source.schema, source.label)
-        units = own.panel if panel is None else tuple(expand(panel, source.schema, source.label))
-        if not own.columns or (fit.se_type != "HAC" and time == own.time):  # It may be only the folds'.
-            drops_rows = bool(own.columns)
-            spec = dataclasses.replace(study.spec, order=RowOrder(time, units, drops_rows))
-            model = dataclasses.replace(fit.model, study=dataclasses.replace(study, spec=spec))
-            fit = dataclasses.replace(fit, model=model)
-        elif (time, units) != (own.time, own.panel):
-            raise ComomentError(
-                "This fit has its own time= or panel=, which its diagnostics follow. Leave them out here."
-            )
+    """The fit in the order of its rows, and the lags to test."""
+    lags = 1 if options.lags is None else whole_number("lags", options.lags, 1, _MOST_LAGS)
+    fit = ordered_by(fit, options.time, options.panel)
     if options != SerialOptions() and (reason := why_untested(fit)):
         raise ComomentError(reason)
     return fit, lags
+
+
+def ordered_by(fit: Fit, time: str | None, panel: str | Sequence[str] | None = None) -> Fit:
+    """The fit, with a spec that reads the columns that order its rows."""
+    if time is None and panel is None:
+        return fit
+    study = fit.model.study
+    source, own = study.rows("Diagnosing a fit"), study.spec.order
+    if not isinstance(time, str | None) or not isinstance(panel, str | list | tuple | None):
+        raise ComomentError("For diagnostics, time= and panel= take the names of columns of the fitted data.")
+    time = own.time if time is None else resolve(time, source.schema, source.label)
+    units = own.panel if panel is None else tuple(expand(panel, source.schema, source.label))
+    if not own.columns or (fit.se_type != "HAC" and time == own.time):  # It may be only the folds'.
+        spec = dataclasses.replace(study.spec, order=RowOrder(time, units, drops_rows=bool(own.columns)))
+        model = dataclasses.replace(fit.model, study=dataclasses.replace(study, spec=spec))
+        return dataclasses.replace(fit, model=model)
+    if (time, units) != (own.time, own.panel):
+        raise ComomentError(
+            "This fit has its own time= or panel=, which its diagnostics follow. Leave them out here."
+        )
+    return fit
 
 
 def why_untested(fit: Fit) -> str | None:

@@ -143,23 +143,25 @@ def regress(
         allow(options | given(after) | given(interpreting), ("y", "weights", "counts", "where"), "--step")
         options.setdefault("y", [])
         comparison = cm.compare(data, steps=steps, intercept=intercept, **options)
-        plotting.write(comparison, {}, output.overwrite)
+        plotting.write(comparison, output.overwrite)
         return show(comparison, output)
-    serial = _serial_options(options) if after.diagnostics or after.residuals else {}
+    if after.diagnostics or after.residuals:
+        serial = _serial_options(options, ("lags", "time", "panel"))
+    else:
+        serial = _serial_options(options, ("time",) if plotting.takes_time else ())
     fit = cm.regress(data, intercept=intercept, **options)
     tables = interpreting.results(fit)  # These may be refused, so they come before any file.
-    plotting.write(fit, interpreting.values_at(), output.overwrite)
+    plotting.write(fit, output.overwrite, interpreting.values_at(), serial.get("time"))
     show(fit, output, tables | _extras(fit, after, serial, output.overwrite))
 
 
-def _serial_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Unless the errors are HAC, --lags, --time and --panel are the diagnostics', and are taken out of `options`."""
+def _serial_options(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """Unless the errors are HAC, those flags are for the diagnostics or the plot, and are taken out of `options`."""
     if str(options.get("se")).upper() == "HAC":
         return {}
-    serial: dict[str, Any] = {
-        name: options.pop(name) for name in ("lags", "time", "panel") if name in options
-    }
-    if "folds" in options and "time" in serial and not options.keys() & {"cluster", "absorb"}:
+    serial: dict[str, Any] = {name: options.pop(name) for name in names if name in options}
+    has_folds = "folds" in options or "cv" in (options.get("ridge"), options.get("lasso"))
+    if has_folds and "time" in serial and not options.keys() & {"cluster", "absorb"}:
         options["time"] = serial["time"]  # The folds follow it too.
     return serial
 

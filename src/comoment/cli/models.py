@@ -10,6 +10,7 @@ from comoment.cli.analyses import Cases
 from comoment.cli.flags import Argument, Option
 from comoment.cli.inputs import DataOptions, Figures, FileOptions, Text, Texts, allow, given, open_input
 from comoment.cli.outputs import Output, print_json, show
+from comoment.cli.plotting import Plotting
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def table(
     estimation: Estimation,
     cases: Cases,
     output: Output,
+    plotting: Plotting,
     rows: ModelsOrData,
     reading: FileOptions,
 ) -> None:
@@ -67,7 +69,8 @@ def table(
     from comoment._regression.model_table import check_fragment
     from comoment._sources.files.paths import expand_paths
 
-    output.check(rows, Figures())
+    output.check(rows, Figures(), {"--plot": plotting.plot})
+    plotting.check()
     if options.fragment and output.output:
         check_fragment(output.output)
     elif options.fragment and output.as_json:
@@ -86,6 +89,7 @@ def table(
             "Give saved models, or data and a --formula for each model. See --help for examples."
         )
     models = cm.table(fits, names=options.names, terms=options.terms, stars=not options.no_stars)
+    plotting.write(models, output.overwrite)
     if not options.fragment:
         return show(models, output)
     if not output.output:

@@ -1,4 +1,4 @@
-"""The flags of `comoment regress` that draw the fit."""
+"""The flags of a command that draw its result."""
 
 import os
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ _FORMATS = ("png", "svg", "pdf")
 class Plotting:
     heading = "Output"
 
-    plot: Annotated[Text, Option(metavar="FILE.png", help="Draw the fit as .png, .svg or .pdf.")] = None
+    plot: Annotated[Text, Option(metavar="FILE.png", help="Draw the result as .png, .svg or .pdf.")] = None
     panels: Annotated[
-        Text, Option(metavar="KINDS", help="What --plot draws, such as effects,means,leverage,order.")
+        Text, Option(metavar="KINDS", help="What --plot draws. For one fit, such as effects,leverage,order.")
     ] = None
     plot_terms: Annotated[Text, Option(metavar="TERMS", help="The predictors that --plot draws.")] = None
 
@@ -33,6 +33,10 @@ class Plotting:
     def takes_at(self) -> bool:
         return not {"effects", "means"}.isdisjoint(self._kinds or ())
 
+    @property
+    def takes_time(self) -> bool:
+        return "order" in (self._kinds or ())
+
     def check(self) -> None:
         """Refuse a flag that would be ignored, before the data is read."""
         if self.plot is None and (self.panels, self.plot_terms) != (None, None):
@@ -42,11 +46,18 @@ class Plotting:
                 f"--plot writes a picture, so name a .png, .svg or .pdf file, not {self.plot}."
             )
 
-    def write(self, result: Any, at: dict[str, list[str]], overwrite: bool) -> None:
+    def write(
+        self, result: Any, overwrite: bool, at: dict[str, list[str]] | None = None, time: str | None = None
+    ) -> None:
         if self.plot is None:
             return
         from comoment._files import writing
 
-        figure = result.plot(self._kinds, terms=self.plot_terms, at=at if at and self.takes_at else None)
+        figure = result.plot(
+            self._kinds,
+            terms=self.plot_terms,
+            at=at if at and self.takes_at else None,
+            time=time if self.takes_time else None,
+        )
         with writing(self.plot, overwrite=overwrite) as file:
             figure.savefig(file, format=self._format, dpi=160)

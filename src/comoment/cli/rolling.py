@@ -8,6 +8,7 @@ from comoment.cli.analyses import Cases
 from comoment.cli.flags import Option
 from comoment.cli.inputs import DataOptions, Figures, FileOptions, Text, Texts, given, open_input
 from comoment.cli.outputs import Output, show
+from comoment.cli.plotting import Plotting
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ def rolling(
     windows: WindowOptions,
     cases: Cases,
     output: Output,
+    plotting: Plotting,
     rows: DataOptions,
     reading: FileOptions,
 ) -> None:
@@ -54,10 +56,12 @@ def rolling(
     """
     is_table = (output.output or "").lower().endswith((".csv", ".parquet"))
     printed = replace(output, output=None) if is_table else output
-    printed.check(rows, Figures(), {"-o": output.output} if is_table else {})
+    printed.check(rows, Figures(), {"--plot": plotting.plot} | ({"-o": output.output} if is_table else {}))
+    plotting.check()
     options = given(model) | given(windows) | given(cases)
     intercept = not options.pop("no_intercept", False)
     fits = cm.rolling(open_input(rows, reading, Figures()), intercept=intercept, **options)
+    plotting.write(fits, output.overwrite)
     if is_table and output.output:
         fits.write(output.output, overwrite=output.overwrite)
     show(fits, printed)

@@ -9,6 +9,7 @@ from comoment.cli.analyses import Cases, Number
 from comoment.cli.flags import Option
 from comoment.cli.inputs import DataOptions, Figures, FileOptions, Text, Texts, given, open_input
 from comoment.cli.outputs import Output, show
+from comoment.cli.plotting import Plotting
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ def select(
     fits: ChosenFitOptions,
     cases: Cases,
     output: Output,
+    plotting: Plotting,
     rows: DataOptions,
     reading: FileOptions,
     figures: Figures,
@@ -75,7 +77,8 @@ def select(
       comoment select sales.parquet -y units -x 'promo_*' --keep price --method forward --criterion cv
       comoment select --stats table.txt --n 301 -y rating --criterion aic
     """
-    output.check(rows, figures, model=fits.save)
+    output.check(rows, figures, {"--plot": plotting.plot}, model=fits.save)
+    plotting.check()
     if fits.save and cases.by:
         raise ComomentError(
             "--save keeps one model, and each group chooses its own. Pick a group with --where."
@@ -90,4 +93,5 @@ def select(
                 "--save keeps one model, and each response chooses its own. Name one with -y."
             )
         selection.fit.save(fits.save, overwrite=output.overwrite)
+    plotting.write(selection, output.overwrite)
     show(selection, output)

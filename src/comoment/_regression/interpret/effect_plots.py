@@ -1,6 +1,8 @@
 """The fitted response along one predictor at a time, with the others held fixed."""
 
 import math
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from comoment._design.encoding import numeric
 from comoment._design.plots import rows_to_draw
 from comoment._errors import ComomentError
 from comoment._language import phrase
+from comoment._names import expand
 from comoment._numerics import tails
 from comoment._reading import Kind
 from comoment._regression.fit import Fit
@@ -34,7 +37,7 @@ def effect_panels(fit: Fit, request: Request, only_categories: bool) -> list[Pan
     axes, means = GridAxes(fit.model), ColumnMeans()
     chosen = read_at(axes, request.at)
     held = [name for name, values in chosen.items() if len(values) == 1]
-    wanted = list(axes.all.values()) if request.terms is None else axes.all_named(request.terms)
+    wanted = list(axes.all.values()) if request.terms is None else _named(axes, request.terms)
     if only_categories:
         wanted = [axis for axis in wanted if _is_category(axes, axis)]
     if request.terms is None and any(axis.name not in held for axis in wanted):
@@ -63,9 +66,17 @@ def effect_panels(fit: Fit, request: Request, only_categories: bool) -> list[Pan
         values = [f"{name} = {value_label(chosen[name][0])}" for name in held]
         request.say(phrase("At {held}.", held=series(values)))
     request.say(phrase("Other numbers are held at their means, and other categories are weighted equally."))
-    if not fit.penalty:
-        request.say(phrase("Bands and bars are {percent} intervals.", percent=request.percent))
     return [_panel(fit, axes, axis, chosen, means, request) for axis in wanted[:most]]
+
+
+def _named(axes: GridAxes, terms: str | Sequence[str]) -> list[Axis]:
+    """A star joins two names, as in a formula, or else makes a pattern."""
+    try:
+        return axes.all_named(terms)
+    except ComomentError:
+        if not re.search("[*?]", str(terms)):
+            raise
+    return [axes.all[name] for name in expand(terms, axes.all, phrase("the model's predictors"))]
 
 
 def _is_category(axes: GridAxes, axis: Axis) -> bool:
@@ -108,6 +119,14 @@ def _panel(
     fit: Fit, axes: GridAxes, axis: Axis, chosen: _Chosen, means: ColumnMeans, request: Request
 ) -> Panel:
     shown = [axis.name, *_with_lines(axes, axis, chosen)]
+    if hidden := [name for name in axes.interacting_with([axis.name]) if name not in {*shown, *chosen}]:
+        request.say(
+            phrase(
+                "The effect of {axis} varies with {hidden}, which at= would show.",
+                axis=axis.name,
+                hidden=series(hidden),
+            )
+        )
     if not _is_category(axes, axis):
         chosen = chosen | {axis.name: _range_of(fit, axis.name, chosen.get(axis.name), request)}
     table = combinations(Single(fit, fit, 0), axes, GridPlan(shown, 1, chosen, None), means).table()
@@ -117,6 +136,7 @@ def _panel(
     )
     if fit.penalty:
         margin = margin * np.nan
+    _explain_intervals(fit, margin, request)
     figures = np.array([estimate, estimate - margin, estimate + margin])
     if _is_category(axes, axis):
         return of_one_fit(Naming(MEAN, tuple(shown), 1), observed_name(fit), table.rows, figures)
@@ -133,13 +153,23 @@ def _panel(
     return scatter(Chart(title, axis.name, observed_name(fit), lines, members=np.empty(0)))
 
 
+def _explain_intervals(fit: Fit, margin: np.ndarray, request: Request) -> None:
+    if np.isfinite(margin).any():
+        request.say(phrase("Bands and bars are {percent} intervals.", percent=request.percent))
+    elif fit.sandwich and fit.model.study.effect:
+        request.say(
+            phrase("Beside fixed effects, means have no robust intervals. Differences and slopes do.")
+        )
+
+
 def _range_of(fit: Fit, column: str, asked: list[Any] | None, request: Request) -> list[Any]:
     """That of the values asked for, or of the rows; without those, the column's if it were spread evenly."""
     study, batch = fit.model.study, None
     summary = study.effect.total if study.effect else study.summary
     if asked:
         batch = TableSource([column], lambda _: asked).batch([column])
-    elif sample := rows_to_draw(request, study):
+    # No points are drawn, so a request of its own keeps what is said of them out of the caption.
+    elif sample := request.once(fit, lambda: rows_to_draw(Request(request.sample, request.seed), study)):
         batch = sample.columns
     if batch:
         variable, values = numeric(batch, column)
@@ -151,6 +181,7 @@ def _range_of(fit: Fit, column: str, asked: list[Any] | None, request: Request) 
     elif column in summary.names and np.isfinite(summary.mean + summary.sd).all():
         variable, place = summary.layout.variables[column], summary.names.index(column)
         ends = summary.mean[place] + math.sqrt(3) * summary.sd[place] * np.array([-1, 1])
+        request.say(phrase("Without rows, a number's range is estimated from its mean and SD."))
     else:
         raise ComomentError(
             f'The moments do not give the range of "{column}". Give it with at= (--at {column}=LEAST,MOST), '

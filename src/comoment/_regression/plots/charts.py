@@ -252,8 +252,10 @@ def residuals(rows: SeenRows) -> Chart:
 
 
 def trend(x: np.ndarray, y: np.ndarray, repeats: np.ndarray, span: float = 2 / 3) -> list[Line]:
-    """Local lines through the nearest `span` of the points, with Cleveland's tricube weights."""
-    z = (x - x.min()) / (np.ptp(x) or 1)
+    """Local lines through the nearest `span` of the points, with Cleveland's tricube weights. `x` may be dates."""
+    if x.min() == x.max():
+        return []
+    z = (x - x.min()) / np.ptp(x)
     if len(np.unique(z.round(3))) < 20:
         return []
     # Across a gap, a local line would invent a shape.
@@ -273,7 +275,7 @@ def _local_fit(gaps: np.ndarray, y: np.ndarray, repeats: np.ndarray, span: float
     return float(weights @ y - slope * mean_gap)
 
 
-def standardized(fit: Fit, scaled: Residuals) -> tuple[np.ndarray, np.ndarray]:
+def _standardized(fit: Fit, scaled: Residuals) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have a residual, and those residuals over their standard errors."""
     # Fixed effects of very many levels give no leverage, and the residuals are then only divided by sigma.
     free = np.ones(scaled.residuals.shape[1]) if fit.penalty else 1 - np.nan_to_num(scaled.leverage())
@@ -288,7 +290,7 @@ def quantiles(fit: Fit, rows: SeenRows, level: float) -> Chart:
     from scipy.special import betaincinv, ndtri
 
     scaled, size = rows.scaled, rows.sample.size
-    usable, y = standardized(fit, scaled)
+    usable, y = _standardized(fit, scaled)
     order = np.argsort(y)
     repeats = np.broadcast_to(scaled.repeats, size)[usable][order]
     n, ranks = repeats.sum(), np.cumsum(repeats) - (repeats - 1) / 2

@@ -18,11 +18,17 @@ from comoment._regression.responses import ResponseFits
 from comoment._report.plots.chart import Chart
 from comoment._report.plots.figure import Panel
 from comoment._report.plots.marks import COLOURS, MOST_LABELS, bars, dots, scatter
-from comoment._report.plots.request import Kinds, Request, WhenNamed
+from comoment._report.plots.request import Kinds, Request, WhenNamed, by_default
 
 _MOST_PANELS, _MOST_ASKED, _MOST_SLOPES = 6, 24, 25
+_OF_EACH_RESPONSE = ("coefficients", "residuals", "path")
 # Drawn for the first groups or responses, when named.
 _OF_EACH_FIT = ("means", "effects", "leverage", "order")
+
+
+def _of_penalties(fit: Fit) -> list[str]:
+    has_plot = {"path": fit.is_lasso, "lasso": fit.lasso_cv, "ridge": fit.ridge_cv}
+    return [kind for kind, is_offered in has_plot.items() if is_offered]
 
 
 def _asked(terms: Sequence[str], request: Request, most: int) -> list[int] | None:
@@ -156,8 +162,10 @@ def _single(fit: Fit, request: Request) -> Kinds:
         "coefficients": lambda: _coefficients({"": fit}, request),
         "residuals": lambda: of_residuals(charts.residuals),
         "qq": lambda: of_residuals(lambda seen: charts.quantiles(fit, seen, request.level)),
-        "leverage": WhenNamed(lambda: of_residuals(lambda seen: row_charts.leverage(fit, seen, request))),
-        "order": WhenNamed(lambda: of_residuals(row_charts.in_order)),
+        "leverage": WhenNamed(
+            lambda: of_residuals(lambda seen: row_charts.leverage(fit, seen.sample, request))
+        ),
+        "order": WhenNamed(lambda: of_residuals(lambda seen: row_charts.in_order(fit, seen.sample, request))),
         "means": WhenNamed(lambda: effects(only_categories=True)),
         "effects": WhenNamed(lambda: effects(only_categories=False)),
     }
@@ -235,12 +243,13 @@ def several(fits: ResponseFits, request: Request) -> Kinds:
             )
         return _of_each([(name, own[kind]) for name, own in shown.items()], request)
 
-    paths = [] if fits.typical.model.study.is_wide else ["path"]
-    offered: Kinds = {kind: functools.partial(each, kind) for kind in ("coefficients", "residuals", *paths)}
-    offered |= {kind: WhenNamed(functools.partial(each, kind)) for kind in _OF_EACH_FIT}
-    return {
-        kind: draw for kind, draw in offered.items() if shown and all(kind in own for own in shown.values())
-    }
+    offered: Kinds = {}
+    for kind in (*_OF_EACH_RESPONSE, *_OF_EACH_FIT, "lasso", "ridge"):
+        if shown and all(kind in own for own in shown.values()):
+            is_usual = kind in _OF_EACH_RESPONSE and all(kind in by_default(own) for own in shown.values())
+            draw = functools.partial(each, kind)
+            offered[kind] = draw if is_usual else WhenNamed(draw)
+    return offered
 
 
 def _grouped(fit: Fit, request: Request) -> Kinds:
@@ -269,10 +278,11 @@ def _grouped(fit: Fit, request: Request) -> Kinds:
         ]
 
     def of_group(place: int, kind: str) -> list[Panel]:
-        return _single(fit_of_group(fit, place), request)[kind]()
+        return _single(fit_of_group(fit, place), request).get(kind, list)()
 
     def each(kind: str) -> list[Panel]:
-        keys, fitted = fit.model.summary.keys, np.flatnonzero(fit.df_resid > 0)
+        keys = fit.model.summary.keys
+        fitted = np.flatnonzero(np.isfinite(fit.r2) if fit.penalty else fit.df_resid > 0)
         if refused := len(keys) - len(fitted):
             request.say(phrase("Fits that could not be made ({refused:,}) are left out.", refused=refused))
         if len(fitted) > _MOST_PANELS:
@@ -290,5 +300,5 @@ def _grouped(fit: Fit, request: Request) -> Kinds:
         return _of_each(first, request)
 
     return {"coefficients": coefficients} | {
-        kind: WhenNamed(functools.partial(each, kind)) for kind in _OF_EACH_FIT
+        kind: WhenNamed(functools.partial(each, kind)) for kind in (*_OF_EACH_FIT, *_of_penalties(fit))
     }

@@ -18,6 +18,8 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK
 MOST_LABELS = 40
 MOST_NAMED_ROWS = 100  # of dots. The panel grows to hold their labels.
 _LONGEST_LABEL = 44
+_LABEL_OFFSET, _LABEL_SIZE = (0.04, 0.02), (0.2, 0.06)  # of a point's label, as shares of the panel
+_COMPACT: dict[str, Any] = {"columnspacing": 0.6, "handletextpad": 0.2, "borderaxespad": 0}
 _MOST_FIGURES = 8  # across a panel, that can be printed on their bars or cells
 
 
@@ -39,6 +41,39 @@ def _legend(axes: Axes, entries: Mapping[str, Any], loc: Any = "best", **options
     axes.legend(list(entries.values()), _told_apart(list(entries), 24), loc=loc, **options)
 
 
+def _legend_above(axes: Axes, entries: Mapping[str, Any]) -> None:
+    """In a strip of its own, since among the estimates its marks would pass for more of them."""
+    widest = max(map(escape.width, _told_apart(list(entries), 24)))
+    columns = max(_LONGEST_LABEL // (widest + 5), 1)
+    share = 0.03 + 0.07 * math.ceil(len(entries) / columns)
+    low, high = axes.get_ylim()
+    axes.set_ylim(top=low + (high - low) / (1 - share))
+    _legend(axes, entries, loc="upper center", ncols=columns, **_COMPACT)
+
+
+def _label_points(axes: Axes, remarks: Sequence[tuple[float, float, str]]) -> None:
+    """From the highest down, each label gives way to the one above it, and a line leads back to its point."""
+    (left, right), (low, high) = axes.get_xlim(), axes.get_ylim()
+    points = np.array([((x - left) / (right - left), (y - low) / (high - low)) for x, y, _ in remarks])
+    places = points + _LABEL_OFFSET
+    downward = np.argsort(-points[:, 1], kind="stable")
+    for rank, at in enumerate(downward):
+        for above in places[downward[:rank]]:
+            if abs(above[0] - places[at, 0]) < _LABEL_SIZE[0]:
+                places[at, 1] = min(places[at, 1], above[1] - _LABEL_SIZE[1])
+    leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.5, "shrinkA": 0, "relpos": (0, 0.5)}
+    for (x, y, text), (across, up) in zip(remarks, places):
+        axes.annotate(
+            shown(text, 18),
+            (x, y),
+            (across, up),
+            textcoords="axes fraction",
+            va="center",
+            fontsize=8,
+            arrowprops=leader,
+        )
+
+
 def scatter(chart: Chart) -> Panel:
     def draw(axes: Axes) -> None:
         coloured = chart.members is not None and len(chart.lines) > 1
@@ -58,9 +93,11 @@ def scatter(chart: Chart) -> Panel:
             handles[line.label] = _estimates(axes, line, colour) if chart.ticks else _line(axes, line, colour)
             if chart.ticks and coloured:  # an interaction shows as lines that are not parallel
                 axes.plot(line.x, line.y, color=colour, linewidth=1)
-        for x, y, text in chart.remarks:
-            axes.annotate(shown(text, 18), (x, y), (4, 3), textcoords="offset points", fontsize=8)
-        if coloured:
+        if chart.remarks:
+            _label_points(axes, chart.remarks)
+        if coloured and chart.ticks:
+            _legend_above(axes, handles)
+        elif coloured:
             _legend(axes, handles)
         if chart.ticks:
             _label_categories(axes, chart.ticks)
@@ -142,8 +179,7 @@ def dots(
         if len(sets) > 1:
             legend_row = max(0.1 * len(names), 1.2 if len(names) > 12 else 0)
             axes.set_ylim(top=-0.6 - legend_row * math.ceil(len(sets) / 4))
-            compact = {"columnspacing": 0.6, "handletextpad": 0.2, "borderaxespad": 0}
-            _legend(axes, handles, loc="upper center", ncols=4, **compact)
+            _legend(axes, handles, loc="upper center", ncols=4, **_COMPACT)
         _name(axes, title, x_label)
 
     return Panel(draw, len(labels))

@@ -32,7 +32,7 @@ def by_default(kinds: Kinds) -> list[str]:
     return [name for name, panels in kinds.items() if not isinstance(panels, WhenNamed)]
 
 
-_FOR_SOME_PLOTS = ("terms", "standardized", "pairs", "at")
+_FOR_SOME_PLOTS = ("terms", "standardized", "pairs", "at", "time")
 
 
 @dataclass
@@ -46,6 +46,7 @@ class Request:
     standardized: bool | None = None
     pairs: int = 3
     at: Mapping[str, Any] | None = None
+    time: str | None = None
     figsize: tuple[float, float] | None = None
     _sentences: dict[str, None] = field(default_factory=dict)
     _shared: dict[int, tuple[object, object]] = field(default_factory=dict)
