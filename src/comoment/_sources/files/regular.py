@@ -51,8 +51,7 @@ class BlockParser:
         if self._dialect.delimiter == WHITESPACE and not (quoted or self._dialect.cuts):
             block, mark = Block(_single_spaced(block.data)), b" "
         data = block.data
-        has_padded_quote = quoted and block.count(b' "') and mark + b' "' in data
-        if len(mark) > 1 or has_padded_quote:
+        if len(mark) > 1 or _has_padded_quote(block, mark):
             return None
         columns = self._read(data, mark.decode(), quoted)
         if columns is None or not _is_full(block, mark, self._width, columns, quoted):
@@ -115,6 +114,14 @@ class BlockParser:
 
 def _is_bare(style: Style) -> bool:
     return style.kind is Kind.NUMBER and style.bare and style.unit != "%"
+
+
+def _has_padded_quote(block: Block, mark: bytes) -> bool:
+    """Whether spaces come before a cell's opening quote, which Polars would then take for part of its text."""
+    if not block.count(b' "'):
+        return False
+    searches = (re.search(re.escape(start) + b' +"', block.data) for start in (mark, b"\n"))
+    return bool(re.match(b' +"', block.data)) or any(searches)
 
 
 def _has_comment(block: Block, shape: Shape, first_cells: pl.Series | None) -> bool:
