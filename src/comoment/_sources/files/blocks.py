@@ -56,9 +56,6 @@ class Block:
         """Whether some carriage return has no line feed after it, and so ends a line itself."""
         return self.count(b"\r") > self.count(b"\r\n")
 
-    def part(self, start: int, stop: int | None = None) -> "Block":
-        return self.changed_to(self.data[start:stop])
-
     def changed_to(self, data: bytes) -> "Block":
         """A slice of all the bytes, like a sum with none, is the same object, and keeps its counts."""
         return self if data is self.data else Block(data)
@@ -94,7 +91,7 @@ class TextFile:
             while passed < first_line and start < len(block.data):
                 start, passed = block.data.index(b"\n", start) + 1, passed + 1
             if start < len(block.data):
-                yield block.part(start)
+                yield block.changed_to(block.data[start:])
 
     def head_from(self, line: int) -> bytes:
         """About as much as the head holds, from a later line on."""
@@ -128,24 +125,27 @@ class TextFile:
         return self.encoding is not None and not self.encoding.name.startswith("utf-8")
 
     def _rows(self, chunks: Iterator[Block]) -> Iterator[Block]:
-        """The same text, cut only where rows end."""
-        carry = b""
+        """The same text, cut only where rows end. A last row without a line feed stays with those above it."""
+        held = carry = b""
         for chunk in chunks:
+            if held:
+                yield Block(held)
             block = chunk.changed_to(carry + chunk.data)
             if block.has_lone_return():
                 # One at the very end may yet be half of a pair.
                 block = Block(re.sub(rb"\r+\n|\r(?!\r*\Z)", b"\n", block.data))
             cut = self._boundary(block)
-            if cut:
-                yield block.part(0, cut)
             carry = block.data[cut:]
+            held = block.data[:cut] if carry else b""
+            if cut and not carry:
+                yield block
             if len(carry) > LONGEST_LINE:
                 raise ComomentError(
                     f"{self.file.label} has a line of more than {LONGEST_LINE >> 20} MB. "
                     "Save the table with one row to a line."
                 )
-        if carry := carry.rstrip(b"\x1a\0\r"):  # the padding and end mark that old programs leave
-            yield Block(carry if carry.endswith(b"\n") else carry + b"\n")
+        if rest := held + carry.rstrip(b"\x1a\0\r"):  # the padding and end mark that old programs leave
+            yield Block(rest if rest.endswith(b"\n") else rest + b"\n")
 
     def _boundary(self, block: Block) -> int:
         """The end of the last whole row. A line break between quotes ends no row."""

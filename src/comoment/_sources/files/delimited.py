@@ -5,7 +5,7 @@ nothing but data, so a row is treated alike wherever it falls.
 """
 
 import re
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -38,9 +38,9 @@ _WHOLE_OR_MISSING = re.compile(rb'(?:(?:-?[0-9]++|"[0-9]++"|NA)?+\r?+\n)*+')
 class _Pass(NamedTuple):
     """One reading of some columns."""
 
-    styles: Styles
+    names: Collection[str]
     sorter: Sorter
-    parse: Parser
+    parse_as_text: Parser
 
 
 class Delimited(GridTable):
@@ -105,9 +105,11 @@ class Delimited(GridTable):
 
     def cells(self, styles: Styles, *, peek: bool = False) -> Iterator[Cells]:
         sorter, line, parse = self.sorter(), self.data_line, self._parser(styles)
+        reading = _Pass(styles, sorter, self._parser(dict.fromkeys(styles)))
         stream = self.text.blocks(line, columns=len(styles), peek=peek)
         for block, columns in blocks.parsed(stream, parse):
-            line = yield from self._block_cells(block, columns, line, _Pass(styles, sorter, parse))
+            cells, line = self._block_cells(block, columns, line, parse, reading)
+            yield cells
             if sorter.next_table:
                 break
         if not peek:
@@ -141,33 +143,34 @@ class Delimited(GridTable):
         return parse
 
     def _block_cells(
-        self, block: Block, columns: Mapping[str, Any] | None, line: int, reading: _Pass
-    ) -> Generator[Cells, None, int]:
-        """The rows of a block that starts on this line. The result is the line after it."""
-        (styles, sorter, parse), data = reading, block.data
+        self, block: Block, columns: Mapping[str, Any] | None, line: int, parse: Parser, reading: _Pass
+    ) -> tuple[Cells, int]:
+        """The rows of a block that starts on this line, and the line after it. `parse` gave the `columns`."""
+        (names, sorter, parse_as_text), data = reading, block.data
         if columns and not sorter.waiting:
             height = len(next(iter(columns.values())))
             sorter.after_blank = False
             count = block.count(b"\n") if block.count(b'"') else height
             starts = cache(lambda: self._split(data, line)[1])
-            yield Cells(columns, height, line.__add__ if count == height else lambda row: starts()[row])
-            return line + count
+            line_of = line.__add__ if count == height else lambda row: starts()[row]
+            return Cells(columns, height, line_of), line + count
+        next_line = line + block.count(b"\n")
         if not sorter.waiting and (cells := self._without_repeats(data, line, sorter, parse)):
-            yield cells
-            return line + block.count(b"\n")
+            return cells, next_line
         # Only the piece that has the odd row need be split in Python.
         pieces = [] if blocks.is_small(len(data) // 8) else self.text.pieces(data, _PIECES)
         if len(pieces) < 2:
             rows, lines = sorter.data(*self._split(data, line))
             places = self.layout.columns
-            yield Cells(
-                {name: [row[places[name]] for row in rows] for name in styles}, len(rows), lines.__getitem__
-            )
-            return line + block.count(b"\n")
+            texts = {name: [row[places[name]] for row in rows] for name in names}
+            return Cells(texts, len(rows), lines.__getitem__), next_line
+        # The pieces are joined again, so that an odd row does not change which rows are watched together for totals.
+        parts = []
         for piece in pieces:
             if not sorter.next_table:
-                line = yield from self._block_cells(piece, parse(piece), line, reading)
-        return line
+                cells, line = self._block_cells(piece, parse_as_text(piece), line, parse_as_text, reading)
+                parts.append(cells)
+        return Cells.joined(parts), next_line
 
     def _without_repeats(self, block: bytes, line: int, sorter: Sorter, parse: Parser) -> Cells | None:
         """The rows of a block whose only oddity is that it repeats the file's first lines, as `cat` leaves them."""

@@ -2,9 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -42,6 +44,20 @@ class Cells(NamedTuple):
     columns: Mapping[str, Any]
     height: int
     line: Callable[[int], int]
+
+    @staticmethod
+    def joined(parts: Sequence["Cells"]) -> "Cells":
+        """Rows of text, one part below the other."""
+        import polars as pl
+
+        starts, lines = [0, *accumulate(part.height for part in parts)], [part.line for part in parts]
+
+        def line(row: int) -> int:
+            at = bisect_right(starts, row) - 1
+            return lines[at](row - starts[at])
+
+        columns = {name: pl.concat([part.series(name) for part in parts]) for name in parts[0].columns}
+        return Cells(columns, starts[-1], line)
 
     def series(self, name: str) -> "pl.Series":
         """A column as a Polars series, null where a cell is empty."""

@@ -132,8 +132,7 @@ class TotalsWatch:
         for sign in signs[:_WEIGHED_SIGNS]:
             if sign.odds == math.inf or _holds(sign, figures, blanks, 0, height, is_whole=self._is_one_batch):
                 return start - kept + sign.row
-        if self._is_one_batch:  # An odd line may yet have cut it in pieces.
-            self._latest, self._kept, self._is_one_batch = figures, height, False
+        if self._is_one_batch:
             return None
         if signs:  # Standardized ratings agree in many digits by chance, and would be weighed in every batch.
             self._odds_needed = 10 * signs[0].odds
