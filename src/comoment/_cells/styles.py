@@ -36,7 +36,7 @@ _DATE_NAME = r"(?i)(?<!candi)date|datum|day|fecha|ymd|yyyy|time|日"
 _MONTH_NAME = r"(?i)(?<!candi)date|datum|fecha|month|monat|mois|period|yyyy|time|^(?:ym|yr?_?mo|mes)$|月"
 _ID_NAME = r"(?i:(?:^|[ _.])(?:id|no\.?|nr\.?|number|code))$|[a-z]I[Dd]$|号$"
 _WHOLE_LINES = re.compile(r"(?:[-+]?[0-9]*\n)*")
-_PROVES_POINT = re.compile(r"\.(?![0-9]{3}\n)|(?<![0-9])0?\.|[0-9]{4}\.")
+PROVES_POINT = re.compile(r"\.(?![0-9]{3}\n)|(?<![0-9])0?\.|[0-9]{4}\.")
 _PLAIN_LINES = re.compile(rf"(?:(?:{numbers.PLAIN})?\n)*+")
 
 
@@ -179,7 +179,7 @@ def _bare_style(cells: Sequence[str], stated: Conventions) -> Style | None:
     lines = plain_lines(cells)
     if lines is None or not any(cells):
         return None
-    form = stated.decimal_mark or ("." if _PROVES_POINT.search(lines) else None)
+    form = stated.decimal_mark or ("." if PROVES_POINT.search(lines) else None)
     return Style(Kind.NUMBER, form, bare=True, whole=bool(_WHOLE_LINES.fullmatch(lines)))
 
 

@@ -310,6 +310,19 @@ def test_a_total_that_is_divided_in_two_ways_is_noted(save, columns):
     assert "line 2 equals the sum" in source.notes()[0]
 
 
+@pytest.mark.parametrize("names", [["x"], ["x", "y"]], ids="".join)
+@pytest.mark.parametrize("label", ["", "Region", "Total"])
+@pytest.mark.parametrize("count", [3, 200])
+def test_points_that_part_thousands_between_tabs(count, label, names, read):
+    blocks = np.random.default_rng(1).integers(300, 2000, (count, 8, 2))
+    rows = [
+        f"{name}\t{x:,}\t{y:,}\n".replace(",", ".")
+        for block in blocks
+        for name, (x, y) in zip([*"abcdefgh", label], [*block, block.sum(axis=0)])
+    ]
+    assert read("shop\tx\ty\n" + "".join(rows), names, thousands=".")["x"] == blocks[..., 0].ravel().tolist()
+
+
 @pytest.mark.usefixtures("small_blocks")
 def test_a_stream_that_is_too_long_to_check_is_refused(monkeypatch, columns):
     text = text_of(report([8] * 100)[0])

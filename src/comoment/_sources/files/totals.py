@@ -15,7 +15,7 @@ import numpy as np
 
 from comoment._cells.looks import PADDING, Look
 from comoment._cells.numbers import FINAL_FLAG, is_plain, spelled
-from comoment._cells.styles import plain_lines
+from comoment._cells.styles import PROVES_POINT, plain_lines
 from comoment._errors import ComomentError
 from comoment._language import phrase, sentences
 from comoment._numerics.adding_up import SignOfTotals, signs_of_totals
@@ -330,14 +330,10 @@ def _figures(table: "GridTable", cells: Cells) -> np.ndarray:
 def _numbers(table: "GridTable", name: str, cells: "np.ndarray | list[str] | pl.Series") -> Any:
     if isinstance(cells, np.ndarray):
         return cells
-    if (
-        isinstance(cells, list)
-        and (lines := plain_lines(cells))
-        and (table.presumes_point or "." not in lines)
-    ):
+    lines = plain_lines(cells) if isinstance(cells, list) else None
+    if lines and ("." not in lines or PROVES_POINT.search(lines) or _decimal_mark(table, name) == "."):
         return np.array([cell or "nan" for cell in cells], float)
-    mark = table.style(name).form or table.form_beside(Kind.NUMBER)
-    mark, thousands = "," if mark == "," else ".", table.options.thousands
+    mark, thousands = _decimal_mark(table, name), table.options.thousands
     if isinstance(cells, list):
         return [
             float(spelled(re.sub(FINAL_FLAG, "", cell.strip(PADDING)), mark, thousands) or "nan")
@@ -349,6 +345,10 @@ def _numbers(table: "GridTable", name: str, cells: "np.ndarray | list[str] | pl.
     if mark == "," or numbers.null_count() > cells.null_count():
         numbers = spelled_cells(cells.str.strip_chars(PADDING).str.replace(FINAL_FLAG, ""), mark, thousands)
     return numbers.cast(float).to_numpy()
+
+
+def _decimal_mark(table: "GridTable", name: str) -> str:
+    return "," if (table.style(name).form or table.form_beside(Kind.NUMBER)) == "," else "."
 
 
 def _line(table: "GridTable", row: int) -> int:
