@@ -37,3 +37,30 @@ def test_a_fault_below_an_odd_row_keeps_its_line(read):
     lines[10_000], lines[20_000], lines[30_000] = "# checked", '"two\nlines",1,2', "shop,1,1O"
     with pytest.raises(ComomentError, match='line 30003: .*"1O"'):
         read("\n".join(["shop,x,y", *lines, ""]))
+
+
+@pytest.mark.usefixtures("small_blocks")
+@pytest.mark.parametrize("repeats_header", [False, True])
+def test_years_below_a_blank_line_that_ends_a_block_start_another_table(repeats_header, read):
+    lines = lines_of(figures_of(600))
+    for place in range(200, 260):
+        below = [*lines[place : place + 3], *(["shop,x,y"] if repeats_header else []), *lines[place + 3 :]]
+        with pytest.raises(ComomentError, match=f"line {place + 3}: another table"):
+            read("\n".join(["shop,x,y", *lines[:place], "", "Region,2019,2020", *below, ""]))
+
+
+@pytest.mark.parametrize("label", ["", '""'])
+@pytest.mark.parametrize("count", [3000, 250_000])
+def test_empty_quotes_are_no_label_in_a_block_of_any_size(count, label, read):
+    figures = np.random.default_rng(0).normal(0, 20, (count, 2)).round(2)
+    lines = lines_of(figures)
+    for stop in (2450, 2350, 2250, 2150):
+        lines.insert(stop, "{},{:.2f},{:.2f}".format(label, *figures[stop - 100 : stop].mean(axis=0)))
+    assert read("\n".join(["shop,x,y", *lines, ""]), ["x", "y"])["y"] == figures[:, 1].tolist()
+
+
+@pytest.mark.parametrize("count", [50, 5000])
+@pytest.mark.parametrize("shop", ["shop", "Geschäft"])
+def test_padding_with_nulls_is_passed_over_in_a_file_of_any_size(count, shop, read):
+    text = "\n".join(["shop,x,y", *lines_of(figures_of(count)), f"{shop},1,2", ""]) + "\0" * 100
+    assert read(text)["shop"][count - 1 :] == [f"shop {count - 1}", shop]

@@ -168,7 +168,7 @@ class TextFile:
         try:
             for chunk in map(Block, chunks):
                 # ASCII reads the same in every encoding, so there is nothing to judge until another byte comes.
-                if self.encoding is None and (not chunk.is_ascii() or (first and b"\0" in chunk.data)):
+                if self.encoding is None and (not chunk.is_ascii() or (first and _is_wide(chunk.data))):
                     self.encoding = self._judged(chunk.data)
                 if decoder is None and self.encoding and self._is_recoded:
                     decoder = codecs.getincrementaldecoder(self.encoding.name)()
@@ -182,13 +182,18 @@ class TextFile:
             raise ComomentError(f"{self.file.label} is not {name} text. {NEXT_STEP}") from None
 
     def _judged(self, chunk: bytes) -> Encoding:
-        encoding = likely_encoding(chunk)
+        encoding = likely_encoding(chunk if _is_wide(chunk) else chunk.rstrip(b"\0"))
         if encoding is None:
             raise ComomentError(
                 f"{self.file.label} is neither text nor in a format that comoment knows. Save it as CSV or "
                 f"Parquet, or give {option('format')} or {option('encoding')}."
             )
         return encoding
+
+
+def _is_wide(data: bytes) -> bool:
+    """Whether some text has nulls, as in UTF-16, other than as padding at its end."""
+    return b"\0" in data.rstrip(b"\0")
 
 
 def is_small(size: int) -> bool:

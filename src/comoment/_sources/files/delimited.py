@@ -147,15 +147,14 @@ class Delimited(GridTable):
     ) -> tuple[Cells, int]:
         """The rows of a block that starts on this line, and the line after it. `parse` gave the `columns`."""
         (names, sorter, parse_as_text), data = reading, block.data
-        if columns and not sorter.waiting:
+        if columns and sorter.is_amid_data:
             height = len(next(iter(columns.values())))
-            sorter.after_blank = False
             count = block.count(b"\n") if block.count(b'"') else height
             starts = cache(lambda: self._split(data, line)[1])
             line_of = line.__add__ if count == height else lambda row: starts()[row]
             return Cells(columns, height, line_of), line + count
         next_line = line + block.count(b"\n")
-        if not sorter.waiting and (cells := self._without_repeats(data, line, sorter, parse)):
+        if sorter.is_amid_data and (cells := self._without_repeats(data, line, sorter, parse)):
             return cells, next_line
         # Only the piece that has the odd row need be split in Python.
         pieces = [] if blocks.is_small(len(data) // 8) else self.text.pieces(data, _PIECES)

@@ -76,6 +76,9 @@ class BlockParser:
         # Looking for R's marker costs a little in each cell, and in a short block a failed attempt would cost more.
         markers = dict.fromkeys(typed if len(data) < _SHORT_BLOCK else (), "NA") | self._markers
         for dtypes in (typed, {}) if typed else ({},):
+            # Unless it is told so, Polars takes a pair of quotes for text and not for an empty cell.
+            nulls = dict.fromkeys(wanted if quoted else (), "")
+            nulls |= {at: markers[at] for at in dtypes if at in markers}
             try:
                 frame = pl.read_csv(
                     data,
@@ -85,7 +88,7 @@ class BlockParser:
                     schema={str(at): dtypes.get(at, pl.String) for at in range(self._width)},
                     infer_schema_length=0,
                     columns=wanted if len(wanted) < self._width else None,
-                    null_values={str(at): markers[at] for at in dtypes if at in markers} or None,
+                    null_values={str(at): marker for at, marker in nulls.items()} or None,
                     decimal_comma=commas,
                     credential_provider=None,  # Looking for one takes time, even for bytes.
                 )

@@ -160,13 +160,18 @@ class Sorter:
         self._rows: list[Row] = []
         self._lines: list[int] = []
 
+    @property
+    def is_amid_data(self) -> bool:
+        """Whether the next row follows data. Below a blank line or a remark, a row of years may be a header."""
+        return not (self.waiting or self.after_blank)
+
     def data(self, rows: Sequence[Row], lines: Sequence[int]) -> tuple[list[Row], list[int]]:
         """The rows that are now known to be data, each as wide as the names, and their lines."""
-        if not (self.waiting or self.after_blank) and self._shape.are_all_ordinary(rows):
+        if self.is_amid_data and self._shape.are_all_ordinary(rows):
             return list(rows), list(lines[: len(rows)])
         self._rows, self._lines = [], []
         for row, line in zip(rows, lines):
-            if not (self.waiting or self.after_blank) and self._shape.is_ordinary(row):
+            if self.is_amid_data and self._shape.is_ordinary(row):
                 self._rows.append(row)
                 self._lines.append(line)
             elif is_blank(row):
