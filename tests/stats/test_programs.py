@@ -1,5 +1,6 @@
 """Scripts, programs' output, and signs that are easily lost. All figures are synthetic."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -221,6 +222,12 @@ def test_a_dash_that_could_also_be_a_missing_mean_is_named():
 def test_a_row_of_correlations_may_be_called_n(names, header):
     stats = read_stats(text=header + "{} 1\n{} .3 1\n{} .2 -.4 1\nN 50 50 50".format(*names))
     assert (stats.names, matrix(stats), stats.n) == (tuple(names), CORRELATIONS, 50)
+
+
+@pytest.mark.parametrize("names", ["PNK", "NPK", "NKP"])
+def test_a_row_that_continues_the_triangle_may_be_called_p(names):
+    stats = read_stats(text="{} 1\n{} .3 1\n{} .2 .4 1".format(*names))
+    assert (stats.names, matrix(stats)) == (tuple(names), np.abs(CORRELATIONS).tolist())
 
 
 @pytest.mark.parametrize("rows", ["a b c\na 9\nb 1 8\nc 2 4 3", "9 1 2\n1 8 4\n2 4 3"])

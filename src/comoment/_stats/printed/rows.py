@@ -89,7 +89,7 @@ class _RowSorter:
             self._carried, self._is_stacked = "other", True
             return "corr", variable
         if (number is None or self._has_type_column) and (role := role_of(name)):
-            if not self._has_type_column and _is_variable_after_all(name, row.cells):
+            if not self._has_type_column and _is_variable_after_all(name, row.cells, self.found):
                 return inherited, name
             if role == "cov" and self._is_stacked:
                 return role, next(above.name for above in reversed(self.found) if above.role == "corr")
@@ -119,10 +119,14 @@ class _RowSorter:
         return "count" if has_one_for_each and _all_counts(row.cells) else "other"
 
 
-def _is_variable_after_all(name: str, cells: list[Token]) -> bool:
-    """N may be neuroticism or nitrogen, and P phosphorus: no count is a fraction, and no p-value is negative."""
+def _is_variable_after_all(name: str, cells: list[Token], above: list[SortedRow]) -> bool:
+    """N may be neuroticism or nitrogen, and P phosphorus. No count is a fraction, and no p-value is negative.
+
+    Nor is a row of p-values longer than the row above it, as a triangle's next row is.
+    """
     if name == "P":
-        return any(cell.figure.startswith("-") for cell in cells)
+        is_longer = len(cells) == (len(above[-1].cells) if above else 0) + 1 and cells[-1].suits_diagonal
+        return is_longer or any(cell.figure.startswith("-") for cell in cells)
     is_tip = len(cells) == 1 and cells[0].suits_diagonal and not cells[0].enclosed
     return name == "N" and (is_tip or any(re.match(r"-?0?[.,]0*[1-9]", cell.figure) for cell in cells))
 
