@@ -28,7 +28,7 @@ from comoment._numerics.twofold_arithmetic import difference, squares_about
 if TYPE_CHECKING:
     from comoment._design.crossing import Crossing
 
-_MOST_CANCELLED = 2.0**10
+MOST_CANCELLED = 2.0**10
 LevelsOfRows = tuple[np.ndarray, ...]  # for each effect, each row's place among its levels
 
 
@@ -138,17 +138,6 @@ class FixedEffects:
 
     # Rows
 
-    def fitted(self, levels: LevelsOfRows, columns: Sequence[int]) -> np.ndarray:
-        """Columns × rows: what the effects alone give. NaN where the fitted rows do not determine that."""
-        first, *others = self.parts
-        fitted = first.levels.sums.means_at(levels[0], columns)
-        if self.crossing is None:
-            return fitted
-        means = self.total.sums.means_of(columns).T.take(first.group_of_level.take(levels[0]), axis=1)
-        for part, places in zip(others, levels[1:]):
-            fitted += part.levels.sums.means_at(places, columns) - means
-        return np.where(self.crossing.determines(levels), fitted, np.nan)
-
     def gaps(self, levels: LevelsOfRows, columns: Sequence[int]) -> Twofold:
         """Columns × rows: what the effects alone give, less the group's means, in two words and scaled units."""
         first, *others = [part.gaps(places, columns) for part, places in zip(self.parts, levels)]
@@ -157,7 +146,7 @@ class FixedEffects:
     def dwarf(self, centres: Sequence[np.ndarray], within: Sums, weights: Twofold) -> bool:
         """Whether some combination's `centres` are so much larger than what they leave that doubles would lose it."""
         weight = np.where(within.kept_rows > 0, within.total_weight, 1)[:, None]
-        limits = _MOST_CANCELLED * np.sqrt(squares_about(within, within, weights) / weight)
+        limits = MOST_CANCELLED * np.sqrt(squares_about(within, within, weights) / weight)
         for part, own in zip(self.parts, centres):
             if (np.abs(own) > (limits[part.group_of_level] if self.total.by else limits)).any():
                 return True

@@ -91,7 +91,7 @@ class _Revisit:
         )
         self._spec = study.spec.without_folds()
         self._project = Projector(
-            study, Projection(range(width), weights, projection.centred, rough=1), self._spec
+            study, projection._replace(columns=range(width), weights=weights, rough=1), self._spec
         )
         combinations = weights.shape[2]
         self._most = most or max(_CELLS // combinations, 4096, 4 * len(study.summary.counts))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from comoment._design.coding import levels_present
-from comoment._design.effects import LevelsOfRows
+from comoment._design.effects import MOST_CANCELLED, LevelsOfRows
 from comoment._design.encoding import encode, group_codes, term_columns, unseen_levels, values_of, weights_of
 from comoment._design.scan import Selection, infinite
 from comoment._design.spec import Spec
@@ -17,8 +17,9 @@ from comoment._moments.summary import Moments
 from comoment._numerics.cells import subtract_by_code
 from comoment._numerics.columns import Column, ColumnTable
 from comoment._numerics.level_sums import project_less
-from comoment._numerics.project import about_zero, project
+from comoment._numerics.project import NO_CONSTANTS, about_zero, project
 from comoment._numerics.twofold import Twofold
+from comoment._numerics.twofold_arithmetic import centres_of
 from comoment._sources.batches import length
 from comoment._sources.memory import Batch
 
@@ -38,6 +39,9 @@ class Projection(NamedTuple):
     centred: bool = True
     rough: int = 0
     """How many of the first combinations need no more than plain doubles."""
+    responses: Sequence[int] = ()
+    """The last combinations are these columns' fitted values. If `centred`, each gets its column's mean in the row's
+    group or level before it is rounded, so a value far below that mean keeps its digits."""
 
 
 class Runs(NamedTuple):
@@ -161,35 +165,65 @@ class Projector:
         weights = projection.weights.placed(projection.columns, len(summary.layout.names))
         self._weights = weights if is_whole else weights.of_rows(places)
         self._effects = study.effect.parts if study.effect else ()
-        self._level_centres = [part.centres(projection.columns, projection.weights) for part in self._effects]
-        self._is_cancelled = False
-        if study.effect and not new:
-            exact = slice(projection.rough, None)
-            of_levels = [own[:, exact] for own in self._level_centres]
-            self._is_cancelled = study.effect.dwarf(of_levels, summary.sums, weights.of_columns(exact))
+        responses = list(projection.responses) if projection.centred else []
+        self._means = NO_CONSTANTS
+        if responses:
+            self._means = centres_of(summary.sums.means_only(np.array(responses)))
+        self._first_fitted, self._is_cancelled = weights.shape[2] - len(responses), False
+        if study.effect:
+            self._of_levels = _taken_off_by_levels(projection, responses)
+            columns, of_levels = self._of_levels.columns, self._of_levels.weights
+            self._level_centres = [part.centres(columns, of_levels) for part in self._effects]
+            if not new and projection.rough < self._first_fitted:
+                exact = slice(projection.rough, self._first_fitted)
+                level_centres = [own[:, exact] for own in self._level_centres]
+                self._is_cancelled = study.effect.dwarf(
+                    level_centres, summary.sums, weights.of_columns(exact)
+                )
 
     def __call__(self, rows: Selection) -> Projected:
         spec = self._spec
         rows, runs = self._sorted_by_group(rows)
         table = encode(spec, rows.batch, self._layout, strict=self._strict).table
-        groups = runs.groups if self._study.summary.by else slice(None)
-        values = project(
-            table, runs.edges, self._centres[groups], self._weights.of_groups(groups), self._rough
-        )
+        centres, weights, means = self._of_groups(runs)
+        values = project(table, runs.edges, centres, weights, self._rough, means)
         if self._new and not np.isfinite(values[0]).all():
             _check_finite(spec, rows)
         levels = tuple(self._level_places(part.levels, rows.batch) for part in self._effects)
+        if levels:
+            self._take_off_effects(values, rows, runs, levels)
+        encoded = SummaryColumns(table, self._table_places)
+        return Projected(values, weights_of(spec, rows.batch), runs, levels, rows, encoded)
+
+    def _of_groups(self, runs: Runs) -> tuple[np.ndarray, Twofold, Twofold]:
+        """Each run's centres, weights and responses' means."""
+        if not self._study.summary.by:
+            return self._centres, self._weights, self._means
+        means = self._means if self._means is NO_CONSTANTS else self._means.of_groups(runs.groups)
+        return self._centres[runs.groups], self._weights.of_groups(runs.groups), means
+
+    def _take_off_effects(
+        self, values: np.ndarray, rows: Selection, runs: Runs, levels: LevelsOfRows
+    ) -> None:
+        """In plain doubles, and then again in the rows where that cancels too much."""
+        fitted, sizes = values[self._first_fitted :], np.zeros(())
         for places, level_centres in zip(levels, self._level_centres):
+            sizes = np.maximum(sizes, np.abs(fitted))
             subtract_by_code(values, level_centres, places)
-        if self._is_cancelled and self._study.effect:  # Take the effects off before the values are rounded.
-            _, columns = term_columns(spec, rows.batch, self._layout, self._strict)
-            gaps = self._study.effect.gaps(levels, self._table_places.tolist())
-            again = project_less(
-                columns, runs.edges, self._centres[groups], self._weights.of_groups(groups), gaps
-            )
-            values = np.where(np.isnan(values), np.nan, again)
-        weights = weights_of(spec, rows.batch)
-        return Projected(values, weights, runs, levels, rows, SummaryColumns(table, self._table_places))
+        if self._is_cancelled:
+            np.copyto(values, self._less_effects(rows, runs, levels), where=~np.isnan(values))
+        elif len(doubtful := np.flatnonzero((np.abs(fitted) < sizes / MOST_CANCELLED).any(axis=0))):
+            own_levels = tuple(places[doubtful] for places in levels)
+            again = self._less_effects(rows.taking(doubtful), runs.keeping(doubtful), own_levels)
+            fitted[:, doubtful] = again[self._first_fitted :]
+
+    def _less_effects(self, rows: Selection, runs: Runs, levels: LevelsOfRows) -> np.ndarray:
+        """The values, with the effects taken off before they are rounded."""
+        assert self._study.effect is not None
+        _, columns = term_columns(self._spec, rows.batch, self._layout, self._strict)
+        gaps = self._study.effect.gaps(levels, self._of_levels.columns)
+        weights_of_gaps = self._of_levels.weights.of_groups(runs.groups)
+        return project_less(columns, runs.edges, *self._of_groups(runs), gaps, weights_of_gaps)
 
     def _sorted_by_group(self, rows: Selection) -> tuple[Selection, Runs]:
         summary = self._study.summary
@@ -213,6 +247,15 @@ class Projector:
             unseen = [keys[at] for at in np.flatnonzero(places < 0).tolist()]
             raise unseen_levels(", ".join(summary.by), unseen, summary.keys)
         return places[codes]  # type: ignore[no-any-return]
+
+
+def _taken_off_by_levels(projection: Projection, responses: list[int]) -> Projection:
+    """Combinations of a level's means: those of the projection, less the responses' own in their fitted values."""
+    if not responses:
+        return projection
+    groups, _, count = projection.weights.shape
+    own = Twofold.identity(groups, len(responses)).placed(slice(count - len(responses), None), count).T
+    return Projection([*projection.columns, *responses], Twofold.stacked([projection.weights, -own]))
 
 
 def _layout_of_present_levels(summary: Moments, spec: Spec) -> Layout:

@@ -53,11 +53,6 @@ class LevelSums:
     def total_weight(self) -> np.ndarray:
         return self._records[:, 1, -1]
 
-    def means_at(self, levels: np.ndarray, columns: Sequence[int]) -> np.ndarray:
-        """Columns × some levels."""
-        words = [[self._records[levels, word, column] for word in range(2)] for column in columns]
-        return np.ldexp(np.sum(words, axis=1), _EXPONENT)  # type: ignore[no-any-return]
-
     def of_levels(self, levels: slice | np.ndarray) -> "LevelSums":
         return LevelSums(self._records[levels], self.width)
 
@@ -237,13 +232,15 @@ def project_less(
     edges: np.ndarray,
     centres: np.ndarray,
     weights: Twofold,
+    constants: Twofold,
     less: Twofold,
+    weights_of_less: Twofold,
 ) -> np.ndarray:
-    """`project`, with a matrix of columns × rows taken off the centred columns before anything is rounded."""
+    """`project`, with combinations of a matrix of columns × rows taken off before anything is rounded."""
     words = [Column(np.ascontiguousarray(word)) for column in less.words[0] for word in column]
     centres = np.concatenate([centres, np.zeros((len(centres), len(words), 4))], axis=1)
-    weights = Twofold.stacked([weights, -Twofold(np.repeat(weights.words, 2, axis=1))])
-    return project(ColumnTable([*columns, *words]), edges, centres, weights)
+    weights = Twofold.stacked([weights, -Twofold(np.repeat(weights_of_less.words, 2, axis=1))])
+    return project(ColumnTable([*columns, *words]), edges, centres, weights, constants=constants)
 
 
 def subtract_from_columns(matrix: Twofold, columns: slice, less: Twofold) -> None:

@@ -8,20 +8,36 @@ from comoment._numerics.native import Kernel
 from comoment._numerics.twofold import Twofold
 
 _project, _sum_by_code = Kernel("project"), Kernel("project.sum_by_code")
+NO_CONSTANTS = Twofold.zeros(0, 1, 0)
 
 
 def project(
-    table: ColumnTable, edges: np.ndarray, centres: np.ndarray, weights: Twofold, rough: int = 0
+    table: ColumnTable,
+    edges: np.ndarray,
+    centres: np.ndarray,
+    weights: Twofold,
+    rough: int = 0,
+    constants: Twofold = NO_CONSTANTS,
 ) -> np.ndarray:
     """Combinations × rows. Group g has rows edges[g] to edges[g + 1], and its own centres and weights.
 
     `weights` is columns × combinations. A row with a missing value gives NaN. The first `rough` combinations
-    are summed in plain doubles.
+    are summed in plain doubles. Each group's row of `constants` is added to the last ones before they are rounded.
     """
     rows, count = int(edges[-1]), weights.shape[2]
     out, work = np.empty((count, rows)), (block_scratch(count, rows), np.empty((2, count)))
     centres, words = np.ascontiguousarray(centres), np.ascontiguousarray(weights.words)
-    _project(table.description, *table.families(), edges, centres, words, rough, *work, out)
+    _project(
+        table.description,
+        *table.families(),
+        edges,
+        centres,
+        words,
+        constants.contiguous().words,
+        rough,
+        *work,
+        out,
+    )
     return out
 
 

@@ -142,12 +142,11 @@ def predictor_of(fit: Fit, request: Predicting, any_row: bool = False) -> Predic
     # Classical errors need only each row's length in the basis, which is far quicker to find than the row itself.
     needs_only_lengths = interval and not fit.sandwich
     columns = Unrotated.of(model, in_plain_doubles=True) if needs_only_lengths else None
-    parts = [fit.estimates.slopes]
-    if dependencies:
-        parts.append(dependencies.weights)
+    parts = [dependencies.weights] if dependencies else []
     if interval and not columns:
         parts.append(basis_weights(model))
-    projection = Projection(model.x, Twofold.side_by_side(parts), model.intercept)
+    weights = Twofold.side_by_side([*parts, fit.estimates.slopes])
+    projection = Projection(model.x, weights, model.intercept, responses=model.y)
     critical = np.reshape(tails.t_critical(request.level, fit.df_tests), -1) if interval else None
     spec = spec_to_project(study.spec, model.terms_to_predict, request.is_own)
     project = Projector(study, projection, spec, new=not request.is_own, strict=request.refuses_unseen)
@@ -215,8 +214,8 @@ def _figures(
 ) -> np.ndarray:
     model, each_row = fit.model, rows.runs.each_row
     combinations = breaches_of.count if breaches_of else 0
-    explained, gaps, basis = np.split(rows.values, [len(model.y), len(model.y) + combinations])
-    fitted = fitted_values(fit, explained, rows)
+    gaps, basis, scaled = np.split(rows.values, [combinations, -len(model.y)])
+    fitted = fitted_values(fit, scaled, rows)
     if breaches_of:
         fitted = np.where(breaches_of(gaps, rows), np.nan, fitted)
     if critical is None:

@@ -52,7 +52,8 @@ def residual_projection(fit: Fit, with_fitted: bool = False) -> Projection:
     if with_fitted:
         on_predictors.append(slopes)
     parts = [residual_weights(fit), *(part.placed(slice(p), p + responses) for part in on_predictors)]
-    return Projection(model.x + model.y, Twofold.side_by_side(parts), model.intercept)
+    fitted = model.y if with_fitted else ()
+    return Projection(model.x + model.y, Twofold.side_by_side(parts), model.intercept, responses=fitted)
 
 
 def only_residuals(fit: Fit) -> Projection:
@@ -110,14 +111,12 @@ def in_response_units(model: Model, figures: np.ndarray, rows: Projected) -> np.
     )
 
 
-def fitted_values(fit: Fit, explained: np.ndarray, rows: Projected) -> np.ndarray:
-    """Responses × rows, from the slopes' part of each: the mean of the row's group or level is added to it."""
+def fitted_values(fit: Fit, scaled: np.ndarray, rows: Projected) -> np.ndarray:
+    """Responses × rows, from what a projection gives for its `responses`. NaN where the fit does not determine one."""
     model, effect = fit.model, fit.model.study.effect
-    fitted = in_response_units(model, explained, rows)
-    if effect:
-        fitted = fitted + effect.fitted(rows.levels, model.y)
-    elif model.intercept:
-        fitted = fitted + rows.runs.each_row(model.summary.sums.means_of(model.y).T)
+    fitted = in_response_units(model, scaled, rows)
+    if effect and effect.crossing:
+        fitted = np.where(effect.crossing.determines(rows.levels), fitted, np.nan)
     if model.offset:
         _, offsets = model.study.spec.recipes[model.offset](rows.selection.batch)
         assert isinstance(offsets, Column)

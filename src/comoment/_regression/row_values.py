@@ -27,4 +27,5 @@ def residuals_and_fitted(fit: Fit) -> Iterator[np.ndarray]:
         )
         return rows.in_place(np.stack([residuals, fitted])).T
 
-    return later_pass(model.study, Projection(model.x + model.y, weights, model.intercept), work, PURPOSE)
+    projection = Projection(model.x + model.y, weights, model.intercept, responses=model.y)
+    return later_pass(model.study, projection, work, PURPOSE)

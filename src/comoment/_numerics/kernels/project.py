@@ -45,6 +45,7 @@ def project(
     edges: Integers1,
     centres: Doubles3,
     weights: Doubles4,
+    constants: Doubles4,
     rough: int,
     scratch: Doubles3,
     offsets: Doubles2,
@@ -53,7 +54,7 @@ def project(
     """Write out[j, row] = Σ weights[i, j] × (column i − its mean), rounded once; NaN if any value is missing.
 
     Group g has rows edges[g] to edges[g + 1], with its own centres, and its own weights in two words.
-    The first `rough` combinations are summed in plain doubles.
+    The first `rough` combinations are summed in plain doubles. The last ones start from a row of `constants`.
     """
     # The block has a running sum for each combination, then the column in hand, then its family's places.
     block, count = view(np.float64, *aligned(scratch)), len(out)
@@ -63,7 +64,13 @@ def project(
         view(np.int64, address_of(block[1, count + 1]), (f.BLOCK,)),
     )
     for g in range(len(edges) - 1):
-        _offsets_of_families(columns, centres[g], weights[g], offsets)
+        first_with_constant = count - constants.shape[3]
+        for word in range(2):
+            for j in range(count):
+                offsets[word, j] = (
+                    constants[g, 0, word, j - first_with_constant] if j >= first_with_constant else 0.0
+                )
+        _add_offsets_of_families(columns, centres[g], weights[g], offsets)
         for start in range(edges[g], edges[g + 1], f.BLOCK):
             rows = min(f.BLOCK, edges[g + 1] - start)
             for j in range(count):
@@ -91,10 +98,8 @@ def _mean(centre: Array) -> Pair:
 
 
 @inlined
-def _offsets_of_families(columns: Array, centre: Array, weights: Array, offsets: Array) -> None:
+def _add_offsets_of_families(columns: Array, centre: Array, weights: Array, offsets: Array) -> None:
     """A family's columns are not centred, so each sum starts at what their means would take from it."""
-    for j in range(offsets.shape[1]):
-        offsets[0, j] = offsets[1, j] = 0.0
     for i in range(len(centre)):
         if columns[i, f.GATE] >= 0:
             mean_high, mean_low = _mean(centre[i])
