@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -159,8 +160,7 @@ def _has_no_type_in_polars(dtype: Any) -> bool:
 def _of_objects(name: str, cells: list[Any]) -> pl.Series:
     """As text if they are UUIDs, or if one type would change some, as it would a long number beside a fraction."""
     types = set(map(type, cells)) - {type(None)}
-    is_too_long = int in types and any(type(cell) is int and abs(cell) >= 10**MOST_DIGITS for cell in cells)
-    if uuid.UUID in types or is_too_long:
+    if uuid.UUID in types or (types != {str} and any(map(_has_too_many_digits, cells))):
         return _as_text(name, cells)
     column = pl.Series(name, cells, strict=False)
     if column.dtype == pl.Object:
@@ -168,6 +168,18 @@ def _of_objects(name: str, cells: list[Any]) -> pl.Series:
     # Polars makes a value missing if it does not fit the type that the others suggest.
     may_change = len(types) > 1 or column.dtype.is_decimal()
     return _as_text(name, cells) if may_change and column.to_list() != cells else column
+
+
+def _has_too_many_digits(cell: Any) -> bool:
+    """Polars would make such a number missing, or panic."""
+    if isinstance(cell, int):
+        return bool(abs(cell) >= 10**MOST_DIGITS)
+    if isinstance(cell, Decimal):
+        exponent = cell.as_tuple().exponent  # a letter unless it is finite
+        return isinstance(exponent, str) or max(-exponent, cell.adjusted() + 1) > MOST_DIGITS
+    if isinstance(cell, list | tuple | dict):
+        return any(map(_has_too_many_digits, cell.values() if isinstance(cell, dict) else cell))
+    return False
 
 
 def _as_text(name: str, cells: list[Any]) -> pl.Series:
