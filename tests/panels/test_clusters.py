@@ -187,3 +187,14 @@ def test_folds_of_two_cluster_columns_are_refused_beside_an_effect():
         cm.regress(DATA, "y ~ a", absorb="state", cluster=["state", "year"], folds=3)
     with pytest.raises(cm.ComomentError, match="Cluster by one"):
         cm.select(DATA, y="y", x=["a", "b"], absorb="state", cluster=["state", "year"], criterion="cv")
+
+
+def test_a_group_too_small_to_fit_brings_no_note_on_repaired_errors():
+    random, rows = np.random.default_rng(0), 2000
+    data = {name: random.normal(size=rows + 3) for name in "xzwy"}
+    data["group"] = np.repeat([0, 1], [rows, 3])
+    data["a"] = np.append(random.integers(0, 400, rows), [0, 0, 1])
+    data["b"] = np.append(random.integers(0, 400, rows), [0, 1, 0])
+    fits = cm.regress(data, "y ~ x + z + w", by="group", cluster=["a", "b"])
+    assert np.isnan(fits.coef[1]).all()
+    assert "negative eigenvalues" not in " ".join(fits.notes)

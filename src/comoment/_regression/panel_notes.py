@@ -125,7 +125,9 @@ def cluster_notes(fit: Fit) -> list[str]:
 
 
 def repair_notes(fit: Fit) -> list[str]:
-    if fit.sandwich is None or fit.sandwich.unrepaired is None or not fit.sandwich.unrepaired.any():
+    if fit.sandwich is None or fit.sandwich.unrepaired is None:
+        return []
+    if not (fit.sandwich.unrepaired.any(axis=(1, 2, 3)) & ~fit.has_too_few_rows).any():
         return []
     return [
         phrase(
