@@ -208,6 +208,15 @@ def test_predictions_are_withheld_exactly_where_the_indicators_withhold_them(des
     close(pickle.loads(pickle.dumps(fit)).predict(new), expected, 1e-9)
 
 
+def test_the_advice_for_intervals_keeps_the_model_where_the_effects_are_numbers():
+    frame = panel()
+    fit = cm.regress(frame, "y ~ a", absorb=["firm", "year"])
+    with pytest.raises(cm.ComomentError, match=r"absorbing firm and year, .* with C\(\)"):
+        fit.predict(frame, interval="confidence")
+    advised = cm.regress(frame, "y ~ a + C(firm) + C(year)").predict(frame, interval="confidence")
+    close(advised[:, 0], fit.predict(frame), 1e-9)
+
+
 def test_means_and_term_tests_equal_those_with_indicators():
     frame, effects, model = panel(), ["worker", "firm"], "y ~ a * C(g, contr.sum) + b"
     fit, full = cm.regress(frame, model, absorb=effects), cm.regress(frame, with_indicators(model, effects))

@@ -149,7 +149,7 @@ class Absorption:
         check_memory(
             self.cells.peak_bytes(entries),
             f"The levels of {listed(self.spec.effects)} make {self.cells.merged:,} combinations or more",
-            "Absorb fewer columns, and use one that has few levels as a predictor",
+            "Absorb fewer columns, and write one that has few levels in the formula, with C()",
         )
         self.cells.add(entries, self._sizes)
 

@@ -172,7 +172,8 @@ def _check(fit: Fit, interval: str | None) -> None:
         fit.check_unpenalized("intervals")
     if interval and effect:
         raise ComomentError(
-            f"Intervals need each level's own coefficient. Use {effect.name} as a predictor instead."
+            f"Intervals need each level's own coefficient. Instead of absorbing {effect.name}, write each such "
+            "column in the formula as a category, with C()."
         )
 
 
