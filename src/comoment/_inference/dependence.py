@@ -109,7 +109,7 @@ def find_dependence(
     least = np.maximum(floor[columns], LEAST_NORM * np.linalg.norm(root, axis=0))
     root -= removed @ (removed.T @ root)
     scales = scales_of(root, least)
-    root, width = (root * scales)[:, scales > 0], np.count_nonzero(scales[: len(taken[0])])
+    root, width = (root * scales)[:, scales > 0], int(np.count_nonzero(scales[: len(taken[0])]))
     if root.shape[1] < FEWEST_COLUMNS or width in (0, root.shape[1]):
         return None
 
