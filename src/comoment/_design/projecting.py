@@ -199,7 +199,7 @@ class Projector:
         """Each run's centres, weights and responses' means."""
         if not self._study.summary.by:
             return self._centres, self._weights, self._means
-        means = self._means if self._means is NO_CONSTANTS else self._means.of_groups(runs.groups)
+        means = self._means.of_groups(runs.groups) if self._means.words.size else self._means
         return self._centres[runs.groups], self._weights.of_groups(runs.groups), means
 
     def _take_off_effects(
