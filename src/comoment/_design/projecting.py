@@ -17,7 +17,7 @@ from comoment._moments.summary import Moments
 from comoment._numerics.cells import subtract_by_code
 from comoment._numerics.columns import Column, ColumnTable
 from comoment._numerics.level_sums import project_less
-from comoment._numerics.project import NO_CONSTANTS, about_zero, project
+from comoment._numerics.project import about_zero, project
 from comoment._numerics.twofold import Twofold
 from comoment._numerics.twofold_arithmetic import centres_of
 from comoment._sources.batches import length
@@ -166,9 +166,10 @@ class Projector:
         self._weights = weights if is_whole else weights.of_rows(places)
         self._effects = study.effect.parts if study.effect else ()
         responses = list(projection.responses) if projection.centred else []
-        self._means = NO_CONSTANTS
         if responses:
             self._means = centres_of(summary.sums.means_only(np.array(responses)))
+        else:
+            self._means = Twofold.zeros(len(centres), 1, 0)
         self._first_fitted, self._is_cancelled = weights.shape[2] - len(responses), False
         if study.effect:
             self._of_levels = _taken_off_by_levels(projection, responses)
@@ -197,10 +198,8 @@ class Projector:
 
     def _of_groups(self, runs: Runs) -> tuple[np.ndarray, Twofold, Twofold]:
         """Each run's centres, weights and responses' means."""
-        if not self._study.summary.by:
-            return self._centres, self._weights, self._means
-        means = self._means.of_groups(runs.groups) if self._means.words.size else self._means
-        return self._centres[runs.groups], self._weights.of_groups(runs.groups), means
+        groups = runs.groups if self._study.summary.by else slice(None)
+        return self._centres[groups], self._weights.of_groups(groups), self._means.of_groups(groups)
 
     def _take_off_effects(
         self, values: np.ndarray, rows: Selection, runs: Runs, levels: LevelsOfRows

@@ -8,7 +8,7 @@ from comoment._numerics.native import Kernel
 from comoment._numerics.twofold import Twofold
 
 _project, _sum_by_code = Kernel("project"), Kernel("project.sum_by_code")
-NO_CONSTANTS = Twofold.zeros(0, 1, 0)
+_NO_CONSTANTS = Twofold.zeros(0, 1, 0)
 
 
 def project(
@@ -17,7 +17,7 @@ def project(
     centres: np.ndarray,
     weights: Twofold,
     rough: int = 0,
-    constants: Twofold = NO_CONSTANTS,
+    constants: Twofold = _NO_CONSTANTS,
 ) -> np.ndarray:
     """Combinations × rows. Group g has rows edges[g] to edges[g + 1], and its own centres and weights.
 
