@@ -24,6 +24,8 @@ from comoment._sources import forks
 from comoment._sources.base import Batch, original_of
 from comoment._sources.series import Coded, Dual, is_polars, python_values
 
+_TOO_LARGE: int = 10**MOST_DIGITS
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scoring(Result):
@@ -160,7 +162,8 @@ def _has_no_type_in_polars(dtype: Any) -> bool:
 def _of_objects(name: str, cells: list[Any]) -> pl.Series:
     """As text if they are UUIDs, or if one type would change some, as it would a long number beside a fraction."""
     types = set(map(type, cells)) - {type(None)}
-    if uuid.UUID in types or (types != {str} and any(map(_has_too_many_digits, cells))):
+    may_be_long = any(issubclass(own, int | Decimal | list | tuple | dict) for own in types)
+    if uuid.UUID in types or (may_be_long and any(map(_has_too_many_digits, cells))):
         return _as_text(name, cells)
     column = pl.Series(name, cells, strict=False)
     if column.dtype == pl.Object:
@@ -173,7 +176,7 @@ def _of_objects(name: str, cells: list[Any]) -> pl.Series:
 def _has_too_many_digits(cell: Any) -> bool:
     """Polars would make such a number missing, or panic."""
     if isinstance(cell, int):
-        return bool(abs(cell) >= 10**MOST_DIGITS)
+        return abs(cell) >= _TOO_LARGE
     if isinstance(cell, Decimal):
         exponent = cell.as_tuple().exponent  # a letter unless it is finite
         return isinstance(exponent, str) or max(-exponent, cell.adjusted() + 1) > MOST_DIGITS
