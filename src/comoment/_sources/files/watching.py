@@ -82,7 +82,7 @@ def label_with_half(labels: "list[str] | pl.Series", figures: np.ndarray) -> tup
     if isinstance(labels, list):
         rows = [row for row, other in enumerate(labels) if other == label] if labels.count(label) > 1 else []
     else:
-        rows = np.flatnonzero((labels == label).to_numpy())  # type: ignore[assignment]
+        rows = np.flatnonzero(labels.eq_missing(label).to_numpy())  # type: ignore[assignment]
     if not 1 < len(rows) <= len(present) / 3:
         return None
     own = float(present[rows].sum())
